@@ -1,0 +1,74 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir/weir/bench/internal/workload"
+)
+
+// Record encodes an event. It is keyed by word, and the default partitioner
+// hashes keys as Java's does, which is the layout that suits Kafka Streams.
+func Record(topic string, s workload.Stream, e workload.Event) *kgo.Record {
+	key := e.AppendKey(make([]byte, 0, 64))
+	return &kgo.Record{Topic: topic, Key: key, Value: s.AppendJSON(key[len(key):], e)}
+}
+
+// Load writes a whole stream to a topic.
+func (b *Broker) Load(ctx context.Context, topic string, s workload.Stream) error {
+	client, err := b.Client(kgo.ProducerBatchCompression(kgo.SnappyCompression()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return produce(ctx, client, topic, s, 0)
+}
+
+// A Held is part of a stream that is on the broker, but in an open transaction.
+type Held struct{ client *kgo.Client }
+
+// Hold writes a stream from the given record on, hidden from readers of
+// committed records until Release. The caller must Close the result.
+func (b *Broker) Hold(ctx context.Context, topic string, s workload.Stream, from int) (*Held, error) {
+	client, err := b.Client(kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.TransactionalID(fmt.Sprintf("hold-%s-%d", topic, from)), kgo.TransactionTimeout(15*time.Minute))
+	if err != nil {
+		return nil, err
+	}
+	if err = client.BeginTransaction(); err == nil {
+		err = produce(ctx, client, topic, s, from)
+	}
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return &Held{client}, nil
+}
+
+// Release shows all the held records at once.
+func (h *Held) Release(ctx context.Context) error {
+	return h.client.EndTransaction(ctx, kgo.TryCommit)
+}
+
+// Close disconnects the producer.
+func (h *Held) Close() { h.client.Close() }
+
+// produce sends fixed chunks, so that batch sizes on the broker, and with them
+// the cost of reading, depend little on how fast the loading went.
+func produce(ctx context.Context, client *kgo.Client, topic string, s workload.Stream, from int) error {
+	const chunk = 20_000
+	records := make([]*kgo.Record, 0, chunk)
+	for ; from < s.Records; from += chunk {
+		records = records[:0]
+		for i := from; i < min(from+chunk, s.Records); i++ {
+			records = append(records, Record(topic, s, s.Event(i)))
+		}
+		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
