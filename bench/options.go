@@ -1,0 +1,132 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// minRecords leaves the window suite at least one record a second.
+const minRecords = 100_000
+
+type options struct {
+	suites  []suite
+	command string
+
+	weir, duckdb, brokerKind, engines string
+	resultsPath, plots                string
+
+	seed                                   uint64
+	records, peerRecords, peerWarmUp, rate int
+	repeats                                int
+	duration, timeout                      time.Duration
+}
+
+// quickDefaults apply to the flags that `quick` was not given.
+var quickDefaults = map[string]string{"broker": "embedded", "records": "2000000", "repeats": "1", "duration": "5s"}
+
+func (o *options) flags(out io.Writer) *flag.FlagSet {
+	f := flag.NewFlagSet("bench", flag.ContinueOnError)
+	f.SetOutput(out)
+	f.StringVar(&o.weir, "weir", "../bin/weir", "the weir `binary`")
+	f.StringVar(&o.duckdb, "duckdb", "", "the DuckDB `binary` (default: from PATH, or else installed from conda-forge)")
+	f.StringVar(&o.brokerKind, "broker", "kafka", "kafka, or embedded for weir's own")
+	f.StringVar(&o.engines, "engines", "weir,flink,streams", "which engines the peers and keys suites run")
+	f.StringVar(&o.resultsPath, "results", "results.md", "the `file` to write the tables to")
+	f.StringVar(&o.plots, "plots", "../docs/plots", "the `directory` to draw plots in")
+	f.Uint64Var(&o.seed, "seed", 1, "seed of the generated records")
+	f.IntVar(&o.records, "records", 10_000_000, "records in the reference input; other inputs are sized from it")
+	f.IntVar(&o.peerRecords, "peer-records", 3_000_000, "records in each of Flink's measurements on 1,000 keys; Kafka Streams gets a third")
+	f.IntVar(&o.peerWarmUp, "peer-warm-up", 3_000_000, "records that Flink processes before it is measured; Kafka Streams gets a third")
+	f.IntVar(&o.rate, "rate", 40_000, "mean records a second in the trigger and sweep suites")
+	f.IntVar(&o.repeats, "repeats", 3, "runs to take the median of")
+	f.DurationVar(&o.duration, "duration", 10*time.Second, "length of an idle or trigger run; a sweep run takes half")
+	f.DurationVar(&o.timeout, "timeout", 5*time.Minute, "limit on any one run")
+	f.Usage = func() {
+		var b strings.Builder
+		b.WriteString("Usage: go run . [flags] SUITE...\n\n  all       every suite\n")
+		b.WriteString("  quick     those marked *, small, once, on the embedded broker\n")
+		for _, s := range suites {
+			if s.quick {
+				s.about += " *"
+			}
+			fmt.Fprintf(&b, "  %-9s %s\n", s.name, s.about)
+		}
+		_, _ = fmt.Fprintf(out, "%s\nFlags:\n", b.String())
+		f.PrintDefaults()
+	}
+	return f
+}
+
+// parseOptions takes flags before, between and after the names of suites.
+func parseOptions(args []string, out io.Writer) (options, error) {
+	o := options{command: strings.Join(args, " ")}
+	f := o.flags(out)
+	var names []string
+	for ; ; args = f.Args()[1:] {
+		if err := f.Parse(args); err != nil {
+			return o, err
+		}
+		if f.NArg() == 0 {
+			break
+		}
+		names = append(names, f.Arg(0))
+	}
+	if len(names) == 0 {
+		f.Usage()
+		return o, errors.New("name a suite")
+	}
+	for _, name := range names {
+		if name != "all" && name != "quick" && !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+			return o, fmt.Errorf("no suite is named %q; -help lists them", name)
+		}
+	}
+	quick := slices.Contains(names, "quick")
+	for _, s := range suites {
+		if slices.Contains(names, "all") || slices.Contains(names, s.name) || quick && s.quick {
+			o.suites = append(o.suites, s)
+		}
+	}
+	if quick {
+		given := map[string]bool{}
+		f.Visit(func(f *flag.Flag) { given[f.Name] = true })
+		for name, value := range quickDefaults {
+			if given[name] {
+				continue
+			}
+			if err := f.Set(name, value); err != nil {
+				return o, err
+			}
+		}
+	}
+	return o, o.validate()
+}
+
+func (o *options) validate() error {
+	for name := range strings.SplitSeq(o.engines, ",") {
+		if name != "weir" && !slices.ContainsFunc(peers, func(p peer) bool { return p.module == name }) {
+			return fmt.Errorf("-engines takes weir, flink and streams, not %q", name)
+		}
+	}
+	switch {
+	case o.brokerKind != "kafka" && o.brokerKind != "embedded":
+		return fmt.Errorf("-broker must be kafka or embedded, not %q", o.brokerKind)
+	case o.records < minRecords:
+		return fmt.Errorf("-records must be at least %d", minRecords)
+	case o.rate < 1000:
+		return errors.New("-rate must be at least 1000")
+	case min(o.repeats, o.peerRecords, o.peerWarmUp) < 1:
+		return errors.New("-repeats, -peer-records and -peer-warm-up must be positive")
+	case min(o.duration, o.timeout) < time.Second:
+		return errors.New("-duration and -timeout must be at least 1s")
+	}
+	return nil
+}
+
+func (o *options) runs(engine string) bool {
+	return slices.Contains(strings.Split(o.engines, ","), engine)
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+
+	"github.com/weir/weir/bench/internal/workload"
+)
+
+type suite struct {
+	name, about string
+	quick       bool
+	run         func(context.Context, *bench) error
+}
+
+var suites = []suite{
+	{"peers", "weir, Flink SQL and Kafka Streams on 1,000 keys in a sliding window", false, suitePeers},
+	{"keys", "the same on 1,000,000 keys in a tumbling window", false, suiteKeys},
+	{"consumer", "weir beside a consumer that only reads", true, suiteConsumer},
+	{"file", "weir beside DuckDB on a JSON-lines file", false, suiteFile},
+	{"cores", "two cores against one, on a file", true, suiteCores},
+	{"window", "a WINDOW of 20 s against one of 3,600 s", true, suiteWindow},
+	{"scale", "ten times the records, on Kafka and on a file", true, suiteScale},
+	{"shapes", "COUNT DISTINCT, one hot key, and 1 KB records", true, suiteShapes},
+	{"idle", "no input", true, suiteIdle},
+	{"trigger", "max_delay = 'auto' against fixed intervals, under changing load", false, suiteTrigger},
+	{"sweep", "delay and cost over batch_size and max_delay", false, suiteSweep},
+}
+
+var reference = workload.Query{Window: 20, Slide: 1}
+
+// stream returns the reference input, which suites vary.
+func (b *bench) stream(records int) workload.Stream {
+	return workload.Stream{Seed: b.seed, Records: records, Keys: 1000, Rate: 10_000}
+}
