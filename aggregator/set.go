@@ -1,0 +1,152 @@
+package aggregator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// Set holds all the aggregates of one shard of a query. A cell is one partial result of each,
+// into which values are lifted. A group is a sliding combination of cells.
+// The caller numbers groups; the set numbers cells.
+type Set struct {
+	calls  []Call
+	bankOf []int // by call
+	banks  []bank
+	inputs []int // by bank; -1 for none
+	cells  int32
+	room   int32
+	free   []int32
+	failed []int32
+	reader reader
+}
+
+// Move is a cell entering or leaving a group. Cells that will leave together share a leaf of
+// the group's trees, and leaves go from the front.
+type Move struct {
+	Group, Cell int32
+	Leaf        int32 // on entering, the leaf's place from the front
+	OwnLeaf     bool  // the move adds or removes the leaf
+	Last        bool  // on leaving, the group is now empty
+}
+
+// NewSet returns an empty set.
+func NewSet(calls []Call) *Set {
+	s := &Set{calls: calls}
+	var kinds []Call
+	for _, c := range calls {
+		kind := Call{Func: c.Func, Arg: c.Arg, Input: c.Input}
+		switch c.Func {
+		case Avg:
+			kind.Func = Sum
+		case CountRows:
+			kind.Input = -1
+		}
+		i := slices.Index(kinds, kind)
+		if i < 0 {
+			i, kinds = len(kinds), append(kinds, kind)
+			s.banks, s.inputs = append(s.banks, newBank(kind)), append(s.inputs, kind.Input)
+		}
+		s.bankOf = append(s.bankOf, i)
+	}
+	return s
+}
+
+// NewCell returns an empty cell.
+func (s *Set) NewCell() int32 {
+	if n := len(s.free); n > 0 {
+		cell := s.free[n-1]
+		s.free = s.free[:n-1]
+		return cell
+	}
+	if s.cells == s.room {
+		s.room += 64
+		for _, b := range s.banks {
+			b.growCells(int(s.room))
+		}
+	}
+	s.cells++
+	return s.cells - 1
+}
+
+// Release gives cells back. They must have left their groups.
+func (s *Set) Release(cells []int32) {
+	for _, b := range s.banks {
+		b.clearCells(cells)
+	}
+	// Reversed, so that they are handed out again in the same order, which the cache likes.
+	for _, cell := range slices.Backward(cells) {
+		s.free = append(s.free, cell)
+	}
+}
+
+// Lift adds each of rows of the argument columns to the cell at the same place in cells.
+func (s *Set) Lift(cells []int32, args []*value.Column, rows []int32) {
+	for i, b := range s.banks {
+		var in *value.Column
+		if s.inputs[i] >= 0 {
+			in = args[s.inputs[i]]
+		}
+		b.lift(cells, in, rows)
+	}
+}
+
+// Enter combines cells into groups, all of which are numbered below groups.
+// A cell must not be lifted into while it is in a group.
+func (s *Set) Enter(moves []Move, groups int) {
+	for _, b := range s.banks {
+		b.growGroups(groups)
+		b.enter(moves)
+	}
+}
+
+// Leave undoes Enter.
+func (s *Set) Leave(moves []Move) {
+	for _, b := range s.banks {
+		b.leave(moves)
+	}
+}
+
+// LowerCells fills a column for each call with the answers of cells, and appends those out of range.
+func (s *Set) LowerCells(cells []int32, out []value.Column, failures []value.Failure) []value.Failure {
+	return s.lower(bank.lowerCells, cells, out, failures)
+}
+
+// LowerGroups is LowerCells for groups.
+func (s *Set) LowerGroups(groups []int32, out []value.Column, failures []value.Failure) []value.Failure {
+	return s.lower(bank.lowerGroups, groups, out, failures)
+}
+
+func (s *Set) lower(from func(bank, []int32, Func, *value.Column, []int32) []int32, which []int32, out []value.Column, failures []value.Failure) []value.Failure {
+	for i, c := range s.calls {
+		t, _ := c.Func.Result(c.Arg)
+		out[i].Reset(t, len(which))
+		s.failed = from(s.banks[s.bankOf[i]], which, c.Func, &out[i], s.failed[:0])
+		for _, row := range s.failed {
+			out[i].Null[row] = true
+			failures = append(failures, value.Failure{Row: row, Err: fmt.Errorf("%s is outside the range of %s", c.Name, t)})
+		}
+	}
+	return failures
+}
+
+// Store appends a cell's stored form.
+func (s *Set) Store(dst []byte, cell int32) []byte {
+	for _, b := range s.banks {
+		dst = b.store(dst, cell)
+	}
+	return dst
+}
+
+// Load fills an empty cell from the start of src, and returns the rest.
+func (s *Set) Load(src []byte, cell int32) ([]byte, error) {
+	s.reader = reader{rest: src}
+	for _, b := range s.banks {
+		b.load(&s.reader, cell)
+	}
+	if s.reader.bad {
+		return nil, ErrDamaged
+	}
+	return s.reader.rest, nil
+}

@@ -1,0 +1,95 @@
+package expr
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// outcomes gives each comparison's answer for less, equal and greater.
+var outcomes = [...][3]int64{
+	Equal: {0, 1, 0}, NotEqual: {1, 0, 1}, Distinct: {1, 0, 1},
+	Less: {1, 0, 0}, LessOrEqual: {1, 1, 0}, Greater: {0, 0, 1}, GreaterOrEqual: {0, 1, 1},
+}
+
+func (ev *Evaluator) comparison(a, b *value.Column, rows []int32) {
+	out, outcome := &ev.out, outcomes[ev.expr.Op]
+	for _, r := range rows {
+		switch {
+		case !a.Null[r] && !b.Null[r]:
+			out.SetInt(int(r), outcome[compare(a, b, int(r))+1])
+		case ev.expr.Op == Distinct:
+			out.SetBool(int(r), a.Null[r] != b.Null[r])
+		default:
+			out.Null[r] = true
+		}
+	}
+}
+
+func compare(a, b *value.Column, row int) int {
+	switch {
+	case a.Type == value.String:
+		return bytes.Compare(a.Text(row), b.Text(row))
+	case a.Type == value.Double && b.Type == value.Double:
+		return cmp.Compare(value.OrderFloat(a.Floats[row]), value.OrderFloat(b.Floats[row]))
+	case a.Type == value.Double:
+		return -compareMixed(b.Ints[row], a.Floats[row])
+	case b.Type == value.Double:
+		return compareMixed(a.Ints[row], b.Floats[row])
+	}
+	return cmp.Compare(a.Ints[row], b.Ints[row])
+}
+
+// compareMixed is exact, where converting n would make integers above 2^53 equal.
+func compareMixed(n int64, f float64) int {
+	switch {
+	case math.IsNaN(f) || f >= 1<<63:
+		return -1
+	case f < -(1 << 63):
+		return 1
+	}
+	whole, fraction := math.Modf(f)
+	return cmp.Or(cmp.Compare(n, int64(whole)), cmp.Compare(0, fraction))
+}
+
+// constantSet holds the literals of an IN list, so that a long list costs one lookup.
+type constantSet struct {
+	keys map[string]bool
+	key  []byte
+}
+
+// splitConstants moves the literals of the tested value's own type out of an IN's arguments.
+func splitConstants(args []*Expr) (*constantSet, []*Expr) {
+	set, rest := &constantSet{keys: map[string]bool{}}, []*Expr{args[0]}
+	for _, a := range args[1:] {
+		if a.Op == Constant && a.Type == args[0].Type && !a.Value.Null[0] {
+			set.keys[string(value.AppendKey(nil, []*value.Column{&a.Value}, 0))] = true
+		} else {
+			rest = append(rest, a)
+		}
+	}
+	return set, rest
+}
+
+func (ev *Evaluator) in(f *Frame, a *value.Column, rows []int32) {
+	out, set, tested := &ev.out, ev.constants, []*value.Column{a}
+	for _, r := range rows {
+		set.key = value.AppendKey(set.key[:0], tested, int(r))
+		out.SetBool(int(r), set.keys[string(set.key)])
+		out.Null[r] = a.Null[r]
+	}
+	for _, arg := range ev.args[1:] {
+		b := arg.Eval(f, rows)
+		for _, r := range rows {
+			switch {
+			case a.Null[r] || out.True(int(r)):
+			case b.Null[r]:
+				out.Null[r] = true
+			case compare(a, b, int(r)) == 0:
+				out.SetBool(int(r), true)
+			}
+		}
+	}
+}

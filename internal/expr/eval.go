@@ -1,0 +1,126 @@
+package expr
+
+import "github.com/weir/weir/internal/value"
+
+// Frame is the rows that expressions are evaluated on.
+type Frame struct {
+	Columns []*value.Column
+	Len     int
+	// Failures collects the rows that overflowed, whose results are NULL. A row may appear twice.
+	Failures []value.Failure
+}
+
+// Evaluator computes one expression. It owns its result, so each thread needs its own.
+type Evaluator struct {
+	expr      *Expr
+	args      []*Evaluator
+	out       value.Column
+	undecided []int32
+	constants *constantSet
+}
+
+// NewEvaluator prepares e.
+func NewEvaluator(e *Expr) *Evaluator {
+	ev := &Evaluator{expr: e}
+	args := e.Args
+	if e.Op == In {
+		ev.constants, args = splitConstants(args)
+	}
+	for _, a := range args {
+		ev.args = append(ev.args, NewEvaluator(a))
+	}
+	return ev
+}
+
+// Eval computes the listed rows; the result's other rows are unspecified.
+// It is valid until the next call, or until the frame's columns change.
+func (ev *Evaluator) Eval(f *Frame, rows []int32) *value.Column {
+	e, out := ev.expr, &ev.out
+	switch e.Op {
+	case Input:
+		return f.Columns[e.Index]
+	case Constant:
+		return ev.repeat(f.Len)
+	}
+	out.Reset(e.Type, f.Len)
+	a := ev.args[0].Eval(f, rows)
+	switch e.Op {
+	case IsNull:
+		for _, r := range rows {
+			out.SetBool(int(r), a.Null[r])
+		}
+	case Not:
+		for _, r := range rows {
+			out.Ints[r], out.Null[r] = 1-a.Ints[r], a.Null[r]
+		}
+	case Negate:
+		ev.negate(f, a, rows)
+	case And, Or:
+		ev.logic(f, a, rows)
+	case In:
+		ev.in(f, a, rows)
+	case Concat:
+		ev.concat(a, ev.args[1].Eval(f, rows), rows)
+	case Add, Subtract, Multiply, Divide, IntDivide, Modulo:
+		ev.arithmetic(f, a, ev.args[1].Eval(f, rows), rows)
+	default:
+		ev.comparison(a, ev.args[1].Eval(f, rows), rows)
+	}
+	return out
+}
+
+func (ev *Evaluator) repeat(n int) *value.Column {
+	out, v := &ev.out, &ev.expr.Value
+	if len(out.Null) >= max(n, 1) {
+		return out
+	}
+	out.Reset(v.Type, max(n, 1))
+	out.Bytes = append(out.Bytes, v.Bytes...)
+	for r := range out.Null {
+		out.Null[r] = v.Null[0]
+		switch v.Type {
+		case value.Double:
+			out.Floats[r] = v.Floats[0]
+		case value.String:
+			out.Spans[r] = v.Spans[0]
+		default:
+			out.Ints[r] = v.Ints[0]
+		}
+	}
+	return out
+}
+
+// logic evaluates the right side only where the left has not decided, so that a guard guards.
+func (ev *Evaluator) logic(f *Frame, a *value.Column, rows []int32) {
+	out, decisive := &ev.out, int64(0)
+	if ev.expr.Op == Or {
+		decisive = 1
+	}
+	ev.undecided = ev.undecided[:0]
+	for _, r := range rows {
+		if !a.Null[r] && a.Ints[r] == decisive {
+			out.SetInt(int(r), decisive)
+		} else {
+			ev.undecided = append(ev.undecided, r)
+		}
+	}
+	b := ev.args[1].Eval(f, ev.undecided)
+	for _, r := range ev.undecided {
+		if !b.Null[r] && b.Ints[r] == decisive {
+			out.SetInt(int(r), decisive)
+		} else {
+			out.Ints[r], out.Null[r] = 1-decisive, a.Null[r] || b.Null[r]
+		}
+	}
+}
+
+func (ev *Evaluator) concat(a, b *value.Column, rows []int32) {
+	out := &ev.out
+	for _, r := range rows {
+		if out.Null[r] = a.Null[r] || b.Null[r]; !out.Null[r] {
+			start := len(out.Bytes)
+			out.Bytes = b.AppendText(a.AppendText(out.Bytes, int(r)), int(r))
+			out.SealText(int(r), start)
+		}
+	}
+}

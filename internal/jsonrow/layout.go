@@ -1,0 +1,146 @@
+package jsonrow
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// layout is the last record with its values cut out. A producer writes every record the same
+// way, so comparing the text between values replaces parsing and looking up the names.
+type layout struct {
+	steps   []step // one for each value, and one for the closing brace
+	text    []byte
+	missing []int
+}
+
+// step is the text before a value, and the field that the value belongs to.
+type step struct {
+	words, masks [2]uint64 // the first 16 bytes
+	start, size  int
+	field        int
+}
+
+const endOfRecord = -2
+
+func (l *layout) learn(record []byte, members []member, matches []match) {
+	l.steps, l.text, l.missing = l.steps[:0], l.text[:0], l.missing[:0]
+	at := 0
+	for _, m := range members {
+		l.add(record[at:m.start], m.field)
+		at = m.end
+	}
+	l.add(record[at:], endOfRecord)
+	for field, m := range matches {
+		if m.member < 0 {
+			l.missing = append(l.missing, field)
+		}
+	}
+}
+
+func (l *layout) add(text []byte, field int) {
+	var padded [16]byte
+	n := copy(padded[:], text)
+	l.steps = append(l.steps, step{
+		words: [2]uint64{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])},
+		masks: [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1},
+		start: len(l.text), size: len(text), field: field,
+	})
+	l.text = append(l.text, text...)
+}
+
+// decodeByLayout reports false for any surprise, leaving the verdict to the general path.
+func (d *Decoder) decodeByLayout(b []byte, row int) bool {
+	l, at := &d.layout, 0
+	padded := b[:cap(b)] // whole words are read past the end; positions are checked against b
+	for i := range l.steps {
+		s := &l.steps[i]
+		if s.size > len(b)-at {
+			return false
+		}
+		if s.size <= 16 && at+16 <= len(padded) {
+			next := padded[at : at+16]
+			if (binary.LittleEndian.Uint64(next)^s.words[0])&s.masks[0]|(binary.LittleEndian.Uint64(next[8:])^s.words[1])&s.masks[1] != 0 {
+				return false
+			}
+		} else if string(b[at:at+s.size]) != string(l.text[s.start:s.start+s.size]) {
+			return false
+		}
+		at += s.size
+		switch {
+		case s.field >= 0:
+			at = d.decodeValue(b, at, &d.Columns[s.field], row)
+		case s.field == endOfRecord:
+			for _, field := range l.missing {
+				d.Columns[field].Null[row] = true
+			}
+			return at == len(b)
+		default:
+			at = skipValue(b, at, 1)
+		}
+		if at < 0 {
+			return false
+		}
+	}
+	return false
+}
+
+// decodeValue converts plain integers and strings as it scans them, and the rest afterwards.
+func (d *Decoder) decodeValue(b []byte, at int, c *value.Column, row int) int {
+	padded := b[:cap(b)]
+	if isAt(b, at, '"') {
+		if end := plainRun(padded, at+1); c.Type == value.String && isAt(b, end, '"') {
+			c.SetText(row, b[at+1:end])
+			return end + 1
+		}
+	} else if n, end := shortInteger(padded, at); end < len(b) && end > at {
+		switch c.Type {
+		case value.Bigint:
+			c.SetInt(row, n)
+			return end
+		case value.Double:
+			c.SetFloat(row, float64(n))
+			return end
+		case value.Timestamp:
+			if millis, ok := d.times.FromInt(n); ok {
+				c.SetInt(row, millis)
+				return end
+			}
+		}
+	}
+	end := skipValue(b, at, 1)
+	if end < 0 || d.convert(b[at:end], c, row) != nil {
+		return -1
+	}
+	return end
+}
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// shortInteger reads an unsigned JSON integer of up to 15 digits, eight at a time.
+// For anything else it returns at as the end.
+func shortInteger(b []byte, at int) (n int64, end int) {
+	if at+16 > len(b) {
+		return 0, at
+	}
+	next := b[at : at+16]
+	u, count := leadingDigits(binary.LittleEndian.Uint64(next))
+	if count == 8 {
+		low, more := leadingDigits(binary.LittleEndian.Uint64(next[8:]))
+		u, count = u*powersOfTen[more]+low, 8+more
+	}
+	if count == 16 || count > 1 && next[0] == '0' || next[count] == '.' || next[count]|0x20 == 'e' {
+		return 0, at
+	}
+	return int64(u), at + count
+}
+
+func leadingDigits(w uint64) (n uint64, count int) {
+	w ^= eachByte * '0'
+	count = bits.TrailingZeros64((w+eachByte*(0x80-10)|w)&highBits) / 8
+	w <<= 64 - 8*count
+	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+	w = (w*100 + w>>16) & 0x0000ffff0000ffff
+	return (w*10000 + w>>32) & 0xffffffff, count
+}

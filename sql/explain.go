@@ -1,0 +1,101 @@
+package sql
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// Explain describes the query's operators, in the order that rows pass through them.
+func (q *Query) Explain() string {
+	var b strings.Builder
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(&b, "  %-10s %s\n", label, printable(fmt.Sprintf(format, args...)))
+	}
+	fmt.Fprintf(&b, "query %s\n", q.Name)
+	line("read", "topic %s, as JSON", q.Source.Options.Topic)
+	line("decode", "%s", cmp.Or(list(q.Reads, func(f value.Field) string { return f.Name + " " + f.Type.String() }), "no columns"))
+	line("time", "%s", q.explainTime())
+	for _, a := range q.Aggregations {
+		if a.Filter != nil {
+			line("filter", "%s", a.Filter)
+		}
+		if len(a.Keys) > 0 {
+			line("route", "by %s, to %d shards", list(a.Keys, func(k Output) string { return k.Expr.String() }), cmp.Or(q.Settings.Shards, DefaultShards))
+		}
+		if a.Window == nil {
+			line("total", "running, with no window; each batch gives the groups that it changed")
+		} else {
+			line("window", "%s; %s", a.Window, a.Window.explainPanes())
+		}
+		for _, c := range a.Calls {
+			method := "FlatFAT tree"
+			if c.Func.Invertible() {
+				method = "inverted (adds the entering pane, subtracts the leaving one)"
+			}
+			if w := a.Window; w == nil || w.Inherited || w.Size <= w.Slide {
+				method = "one partial result per group; nothing slides"
+			}
+			line("aggregate", "%s: %s", c.Name, method)
+		}
+	}
+	if q.Filter != nil {
+		line("filter", "%s", q.Filter)
+	}
+	line("project", "%s", list(q.Outputs, func(o Output) string {
+		if text := o.Expr.String(); text != o.Name {
+			return text + " AS " + o.Name
+		}
+		return o.Name
+	}))
+	if q.Limit != NoLimit {
+		line("limit", "%d rows", q.Limit)
+	}
+	if q.Target == nil {
+		line("print", "to standard output; nothing is committed")
+		return b.String()
+	}
+	key := "keyed by " + list(q.Key, func(o Output) string { return o.Name })
+	if len(q.Key) == 0 && q.Last() == nil {
+		key = "with each record's own key"
+	} else if len(q.Key) == 0 {
+		key = "with no key"
+	}
+	delay := "an interval that tunes itself"
+	if q.Settings.MaxDelay != Auto {
+		delay = value.FormatDuration(q.Settings.MaxDelay)
+	}
+	line("write", "topic %s, %s", q.Target.Options.Topic, key)
+	line("commit", "%s, after %d records or %s", q.Settings.Guarantee, q.Settings.BatchSize, delay)
+	return b.String()
+}
+
+func (q *Query) explainTime() string {
+	options := q.Source.Options
+	lateness := "2 seconds (on a regular file, nothing is late)"
+	if options.Lateness != Default {
+		lateness = value.FormatDuration(options.Lateness)
+	}
+	switch {
+	case options.Timestamp != "":
+		return "column " + options.Timestamp + "; lateness " + lateness
+	case len(q.Source.Writers) > 0:
+		return "and watermark from query " + list(q.Source.Writers, func(w *Query) string { return w.Name })
+	}
+	return "the weir.time header, or else Kafka's timestamp; lateness " + lateness
+}
+
+func (w *Window) explainPanes() string {
+	odd := w.Size % w.Slide
+	switch {
+	case w.Inherited:
+		return "one pane each"
+	case w.Size <= w.Slide:
+		return "one pane of " + value.FormatDuration(w.Size)
+	case odd == 0:
+		return fmt.Sprintf("%d panes of %s", w.Size/w.Slide, value.FormatDuration(w.Slide))
+	}
+	return fmt.Sprintf("%d panes, of %s and %s in turn", 2*(w.Size/w.Slide)+1, value.FormatDuration(odd), value.FormatDuration(w.Slide-odd))
+}

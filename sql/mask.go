@@ -1,0 +1,199 @@
+package sql
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/expr"
+)
+
+// masked is an expression as the library is given it. The library reads MySQL, and would misread
+// names, strings and comments, so it gets none of the user's text: each operand is a placeholder,
+// and each operator a fixed spelling. What it contributes is precedence and the tree.
+type masked struct {
+	text      strings.Builder
+	sent      []sentToken
+	operands  []*node
+	operators []operator // in the order written
+}
+
+type sentToken struct {
+	end    int // in the masked text
+	source token
+}
+
+// operator is what a masked operator really is.
+type operator struct {
+	token   token
+	op      expr.Op
+	negated bool
+	truth   string // of IS: NULL, TRUE or FALSE
+}
+
+func (m *masked) send(text string, source token) {
+	m.text.WriteString(" " + text)
+	m.sent = append(m.sent, sentToken{m.text.Len(), source})
+}
+
+func (m *masked) sendOperator(text string, o operator) {
+	if len(m.operators) == maxOperators {
+		fail(o.token.at, "", "an expression has at most %d operators", maxOperators)
+	}
+	m.send(text, o.token)
+	m.operators = append(m.operators, o)
+}
+
+var binaryOperators = map[string]struct {
+	sent string
+	op   expr.Op
+}{
+	"+": {"+", expr.Add}, "-": {"-", expr.Subtract}, "*": {"*", expr.Multiply}, "/": {"/", expr.Divide},
+	"%": {"%", expr.Modulo}, "DIV": {"div", expr.IntDivide},
+	"||": {"|", expr.Concat}, // the library's || is OR; its | binds as PostgreSQL's || does
+	"=":  {"=", expr.Equal}, "==": {"=", expr.Equal}, "<>": {"!=", expr.NotEqual}, "!=": {"!=", expr.NotEqual},
+	"<": {"<", expr.Less}, "<=": {"<=", expr.LessOrEqual}, ">": {">", expr.Greater}, ">=": {">=", expr.GreaterOrEqual},
+	"AND": {"and", expr.And}, "OR": {"or", expr.Or},
+}
+
+// expression reads as far as the text goes on being one. It tracks only whether an operand or an
+// operator is due, which is what lets words such as end and order be columns.
+func (p *parser) expression() *node {
+	var m masked
+	var open []bool // for each parenthesis, whether it is an IN's list
+	for {
+		for prefix := true; prefix; {
+			switch t := p.peek(); {
+			case t.is("(") && p.ahead(1).is("SELECT"):
+				fail(t.at, "A subquery can stand in FROM.", "a subquery in an expression is not supported")
+			case t.is("("):
+				p.descend()
+				open = append(open, p.tokens[p.at-1].is("IN") && len(m.sent) > 0)
+				m.send("(", p.next())
+			case t.is("NOT"):
+				m.sendOperator("not", operator{token: p.next(), op: expr.Not})
+			case t.is("-"):
+				m.sendOperator("-", operator{token: p.next(), op: expr.Negate})
+			default:
+				prefix = p.accept("+")
+			}
+		}
+		first := p.peek()
+		m.operands = append(m.operands, p.operand())
+		m.send("_"+strconv.Itoa(len(m.operands)-1), first)
+		for more := true; more; {
+			more = p.postfix(&m, &open)
+		}
+		if len(open) > 0 && open[len(open)-1] && p.peek().is(",") {
+			m.send(",", p.next())
+		} else if !p.infix(&m) {
+			break
+		}
+	}
+	if len(open) > 0 {
+		p.expected(`an operator or ")"`)
+	}
+	return m.parse(p.peek())
+}
+
+// postfix takes something after which an operator is still due.
+func (p *parser) postfix(m *masked, open *[]bool) bool {
+	t := p.peek()
+	if t.is(")") && len(*open) > 0 {
+		*open = (*open)[:len(*open)-1]
+		p.depth--
+		m.send(")", p.next())
+		return true
+	}
+	for _, truth := range []string{"NULL", "TRUE", "FALSE"} {
+		if negated := p.accept("IS", "NOT", truth); negated || p.accept("IS", truth) {
+			m.sendOperator("is null", operator{token: t, op: expr.IsNull, negated: negated, truth: truth})
+			return true
+		}
+	}
+	return false
+}
+
+// infix takes an operator after which an operand is due.
+func (p *parser) infix(m *masked) bool {
+	t := p.peek()
+	if b, ok := binaryOperators[strings.ToUpper(t.text)]; ok && t.is(t.text) {
+		m.sendOperator(b.sent, operator{token: p.next(), op: b.op})
+		return true
+	}
+	negated := t.is("NOT") && p.ahead(1).is("IN", "BETWEEN", "LIKE", "ILIKE")
+	if negated {
+		p.next()
+	}
+	switch word := p.peek(); {
+	case p.accept("IN"):
+		if !p.peek().is("(") {
+			p.expected("a list in parentheses")
+		}
+		m.sendOperator("in", operator{token: t, op: expr.In, negated: negated})
+	case p.accept("BETWEEN"):
+		m.sendOperator("between", operator{token: t, negated: negated})
+	case p.accept("IS", "DISTINCT", "FROM"):
+		m.sendOperator("<=>", operator{token: t, op: expr.Distinct})
+	case p.accept("IS", "NOT", "DISTINCT", "FROM"):
+		m.sendOperator("<=>", operator{token: t, op: expr.Distinct, negated: true})
+	case p.accept("IS"):
+		p.accept("NOT")
+		p.expected("NULL, TRUE, FALSE or DISTINCT FROM", "NULL", "DISTINCT")
+	case word.is("LIKE", "ILIKE"):
+		unsupported(word.at, strings.ToUpper(word.text))
+	case word.is("::"):
+		unsupported(word.at, "CAST")
+	case word.is("[", "->"):
+		unsupported(word.at, "reading inside an array or object")
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *parser) operand() *node {
+	t, after := p.peek(), p.ahead(1)
+	switch {
+	case t.kind == numberToken, t.kind == stringToken, t.is("NULL", "TRUE", "FALSE"):
+		return &node{kind: literalNode, token: p.next()}
+	case t.is("TIMESTAMP", "DATE") && after.kind == stringToken:
+		p.next()
+		return &node{kind: timeNode, token: p.next()}
+	case t.is("INTERVAL") && (after.kind == stringToken || after.kind == numberToken),
+		t.is("CASE") && (after.is("WHEN") || after.isName() && p.ahead(2).is("WHEN", ".")),
+		t.is("CURRENT_TIMESTAMP", "CURRENT_DATE"):
+		unsupported(t.at, strings.ToUpper(t.text))
+	case !t.isName(), t.is("SELECT", "AND", "OR", "AS", "WHERE", "HAVING"),
+		t.is("GROUP", "ORDER") && after.is("BY"), t.is("FROM") && (after.is("(") || after.isName() && !after.is("FROM", "AS", "IS", "IN", "AND", "OR") && !after.is(clauseWords...)):
+		p.expected("a column, a value or an expression")
+	case t.kind == wordToken && after.is("("):
+		return p.call()
+	}
+	n := &node{kind: columnNode, token: t, path: []token{p.next()}}
+	for p.accept(".") {
+		n.path = append(n.path, p.name("the name of a column"))
+	}
+	return n
+}
+
+func (p *parser) call() *node {
+	p.descend()
+	defer func() { p.depth-- }()
+	n := &node{kind: callNode, token: p.next()}
+	checkFunction(n.token)
+	p.expect("(")
+	if n.star = p.accept("*"); !n.star {
+		n.distinct = p.accept("DISTINCT")
+		n.args = []*node{p.expression()}
+	}
+	if t := p.peek(); t.is(",") {
+		fail(t.at, "", "%s takes one argument", strings.ToUpper(n.token.text))
+	}
+	p.expect(")")
+	if t := p.peek(); t.is("FILTER") && p.ahead(1).is("(") {
+		unsupported(t.at, "FILTER")
+	} else if t.is("OVER") {
+		fail(t.at, "For time windows, put OVER after the stream. "+windowHint, "OVER on an aggregate is not supported yet")
+	}
+	return n
+}

@@ -1,0 +1,208 @@
+package sql
+
+import (
+	"strings"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// MaxOverlap limits WINDOW divided by SLIDE, which is how many rows one record can give.
+const MaxOverlap = 1000000
+
+// clauseWords cannot be an alias without AS, since they would start a clause or go on with an expression.
+var clauseWords = []string{
+	"FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET", "FETCH", "EMIT", "QUALIFY", "WINDOW", "OVER", "UNION", "EXCEPT",
+	"INTERSECT", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ON", "USING", "FOR", "SELECT", "INSERT", "CREATE", "SET",
+	"WITH", "PARTITION", "NOT", "NULL", "ISNULL", "NOTNULL", "SLIDE",
+}
+
+func (p *parser) query() *selectStatement {
+	p.descend()
+	defer func() { p.depth-- }()
+	if t := p.peek(); t.is("WITH") {
+		fail(t.at, "Write the subquery in FROM.", "WITH is not supported yet")
+	}
+	s := &selectStatement{at: p.expect("SELECT").at}
+	if t := p.peek(); t.is("DISTINCT") {
+		fail(t.at, "GROUP BY the same columns.", "SELECT DISTINCT is not supported yet")
+	}
+	if p.peek().is("ALL") && !p.ahead(1).is(",", "FROM", "AS") {
+		p.next()
+	}
+	for more := true; more; more = p.accept(",") {
+		s.items = append(s.items, p.selectItem())
+	}
+	if last := s.items[len(s.items)-1].alias; !p.peek().is("FROM") && last.kind == wordToken && p.peek().isName() && !p.tokens[p.at-2].is("AS") {
+		p.at-- // more likely a slip for FROM, or a missing comma, than an alias
+	}
+	if !p.accept("FROM") {
+		p.expected("a comma or FROM", "FROM")
+	}
+	s.from = p.fromItem()
+	if p.accept("WHERE") {
+		s.where = p.expression()
+	}
+	if p.accept("GROUP") {
+		p.expect("BY")
+		for more := true; more; more = p.accept(",") {
+			s.groupBy = append(s.groupBy, p.expression())
+		}
+	}
+	if p.accept("HAVING") {
+		s.having = p.expression()
+	}
+	p.limitAndEmit(s)
+	return s
+}
+
+func (p *parser) limitAndEmit(s *selectStatement) {
+	for {
+		switch t := p.peek(); {
+		case t.is("ORDER"):
+			unsupported(t.at, "ORDER BY")
+		case t.is("QUALIFY", "UNION", "EXCEPT", "INTERSECT", "OFFSET", "FETCH"):
+			unsupported(t.at, strings.ToUpper(t.text))
+		case t.is("OVER", "WINDOW"):
+			fail(t.at, windowHint, "a window goes straight after the stream in FROM")
+		case s.limit.kind == endToken && p.accept("LIMIT"):
+			if p.peek().kind != numberToken {
+				p.expected("a number of rows")
+			}
+			s.limit = p.next()
+		case s.emit.kind == endToken && p.accept("EMIT"):
+			if !p.peek().is("CHANGES", "FINAL") {
+				p.expected("CHANGES or FINAL", "CHANGES", "FINAL")
+			}
+			s.emit = p.next()
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) selectItem() selectItem {
+	item := selectItem{at: p.peek().at}
+	switch {
+	case p.accept("*"):
+	case p.peek().isName() && p.ahead(1).is(".") && p.ahead(2).is("*"):
+		item.qualifier = p.next()
+		p.at += 2
+	default:
+		item.expr = p.expression()
+		item.alias = p.alias()
+	}
+	return item
+}
+
+func (p *parser) alias() token {
+	if p.accept("AS") {
+		if t := p.peek(); t.kind == stringToken {
+			fail(t.at, `Write "`+t.text+`".`, "single quotes make a string, not a name")
+		}
+		return p.name("a name")
+	}
+	if t := p.peek(); t.isName() && !t.is(clauseWords...) {
+		return p.next()
+	}
+	return token{}
+}
+
+const windowHint = "For example: FROM clicks OVER (WINDOW 1 MINUTE, SLIDE 10 SECONDS) AS c."
+
+func (p *parser) fromItem() fromItem {
+	var from fromItem
+	if t := p.peek(); t.is("TABLE", "TUMBLE", "HOP", "SESSION") && p.ahead(1).is("(") {
+		fail(t.at, windowHint, "weir writes windows with OVER, not %s(...)", strings.ToUpper(t.text))
+	}
+	if p.accept("(") {
+		from.subquery = p.query()
+		p.expect(")")
+	} else {
+		from.stream = p.topicName()
+	}
+	if p.peek().is("OVER") {
+		from.window = p.window()
+	}
+	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("(", "BY") || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
+		p.expected("OVER, WHERE, GROUP BY or the end of the statement", "OVER", "WHERE", "GROUP")
+	}
+	from.alias = p.alias()
+	switch t := p.peek(); {
+	case t.is("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", ","):
+		unsupported(t.at, "JOIN")
+	case t.is("OVER"):
+		fail(t.at, windowHint, "OVER goes before the alias")
+	case t.is("WINDOW"):
+		fail(t.at, windowHint, "weir writes windows with OVER")
+	}
+	return from
+}
+
+func (p *parser) window() *windowClause {
+	w := &windowClause{at: p.next().at}
+	slideAt := w.at
+	p.list(func() {
+		t, length := p.peek(), &w.size
+		switch {
+		case t.is("SLIDE"):
+			length, slideAt = &w.slide, t.at
+		case t.is("SESSION", "OFFSET", "FILL"):
+			unsupported(t.at, strings.ToUpper(t.text))
+		case t.is("TIME"):
+			unsupported(t.at, "TIME ZONE")
+		case !t.is("WINDOW"):
+			p.expected("WINDOW or SLIDE", "WINDOW", "SLIDE")
+		}
+		word := strings.ToUpper(p.next().text)
+		if *length != 0 {
+			fail(t.at, "", "%s is given twice", word)
+		}
+		*length = p.length(word)
+	})
+	if w.size == 0 {
+		fail(w.at, windowHint, "SLIDE needs a WINDOW")
+	}
+	if w.slide == 0 {
+		w.slide = w.size
+	}
+	if w.size/w.slide > MaxOverlap {
+		fail(slideAt, "Use a longer SLIDE.", "each record would be in %d windows, past the limit of %d", w.size/w.slide, MaxOverlap)
+	}
+	return w
+}
+
+func unitOf(t token) (int64, bool) {
+	millis, ok := value.UnitMillis(t.text)
+	return millis, ok && t.kind == wordToken
+}
+
+// length reads 20 SECONDS, '20' SECONDS, '20 seconds' or 20s.
+func (p *parser) length(word string) int64 {
+	p.accept("INTERVAL")
+	positive := "Give a length above zero, such as " + word + " 1 SECOND."
+	if t := p.peek(); t.is("-") {
+		fail(t.at, positive, "%s cannot be negative", word)
+	} else if t.kind != numberToken && t.kind != stringToken {
+		p.expected("a length, such as 10 SECONDS")
+	}
+	amount := p.next()
+	text, unit := amount.text, p.peek()
+	switch _, known := unitOf(unit); {
+	case unit.is("ROW", "ROWS"):
+		unsupported(unit.at, "a window of ROWS")
+	case unit.is("WEEK", "WEEKS", "MONTH", "MONTHS", "YEAR", "YEARS", "W"), strings.ContainsAny(text, "wW"):
+		fail(unit.at, "Write it in DAYS, which are counted from 1 January 1970, a Thursday.", "a window in calendar WEEKS, MONTHS or YEARS is not supported yet")
+	case known:
+		text += " " + p.next().text
+	case strings.Trim(text, "0123456789. ") == "":
+		p.expected("a unit, from MILLISECONDS to DAYS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS")
+	}
+	millis, err := value.ParseDuration(text)
+	if err != nil {
+		fail(amount.at, "", "%s: %v", word, err)
+	}
+	if millis == 0 {
+		fail(amount.at, positive, "%s cannot be zero", word)
+	}
+	return millis
+}

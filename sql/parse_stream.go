@@ -1,0 +1,81 @@
+package sql
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/value"
+)
+
+var typeNames = map[string]value.Type{
+	"BOOLEAN": value.Boolean, "BOOL": value.Boolean,
+	"BIGINT": value.Bigint, "INT": value.Bigint, "INTEGER": value.Bigint, "SMALLINT": value.Bigint,
+	"TINYINT": value.Bigint, "LONG": value.Bigint, "INT4": value.Bigint, "INT8": value.Bigint,
+	"DOUBLE": value.Double, "FLOAT": value.Double, "REAL": value.Double, "FLOAT8": value.Double,
+	"STRING": value.String, "VARCHAR": value.String, "TEXT": value.String, "CHAR": value.String, "CHARACTER": value.String,
+	"TIMESTAMP": value.Timestamp, "TIMESTAMPTZ": value.Timestamp, "TIMESTAMP_LTZ": value.Timestamp, "DATETIME": value.Timestamp,
+}
+
+func (p *parser) createStream() *createStream {
+	s := &createStream{ifNotExists: p.accept("IF", "NOT", "EXISTS")}
+	s.name = p.topicName()
+	if t := p.peek(); t.is("AS") {
+		fail(t.at, "Write INSERT INTO "+s.name.text+" SELECT ...", "CREATE STREAM takes no query")
+	} else if !t.is("(") {
+		fail(t.at, declareHint(s.name.text), "inferring a stream's columns is not supported yet")
+	}
+	p.list(func() {
+		if t := p.peek(); t.is("WATERMARK") && p.ahead(1).is("FOR") {
+			fail(t.at, "Write WITH (timestamp = '"+p.ahead(2).text+"', lateness = '5 seconds') after the columns.", "weir has no WATERMARK clause")
+		}
+		name := p.name("the name of a column")
+		if slices.ContainsFunc(s.columns, func(f value.Field) bool { return name.matches(f.Name) }) {
+			fail(name.at, "", "column %s is declared twice", name)
+		}
+		if len(s.columns) == maxColumns {
+			fail(name.at, "Declare only the columns that you use.", "a stream has at most %d columns", maxColumns)
+		}
+		s.columns = append(s.columns, value.Field{Name: name.text, Type: p.columnType()})
+	})
+	if p.accept("WITH") {
+		p.list(func() { s.options = append(s.options, p.option()) })
+	}
+	return s
+}
+
+func declareHint(stream string) string {
+	if spanOf(stream, 0, isWordRune) < len(stream) {
+		stream = `"` + stream + `"`
+	}
+	return "Declare the fields that you use: CREATE STREAM " + stream + " (name STRING, n BIGINT, ts TIMESTAMP) WITH (timestamp = 'ts');"
+}
+
+// list reads items between parentheses.
+func (p *parser) list(item func()) {
+	p.expect("(")
+	for item(); p.accept(","); {
+		item()
+	}
+	if !p.accept(")") {
+		p.expected(`a comma or ")"`)
+	}
+}
+
+func (p *parser) columnType() value.Type {
+	word := p.peek()
+	t, known := typeNames[strings.ToUpper(word.text)]
+	if word.is("NUMBER", "DECIMAL", "NUMERIC", "JSON", "STRUCT", "ARRAY", "MAP") {
+		fail(word.at, "A field that the query does not use can be left out.", "the type %s is not supported yet", strings.ToUpper(word.text))
+	}
+	if !known || word.kind != wordToken {
+		p.expected("a type: BOOLEAN, BIGINT, DOUBLE, STRING or TIMESTAMP", slices.Sorted(maps.Keys(typeNames))...)
+	}
+	p.next()
+	_ = p.accept("PRECISION") || p.accept("VARYING")
+	if p.peek().is("(") && p.ahead(1).kind == numberToken && p.ahead(2).is(")") {
+		p.at += 3 // a length or precision changes nothing
+	}
+	_ = t == value.Timestamp && (p.accept("WITH", "TIME", "ZONE") || p.accept("WITHOUT", "TIME", "ZONE") || p.accept("WITH", "LOCAL", "TIME", "ZONE"))
+	return t
+}

@@ -1,0 +1,176 @@
+package sql
+
+import (
+	"strings"
+
+	"github.com/weir/weir/internal/suggest"
+)
+
+// Limits on a script.
+const (
+	MaxScriptBytes = 1 << 20
+	maxNesting     = 100    // of parentheses, calls and subqueries
+	maxOperators   = 5000   // in one expression
+	maxNodes       = 100000 // in one expression, once subqueries are written out
+	maxColumns     = 2000
+	maxQueries     = 200
+)
+
+// parser reads statements and clauses itself, and leaves expressions to the library (mask.go).
+type parser struct {
+	script string
+	tokens []token
+	at     int
+	depth  int
+}
+
+func (p *parser) peek() token { return p.ahead(0) }
+
+func (p *parser) ahead(n int) token { return p.tokens[min(p.at+n, len(p.tokens)-1)] }
+
+func (p *parser) next() token {
+	t := p.peek()
+	p.at = min(p.at+1, len(p.tokens)-1)
+	return t
+}
+
+// accept takes the given run of keywords or symbols, if it comes next.
+func (p *parser) accept(run ...string) bool {
+	for i, word := range run {
+		if !p.ahead(i).is(word) {
+			return false
+		}
+	}
+	p.at += len(run)
+	return true
+}
+
+func (p *parser) expect(word string) token {
+	if !p.peek().is(word) {
+		p.expected(word, word)
+	}
+	return p.next()
+}
+
+// expected fails at the next token, suggesting a keyword that it may be a slip for.
+func (p *parser) expected(what string, keywords ...string) {
+	t, fix := p.peek(), ""
+	if near := suggest.Nearest(t.text, keywords); t.kind == wordToken && near != "" && !t.is(near) {
+		fix = "Did you mean " + near + "?"
+	}
+	fail(t.at, fix, "expected %s, found %s", what, t)
+}
+
+func (p *parser) name(what string) token {
+	if !p.peek().isName() {
+		p.expected(what)
+	}
+	return p.next()
+}
+
+// topicName joins touching tokens, so that my-topic.v2 needs no quotes.
+func (p *parser) topicName() token {
+	t := p.peek()
+	if t.kind != wordToken && t.kind != numberToken {
+		return p.name("the name of a stream")
+	}
+	p.next()
+	for n := p.peek(); n.at == t.end && (n.kind == wordToken || n.kind == numberToken || n.is(".", "-")); n = p.peek() {
+		t.end = p.next().end
+	}
+	t.kind, t.text = wordToken, p.script[t.at:t.end]
+	return t
+}
+
+func (p *parser) descend() {
+	if p.depth++; p.depth > maxNesting {
+		fail(p.peek().at, "", "this is nested past the limit of %d levels", maxNesting)
+	}
+}
+
+func (p *parser) statements() []statement {
+	var all []statement
+	for p.peek().kind != endToken {
+		if p.accept(";") {
+			continue
+		}
+		all = append(all, p.statement())
+		if t := p.peek(); t.is("SELECT", "INSERT", "CREATE", "SET") {
+			fail(t.at, "End the statement before it with a semicolon.", "unexpected %s", t)
+		} else if t.kind != endToken && !t.is(";") {
+			p.expected("the end of the statement", "WHERE", "GROUP", "HAVING", "LIMIT", "WITH", "OVER")
+		}
+	}
+	return all
+}
+
+func (p *parser) statement() statement {
+	t := p.peek()
+	switch {
+	case t.is("SELECT", "WITH"):
+		return p.query()
+	case t.is("INSERT"):
+		return p.insert(token{})
+	case p.accept("SET"):
+		return p.option()
+	case p.accept("CREATE", "STREAM"):
+		return p.createStream()
+	case p.accept("CREATE", "QUERY"), p.accept("CREATE", "OR", "REPLACE", "QUERY"):
+		name := p.topicName()
+		p.expect("AS")
+		return p.insert(name)
+	case p.accept("CREATE"):
+		if p.accept("OR", "REPLACE") && p.peek().is("STREAM") {
+			unsupported(t.at, "CREATE OR REPLACE STREAM")
+		}
+		if kind := p.peek(); kind.is("TABLE", "VIEW") {
+			unsupported(t.at, "CREATE "+strings.ToUpper(kind.text))
+		}
+		p.expected("STREAM or QUERY", "STREAM", "QUERY")
+	case t.is("EXPLAIN"):
+		fail(t.at, "Use the command weir explain.", "the EXPLAIN statement is not supported yet")
+	case t.is("DROP", "SHOW", "DESCRIBE"):
+		unsupported(t.at, strings.ToUpper(t.text))
+	}
+	p.expected("CREATE STREAM, SET, INSERT INTO or SELECT", "CREATE", "SET", "INSERT", "SELECT")
+	return nil
+}
+
+func (p *parser) insert(name token) *insertStatement {
+	p.expect("INSERT")
+	p.expect("INTO")
+	if p.peek().is("TABLE") && !p.ahead(1).is("SELECT") && p.ahead(1).at > p.peek().end {
+		p.next()
+	}
+	target := p.topicName()
+	switch t := p.peek(); {
+	case t.is("VALUES"):
+		fail(t.at, "To write records to a topic, use weir produce.", "INSERT INTO takes a SELECT, not VALUES")
+	case t.is("(") && !p.ahead(1).is("SELECT"):
+		fail(t.at, "Name the columns with AS, or declare the target with CREATE STREAM.", "INSERT INTO takes no list of columns")
+	case p.accept("("):
+		query := p.query()
+		p.expect(")")
+		return &insertStatement{name, target, query}
+	}
+	return &insertStatement{name, target, p.query()}
+}
+
+func (p *parser) option() option {
+	name := p.peek()
+	if !name.isName() && name.kind != stringToken {
+		p.expected("the name of an option")
+	}
+	p.next()
+	if !p.accept("TO") {
+		p.expect("=")
+	}
+	if t := p.peek(); t.kind == symbolToken || t.kind == endToken {
+		p.expected("a value, such as 20 or '2 seconds'")
+	}
+	value := p.next()
+	if _, isUnit := unitOf(p.peek()); isUnit && value.kind == numberToken {
+		value.text += " " + p.next().text
+	}
+	return option{name, value}
+}

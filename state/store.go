@@ -1,0 +1,158 @@
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// Disk is where checkpoints go. A Write that fails or is cut short may apply any part of its changes.
+type Disk interface {
+	// Write makes the changes durable. A nil value deletes its key.
+	Write(changes map[string][]byte) error
+	// Scan visits every entry. The bytes are valid only during the call.
+	Scan(visit func(key, value []byte) error) error
+	Clear() error
+	Close() error
+}
+
+// Mark says which changelog a checkpoint reflects, and how much of it.
+type Mark struct {
+	Changelog string  `json:"changelog"` // the topic's id
+	Offsets   []int64 `json:"offsets"`   // where replay starts, by partition
+	Time      int64   `json:"time"`      // when that was so, in milliseconds
+}
+
+// markKey is shorter than any record's key.
+const markKey = "mark"
+
+// Store is a query's committed state: a checkpoint on disk, and the changes since in memory.
+// Checkpoint may run beside Apply; nothing else may.
+type Store struct {
+	disk Disk
+
+	mu      sync.Mutex
+	mark    Mark
+	pending map[string][]byte
+	size    int
+	onDisk  map[string]bool // or perhaps so, after a failed write
+	fresh   bool            // the mark has changed since the last checkpoint
+}
+
+// NewStore reads the checkpoint's mark. Without a sound one, Mark is zero and the caller must Clear.
+func NewStore(disk Disk) (*Store, error) {
+	s := &Store{disk: disk, pending: map[string][]byte{}, onDisk: map[string]bool{}}
+	err := disk.Scan(func(key, value []byte) error {
+		if string(key) != markKey {
+			s.onDisk[string(key)] = true
+			return nil
+		}
+		payload, err := Unseal(key, value)
+		if err == nil && json.Unmarshal(payload, &s.mark) != nil {
+			return ErrDamaged
+		}
+		return err
+	})
+	if errors.Is(err, ErrDamaged) {
+		s.mark, err = Mark{}, nil
+	}
+	return s, err
+}
+
+// Mark is where the store has got to.
+func (s *Store) Mark() Mark { return s.mark }
+
+// Empty reports whether the store holds no entries.
+func (s *Store) Empty() bool { return len(s.onDisk)+len(s.pending) == 0 }
+
+// Clear forgets everything.
+func (s *Store) Clear() error {
+	if s.mark.Changelog != "" || len(s.onDisk) > 0 {
+		if err := s.disk.Clear(); err != nil {
+			return err
+		}
+	}
+	clear(s.pending)
+	clear(s.onDisk)
+	s.mark, s.size, s.fresh = Mark{}, 0, false
+	return nil
+}
+
+// Apply takes committed changes, and keeps their bytes. It returns how many await a checkpoint.
+func (s *Store) Apply(changes []Change, mark Mark) (pendingBytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range changes {
+		s.size += len(c.Value) - len(s.pending[string(c.Key)])
+		if c.Value == nil && !s.onDisk[string(c.Key)] {
+			delete(s.pending, string(c.Key)) // it came and went between checkpoints
+		} else {
+			s.pending[string(c.Key)] = c.Value
+		}
+	}
+	mark.Offsets = slices.Clone(mark.Offsets)
+	s.mark, s.fresh = mark, true
+	return s.size
+}
+
+// Checkpoint writes the changes, and then the mark. If it is torn, replay from the old mark mends it.
+// After a failure the changes stay in memory for the next try.
+func (s *Store) Checkpoint() error {
+	s.mu.Lock()
+	if !s.fresh {
+		s.mu.Unlock()
+		return nil
+	}
+	changes, mark := s.pending, s.mark
+	s.pending, s.size, s.fresh = map[string][]byte{}, 0, false
+	for key := range changes {
+		s.onDisk[key] = true
+	}
+	s.mu.Unlock()
+
+	err := s.write(changes, mark)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		maps.Copy(changes, s.pending)
+		s.pending, s.fresh = changes, true
+		return fmt.Errorf("writing a checkpoint: %w", err)
+	}
+	for key, value := range changes {
+		if value == nil {
+			delete(s.onDisk, key)
+		}
+	}
+	return nil
+}
+
+func (s *Store) write(changes map[string][]byte, mark Mark) error {
+	payload, err := json.Marshal(mark)
+	if err != nil {
+		return err
+	}
+	if err := s.disk.Write(changes); err != nil {
+		return err
+	}
+	return s.disk.Write(map[string][]byte{markKey: Seal([]byte(markKey), payload)})
+}
+
+// Scan visits every committed record, in no particular order.
+func (s *Store) Scan(visit func(key, value []byte) error) error {
+	err := s.disk.Scan(func(key, value []byte) error {
+		if _, replaced := s.pending[string(key)]; replaced || string(key) == markKey {
+			return nil
+		}
+		return visit(key, value)
+	})
+	for key, value := range s.pending {
+		if err == nil && value != nil {
+			err = visit([]byte(key), value)
+		}
+	}
+	return err
+}

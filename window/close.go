@@ -1,0 +1,176 @@
+package window
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/weir/weir/internal/value"
+)
+
+const (
+	allHashes = 1 << 32
+	// maxPieces bounds the passes over a large window's keys.
+	maxPieces = 32
+)
+
+// Never is what Due returns for a shard that holds nothing.
+const Never = math.MaxInt64
+
+func byEntry(a, b *pane) int {
+	return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Last, b.Last))
+}
+
+// Due is the next window that has rows. Empty stretches of time are skipped.
+func (w *Windows) Due() int64 {
+	if len(w.entered) > 0 {
+		return w.next
+	}
+	return max(w.earliest, w.next)
+}
+
+// Awaited is the end of the last window that has rows, or Unknown.
+func (w *Windows) Awaited() int64 {
+	if len(w.panes) == 0 {
+		return Unknown
+	}
+	return w.spec.End(w.latest)
+}
+
+func (w *Windows) sortWaiting() {
+	if w.unsorted {
+		slices.SortFunc(w.waiting, byEntry)
+		w.unsorted = false
+	}
+}
+
+// Horizon is the last window, up to through, that can close within about budget rows.
+// It is never before the one that is due, however large that is.
+func (w *Windows) Horizon(through int64, budget int) int64 {
+	k := w.Due()
+	if k >= through {
+		return through
+	}
+	w.sortWaiting()
+	due, waiting := k, w.waiting
+	width, last := int64(len(w.groups.live)), k-1 // an upper bound on each window's rows, until last
+	if n := len(w.entered); n > 0 {
+		last = w.entered[n-1].Last
+	}
+	for room := int64(budget); k <= through; {
+		if k > last {
+			width = 0
+		}
+		for ; len(waiting) > 0 && waiting[0].First <= k; waiting = waiting[1:] {
+			width, last = width+int64(len(waiting[0].cells)), max(last, waiting[0].Last)
+		}
+		until := int64(Never)
+		if len(waiting) > 0 {
+			until = waiting[0].First
+		}
+		if width > 0 {
+			until = min(until, last+1)
+			if fit := room / width; fit < until-k {
+				return min(max(k+fit-1, due), through)
+			}
+			room -= width * (until - k)
+		}
+		k = until
+	}
+	return through
+}
+
+// Close returns the rows of the next window, or nil if that is after through. A window of more
+// than piece rows comes in several parts, and the state can be saved between them.
+func (w *Windows) Close(through int64, piece int) *Rows {
+	k := w.Due()
+	if k > through {
+		return nil
+	}
+	w.sortWaiting()
+	w.next, w.moved = k, true
+	if w.spec.Overlaps() {
+		w.slide(k, piece)
+	} else {
+		w.tumble(piece)
+	}
+	bounds := w.rows.Columns[len(w.rows.Columns)-2:]
+	for i, t := range [...]int64{w.spec.Start(k), w.spec.End(k)} {
+		bounds[i].Reset(value.Timestamp, w.rows.Len)
+		for row := range w.rows.Len {
+			bounds[i].SetInt(row, t)
+		}
+	}
+	w.rows.Window = k
+	if !w.rows.Partial {
+		w.next++
+	}
+	return &w.rows
+}
+
+// nextPiece moves the cursor over a range of hashes with about piece of a window's n keys.
+func (w *Windows) nextPiece(n, piece int) (from, to uint64) {
+	pieces := uint64(min((n-1)/piece+1, maxPieces))
+	from, to = w.cursor, min(w.cursor+(allHashes+pieces-1)/pieces, allHashes)
+	w.cursor = to % allHashes
+	w.rows.Partial = w.cursor > 0
+	return from, to
+}
+
+func (w *Windows) takeWaiting() *pane {
+	p := w.waiting[0]
+	w.waiting[0], w.waiting, w.earliest = nil, w.waiting[1:], Never
+	if len(w.waiting) > 0 {
+		w.earliest = w.waiting[0].First
+	}
+	return p
+}
+
+// tumble closes a window that is a single pane.
+func (w *Windows) tumble(piece int) {
+	p := w.waiting[0]
+	from, to := w.nextPiece(len(p.entries), piece)
+	w.chosen = w.chosen[:0]
+	for e := range p.entries {
+		if hash := uint64(p.entries[e].hash); hash-from < to-from {
+			w.chosen = append(w.chosen, int32(e))
+		}
+	}
+	w.paneRows(p, w.chosen)
+	if !w.rows.Partial {
+		w.drop(w.takeWaiting())
+	}
+}
+
+// slide brings in the panes that start with window k, and afterwards lets go of those that end with it.
+func (w *Windows) slide(k int64, piece int) {
+	for w.earliest <= k {
+		p := w.takeWaiting()
+		w.groups.enter(p, w.set)
+		at := len(w.entered)
+		for at > 0 && w.entered[at-1].Last > p.Last {
+			at--
+		}
+		w.entered = slices.Insert(w.entered, at, p)
+	}
+	from, to := w.nextPiece(len(w.groups.live), piece)
+	w.chosen = w.chosen[:0]
+	for _, id := range w.groups.live {
+		if hash := uint64(w.groups.all[id].hash); hash-from < to-from {
+			w.chosen = append(w.chosen, id)
+		}
+	}
+	keys, aggregates := w.startRows(len(w.chosen))
+	for row, id := range w.chosen {
+		key := w.groups.all[id].key
+		value.ReadKey(unsafe.Slice(unsafe.StringData(key), len(key)), keys, row)
+	}
+	w.rows.Failures = w.set.LowerGroups(w.chosen, aggregates, w.rows.Failures)
+	for !w.rows.Partial && len(w.entered) > 0 && w.entered[0].Last <= k {
+		p := w.entered[0]
+		w.entered[0], w.entered = nil, w.entered[1:]
+		w.groups.leave(p, w.set)
+		w.drop(p)
+	}
+}

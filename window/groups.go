@@ -1,0 +1,92 @@
+package window
+
+import (
+	"slices"
+
+	"github.com/weir/weir/aggregator"
+)
+
+// groups is the current window of a sliding operator: the keys that have a pane in it.
+// It is derived from the panes, and never stored.
+type groups struct {
+	byKey map[string]int32
+	all   []group
+	live  []int32
+	free  []int32
+	moves []aggregator.Move
+}
+
+type group struct {
+	key   string
+	hash  uint32
+	place int32 // in live
+	cells int32
+	// leaves[front:] has, for each leaf of the group's trees, the last window that holds it.
+	leaves []int64
+	front  int
+}
+
+func (gs *groups) find(key []byte, hash uint32) int32 {
+	if id, ok := gs.byKey[string(key)]; ok {
+		return id
+	}
+	id := int32(len(gs.all))
+	if n := len(gs.free); n > 0 {
+		id, gs.free = gs.free[n-1], gs.free[:n-1]
+	} else {
+		gs.all = append(gs.all, group{})
+	}
+	g := &gs.all[id]
+	*g = group{key: string(key), hash: hash, place: int32(len(gs.live)), leaves: g.leaves[:0]}
+	gs.byKey[g.key], gs.live = id, append(gs.live, id)
+	return id
+}
+
+func (gs *groups) remove(id int32) {
+	g, moved := &gs.all[id], gs.live[len(gs.live)-1]
+	gs.live[g.place], gs.all[moved].place = moved, g.place
+	gs.live, gs.free = gs.live[:len(gs.live)-1], append(gs.free, id)
+	delete(gs.byKey, g.key)
+	g.key = ""
+}
+
+// enter adds a pane to the window.
+func (gs *groups) enter(p *pane, set *aggregator.Set) {
+	gs.moves, p.groups = gs.moves[:0], p.groups[:0]
+	for e, cell := range p.cells {
+		id := gs.find(p.key(int32(e)), p.entries[e].hash)
+		g := &gs.all[id]
+		g.cells++
+		if len(g.leaves) == cap(g.leaves) && g.front > len(g.leaves)/4 {
+			g.leaves, g.front = slices.Delete(g.leaves, 0, g.front), 0
+		}
+		leaves := g.leaves[g.front:]
+		leaf, shared := len(leaves), false
+		if leaf > 0 && leaves[leaf-1] >= p.Last { // stragglers, or the second pane of a slide
+			leaf, shared = slices.BinarySearch(leaves, p.Last)
+		}
+		if !shared {
+			g.leaves = slices.Insert(g.leaves, g.front+leaf, p.Last)
+		}
+		p.groups = append(p.groups, id)
+		gs.moves = append(gs.moves, aggregator.Move{Group: id, Cell: cell, Leaf: int32(leaf), OwnLeaf: !shared})
+	}
+	set.Enter(gs.moves, len(gs.all))
+}
+
+// leave takes a pane out of the window, and with it the keys that have nothing else there.
+func (gs *groups) leave(p *pane, set *aggregator.Set) {
+	gs.moves = gs.moves[:0]
+	for e, id := range p.groups {
+		g := &gs.all[id]
+		ownLeaf := g.front < len(g.leaves) && g.leaves[g.front] == p.Last
+		if ownLeaf {
+			g.front++
+		}
+		if g.cells--; g.cells == 0 {
+			gs.remove(id)
+		}
+		gs.moves = append(gs.moves, aggregator.Move{Group: id, Cell: p.cells[e], OwnLeaf: ownLeaf, Last: g.cells == 0})
+	}
+	set.Leave(gs.moves)
+}

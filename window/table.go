@@ -1,0 +1,83 @@
+package window
+
+import "math/bits"
+
+// table numbers keys in order of arrival, by open addressing. It holds no pointers per key.
+// The top bits of a hash choose the slot, so the keys of one hash prefix lie together.
+type table struct {
+	slots   []uint64 // hash<<32 | entry+1
+	shift   uint8
+	entries []entry
+	keys    []byte
+}
+
+type entry struct{ hash, start, end uint32 }
+
+func (t *table) key(e int32) []byte { return t.keys[t.entries[e].start:t.entries[e].end] }
+
+// intern returns a key's number, which is the old count of entries if the key is new.
+func (t *table) intern(key []byte, hash uint32) int32 {
+	if 2*len(t.entries) >= len(t.slots) {
+		t.reserve(len(t.entries) + 1)
+	}
+	mask := uint32(len(t.slots) - 1)
+	at := hash >> (t.shift & 31)
+	for ; t.slots[at] != 0; at = (at + 1) & mask {
+		if slot := t.slots[at]; uint32(slot>>32) == hash && string(t.key(int32(slot)-1)) == string(key) {
+			return int32(slot) - 1
+		}
+	}
+	start := len(t.keys)
+	t.keys = append(t.keys, key...)
+	t.entries = append(t.entries, entry{hash, uint32(start), uint32(len(t.keys))})
+	t.slots[at] = uint64(hash)<<32 | uint64(len(t.entries))
+	return int32(len(t.entries) - 1)
+}
+
+// reserve makes room for n keys, at no more than half full.
+func (t *table) reserve(n int) {
+	width := max(bits.Len(uint(2*n-1)), 2)
+	if 1<<width <= len(t.slots) {
+		return
+	}
+	old := t.slots
+	t.slots, t.shift = make([]uint64, 1<<width), uint8(32-width)
+	mask := uint32(len(t.slots) - 1)
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		at := uint32(slot>>32) >> t.shift
+		for t.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		t.slots[at] = slot
+	}
+}
+
+// withPrefix appends the entries whose hashes start with the depth bits of prefix.
+func (t *table) withPrefix(dst []int32, prefix uint32, depth uint8) []int32 {
+	if depth == 0 {
+		for e := range t.entries {
+			dst = append(dst, int32(e))
+		}
+		return dst
+	}
+	low := prefix << (32 - depth)
+	first, last := int(low>>t.shift), int((low|(1<<(32-depth)-1))>>t.shift)
+	for at := first; at < first+len(t.slots); at++ {
+		slot := t.slots[at&(len(t.slots)-1)]
+		if slot == 0 && at >= last { // a key lies at its own slot or in the run after it
+			break
+		}
+		if slot != 0 && uint32(slot>>32)>>(32-depth) == prefix {
+			dst = append(dst, int32(slot)-1)
+		}
+	}
+	return dst
+}
+
+func (t *table) reset() {
+	clear(t.slots)
+	t.entries, t.keys = t.entries[:0], t.keys[:0]
+}

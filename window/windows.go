@@ -1,0 +1,188 @@
+package window
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/state"
+)
+
+// paneBucket is how many keys a stored bucket of a window's pane starts with, at most.
+const paneBucket = 128
+
+// Windows is one shard of a tumbling or sliding aggregation.
+//
+// A row updates one pane. A row that missed some of its windows has a Range that starts later,
+// and so a pane of its own, which enters only once those windows have closed.
+type Windows struct {
+	base
+	spec Spec
+
+	panes    map[Range]*pane
+	recent   [8]*pane
+	waiting  []*pane // have not entered the window; in order unless unsorted is set
+	unsorted bool
+	earliest int64   // the least First among them
+	latest   int64   // the greatest Last of any pane
+	entered  []*pane // in order of leaving
+	spare    []*pane
+	groups   groups
+	chosen   []int32
+
+	// Windows before next are closed, and so are the keys of next whose hashes are below cursor.
+	next   int64
+	cursor uint64
+
+	touched        []*pane
+	dropped        []droppedPane
+	unsaved        int
+	moved          bool
+	progressStored bool
+}
+
+type droppedPane struct {
+	Range
+	depth uint8
+}
+
+// NewWindows returns an empty shard.
+func NewWindows(c Config, spec Spec) *Windows {
+	return &Windows{
+		base: newBase(c, 2), spec: spec, panes: map[Range]*pane{}, groups: groups{byKey: map[string]int32{}},
+		earliest: math.MaxInt64, latest: math.MinInt64, next: math.MinInt64,
+	}
+}
+
+// Add implements Operator. Each row's windows must all be open.
+func (w *Windows) Add(in *Input, rows []int32) {
+	cells := value.Resize(w.cells, len(rows))
+	for i, row := range rows {
+		r, route := in.Windows[row], &in.routes[row]
+		p := w.recent[r.Last&7]
+		if p == nil || p.Range != r || !p.touched {
+			p = w.touchPane(r)
+		}
+		hash := w.tableHash(route.hash)
+		known := len(p.cells)
+		_, cells[i] = w.cell(p, in.keys[route.key.Start:route.key.End], hash)
+		if !p.stored {
+			w.unsaved += len(p.cells) - known
+		} else if p.touch(hash) {
+			w.unsaved += len(p.cells) >> p.depth
+		}
+	}
+	w.set.Lift(cells, in.Args, rows)
+	w.cells = cells
+}
+
+func (w *Windows) touchPane(r Range) *pane {
+	if r.First < w.next || r.First == w.next && w.cursor > 0 {
+		panic(fmt.Sprintf("window: a row for window %d, which has closed", r.First))
+	}
+	p := w.pane(r)
+	if !p.touched {
+		p.touched, w.touched = true, append(w.touched, p)
+	}
+	w.recent[r.Last&7] = p
+	return p
+}
+
+func (w *Windows) pane(r Range) *pane {
+	p := w.panes[r]
+	if p != nil {
+		return p
+	}
+	if n := len(w.spare); n > 0 {
+		p, w.spare = w.spare[n-1], w.spare[:n-1]
+	} else {
+		p = new(pane)
+	}
+	p.Range, w.panes[r] = r, p
+	if n := len(w.waiting); n > 0 && byEntry(p, w.waiting[n-1]) < 0 {
+		w.unsorted = true
+	}
+	w.waiting = append(w.waiting, p)
+	w.earliest, w.latest = min(w.earliest, r.First), max(w.latest, r.Last)
+	return p
+}
+
+// drop forgets a pane whose last window has closed.
+func (w *Windows) drop(p *pane) {
+	const maxSpare = 4
+	if p.stored {
+		w.dropped = append(w.dropped, droppedPane{p.Range, p.depth})
+	} else {
+		w.unsaved -= len(p.cells)
+	}
+	w.set.Release(p.cells)
+	delete(w.panes, p.Range)
+	if w.recent[p.Last&7] == p {
+		w.recent[p.Last&7] = nil
+	}
+	// A table that a burst left mostly empty is not worth clearing again and again.
+	reuse := len(w.spare) < maxSpare && len(p.slots) <= 16*len(p.entries)
+	emptied := pane{touched: p.touched}
+	if reuse {
+		p.reset()
+		emptied.table, emptied.cells, emptied.groups = p.table, p.cells[:0], p.groups[:0]
+		w.spare = append(w.spare, p)
+	}
+	*p = emptied
+}
+
+// Unsaved implements Operator.
+func (w *Windows) Unsaved() int { return w.unsaved }
+
+// Save implements Operator. A pane that came and went since the last time is never written.
+func (w *Windows) Save(to state.Writer) {
+	for _, d := range w.dropped {
+		w.deleteBuckets(to, d.Range, d.depth)
+	}
+	for _, p := range w.touched {
+		if p.touched = false; len(p.cells) > 0 {
+			w.savePane(to, p, paneBucket)
+		}
+	}
+	clear(w.touched)
+	w.dropped, w.touched, w.unsaved = w.dropped[:0], w.touched[:0], 0
+	if !w.moved {
+		return
+	}
+	// Progress matters only while some pane has had a window closed.
+	needed := len(w.entered) > 0 || w.cursor > 0
+	if needed {
+		to.Put([]byte{progressKind}, binary.AppendUvarint(binary.AppendVarint(nil, w.next), w.cursor))
+	} else if w.progressStored {
+		to.Delete([]byte{progressKind})
+	}
+	w.moved, w.progressStored = false, needed
+}
+
+// Discard forgets what Save would write, in a run that stores nothing.
+func (w *Windows) Discard() {
+	for _, p := range w.touched {
+		p.touched = false
+	}
+	clear(w.touched)
+	w.touched = w.touched[:0]
+}
+
+// Load implements Operator.
+func (w *Windows) Load(key, stored []byte) error {
+	if len(key) == 1 && key[0] == progressKind {
+		next, n := binary.Varint(stored)
+		cursor, m := binary.Uvarint(stored[max(n, 0):])
+		if n <= 0 || m <= 0 || cursor >= allHashes {
+			return fmt.Errorf("%w: a shard's progress cannot be read", state.ErrDamaged)
+		}
+		w.next, w.cursor, w.progressStored = next, cursor, true
+		return nil
+	}
+	r, depth, err := parseBucketKey(key)
+	if err != nil {
+		return err
+	}
+	return w.loadBucket(w.pane(r), depth, stored, paneBucket)
+}
