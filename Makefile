@@ -1,0 +1,43 @@
+.PHONY: build demo test test-kafka kafka simulate soak fuzz bench bench-quick clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
+
+demo: build
+	bin/weir demo
+
+# The race detector needs a C compiler, so it is used where there is one.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+test:
+	go test $(RACE) -tags synctests ./...
+
+test-kafka:
+	scripts/kafka.sh with go test -count=1 -timeout 20m -v ./integration
+
+kafka:
+	scripts/kafka.sh run
+
+SEEDS ?= 20000
+simulate:
+	go test -tags synctests -count=1 -timeout 0 -run 'TestSimulation$$' -v ./engine -seeds $(SEEDS)
+
+soak:
+	go test -count=1 -timeout 0 -run TestSoak -v ./integration -soak 10m
+
+FUZZTIME ?= 30s
+fuzz:
+	go test -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME) ./internal/jsonrow
+	go test -run '^$$' -fuzz FuzzTime -fuzztime $(FUZZTIME) ./internal/value
+	go test -run '^$$' -fuzz FuzzBigint -fuzztime $(FUZZTIME) ./internal/value
+	go test -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME) ./internal/record
+	go test -run '^$$' -fuzz FuzzCompile -fuzztime $(FUZZTIME) ./sql
+
+bench: build
+	go -C bench run . all
+
+bench-quick: build
+	go -C bench run . quick
+
+clean:
+	rm -rf bin

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/sql"
+)
+
+// scriptFlags are how run and explain are given SQL.
+type scriptFlags struct {
+	inline string
+	set    []string
+}
+
+type script struct {
+	path, text string
+	set        map[string]string
+}
+
+func (f *scriptFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.inline, "execute", "e", "", "the `SQL` itself, instead of a file")
+	cmd.Flags().StringArrayVar(&f.set, "set", nil, "a setting or default stream option for the whole script, as `NAME=VALUE` (repeatable)")
+}
+
+func (f *scriptFlags) read(cmd *cobra.Command, args []string) (s script, err error) {
+	if s.set, err = pairs("set", "NAME=VALUE", f.set); err != nil {
+		return s, err
+	}
+	for name, text := range s.set {
+		if text = strings.TrimSpace(text); len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
+			s.set[name] = text[1 : len(text)-1] // quoted as it would be after SET
+		}
+	}
+	if (len(args) == 0) == (f.inline == "") {
+		return s, mistakef("give either a file of SQL or -e 'SQL'")
+	}
+	if s.text = f.inline; len(args) == 0 {
+		return s, nil
+	}
+	s.path = args[0]
+	if s.text, err = readText(cmd, s.path); err != nil {
+		return s, mistakef("cannot read the script: %w", err)
+	}
+	return s, nil
+}
+
+// openText opens a file, or standard input for "-", as UTF-8.
+func openText(cmd *cobra.Command, path string) (text io.Reader, done func(), err error) {
+	raw, done := cmd.InOrStdin(), func() {}
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		raw, done = file, func() { _ = file.Close() }
+	}
+	if text, err = lines.Text(raw); err != nil {
+		done()
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, done, nil
+}
+
+func readText(cmd *cobra.Command, path string) (string, error) {
+	text, done, err := openText(cmd, path)
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	content, err := io.ReadAll(io.LimitReader(text, sql.MaxScriptBytes+1))
+	return string(content), err
+}
+
+// locate puts the file's name in front of an SQL error's line and column.
+func (s script) locate(err error) error {
+	if mistake := (*sql.Error)(nil); errors.As(err, &mistake) && s.path != "" && s.path != "-" {
+		return fmt.Errorf("%s:%w", s.path, err)
+	}
+	return err
+}

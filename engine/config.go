@@ -1,0 +1,82 @@
+// Package engine runs weir's SQL. It is the Go API: Run and Explain do what the commands of the
+// same names do.
+//
+// Each query is a task with one goroutine, which takes input from a feed, hands it to a pipeline,
+// and passes the results to an output. Fetching, committing and checkpoints overlap with it.
+// A query that writes to Kafka commits its rows, state and input positions in one transaction.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+
+	"github.com/weir/weir/state"
+)
+
+// ErrInvalid matches, with errors.Is, a mistake in the SQL or the Config that was found before anything ran.
+var ErrInvalid = errors.New("invalid script or configuration")
+
+type invalid struct{ error }
+
+func (e invalid) Is(target error) bool { return target == ErrInvalid }
+func (e invalid) Unwrap() error        { return e.error }
+
+func invalidf(format string, args ...any) error { return invalid{fmt.Errorf(format, args...)} }
+
+// Until says when a run that reads topics stops by itself.
+type Until string
+
+const (
+	// UntilEnd reads to the offsets seen at the start, closes every window and finishes the queries.
+	UntilEnd Until = "end"
+	// UntilCaughtUp reads as far, and leaves open windows for the next run.
+	UntilCaughtUp Until = "caught-up"
+)
+
+// Config is where and how a script runs. Set its fields by name; more may be added.
+type Config struct {
+	// Brokers are host:port addresses. With none, streams come from Inputs, INSERT INTO feeds the
+	// script's other queries directly, and a stream that none of them reads is printed.
+	Brokers []string
+	// Cluster starts the names of internal topics, groups and transactional ids. It defaults to "weir".
+	Cluster string
+	// StateDir holds checkpoints, which only speed up a restart. It defaults to "weir-state".
+	StateDir string
+	// Inputs maps names of streams to JSON-lines files. The path "-" is Stdin.
+	Inputs map[string]string
+	Stdin  io.Reader
+	// Set has the effect of SET statements at the top of the script.
+	Set map[string]string
+
+	// Until is empty to run until the context ends.
+	Until Until
+	// Reset drops the queries' state and positions first. Their output stays, so rows will repeat.
+	Reset bool
+	// AcceptLoss lets queries go on past input that was deleted before they read it.
+	AcceptLoss bool
+
+	// Output takes printed rows, in the Format "json" (the default), "csv" or "table".
+	Output io.Writer
+	Format string
+	// DeadLetters takes, as JSON lines, those of queries that do not write to Kafka.
+	DeadLetters io.Writer
+	// Notice is told what a user should know: faults, the first dead letters, and what a query waits for.
+	Notice func(message string)
+	// Progress is given every query's status a few times a second. Neither callback is called concurrently.
+	Progress func([]Status)
+
+	test testHooks
+}
+
+// testHooks replace the network and the disk, and shrink limits so that small inputs reach them.
+type testHooks struct {
+	dial      func(ctx context.Context, network, address string) (net.Conn, error)
+	disk      func(dir string) (state.Disk, error)
+	threads   int
+	pieceRows int
+	// batchBytes is how much output closes a batch.
+	batchBytes int
+}

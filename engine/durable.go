@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/render"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/state"
+	"github.com/weir/weir/window"
+)
+
+// stopGrace is how long a clean stop waits for its last commit.
+const stopGrace = 7 * time.Second
+
+var errFenced = errors.New("another copy of this query has started, so this one has been fenced and stops; no row is lost or doubled")
+
+// runDurable is one session of a query that writes to Kafka: take over, restore, register, run.
+func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
+	client, err := kafka.New(t.run.kafkaOptions(t.query.Name + ": "))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	source, err := t.findSource(ctx, client)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+	o := &topicOutput{task: t, client: client, source: source}
+	config, err := o.takeOver(ctx)
+	if err != nil {
+		return err
+	}
+	s, stored, err := o.restore(ctx, disk, config)
+	if err != nil {
+		return err
+	}
+	if stored != nil {
+		s.resume(stored)
+	}
+	if s.feed, err = source.start(ctx, s, stored); err != nil {
+		return err
+	}
+	defer s.feed.close()
+
+	defer o.startCommitting(ctx)()
+	if err := o.register(ctx, s, stored); err != nil {
+		return err
+	}
+	if s.finished && !t.started {
+		t.notice("it finished in an earlier run; only --reset starts it again")
+	}
+	if err := t.announce(ctx, o.progressEnd); err != nil {
+		return err
+	}
+	err = s.loop(ctx)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		t.notice("the last batch could not be committed in time, so the next run reads it again")
+	}
+	return err
+}
+
+func (s *session) resume(stored *position) {
+	s.pipe.Counts, s.pipe.Newest = stored.Counts, stored.Newest
+	s.watermark.Value, s.inputEnded, s.finished = stored.Watermark, stored.Ended, stored.Finished
+	for _, greatest := range stored.Greatest {
+		s.marks = append(s.marks, window.Partition{Greatest: greatest})
+	}
+}
+
+// announce lets the script's readers of the stream start.
+func (t *task) announce(ctx context.Context, progressEnd int64) error {
+	if t.started {
+		return nil
+	}
+	t.started, t.registeredAt = true, progressEnd
+	close(t.registered)
+	for _, other := range t.run.tasks {
+		// Readers will skip what came before the last writer's reset, so no writer may begin until then.
+		if t.run.Reset && other.durable() && other.query.Target.Options.Topic == t.query.Target.Options.Topic {
+			if err := await(ctx, other.registered); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// takeOver makes this the only copy of the query that can commit, and creates its topics.
+// The claim comes before the fence, so that the copy being fenced can see why and give way.
+// It also comes before the target, so that whoever finds the target knows that a query writes it.
+func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err error) {
+	t, client := o.task, o.client
+	q, name := t.query, t.run.name
+	shards := cmp.Or(q.Settings.Shards, sql.DefaultShards)
+	if o.progressTopic, err = client.Ensure(ctx, name(progressKind, q.Target.Options.Topic), 1, internalConfig(progressKind)); err != nil {
+		return config, err
+	}
+	if o.changelog, err = o.findChangelog(ctx, shards); err != nil {
+		return config, err
+	}
+	if o.plain, err = client.Producer(ctx); err != nil {
+		return config, err
+	}
+	if err := o.claim(ctx); err != nil {
+		return config, err
+	}
+	if o.transactional, err = client.Fence(ctx, name(transactionKind, q.Name)); err != nil {
+		return config, err
+	}
+	if t.run.Reset && !t.wasReset {
+		if o.changelog, err = client.Recreate(ctx, o.changelog, shards, internalConfig(changelogKind)); err != nil {
+			return config, err
+		}
+		t.wasReset = true
+	}
+	deadLetters, err := client.Ensure(ctx, name(deadLetterKind, q.Name), 1, internalConfig(deadLetterKind))
+	if err != nil {
+		return config, err
+	}
+	o.letters = kafka.NewBatcher(deadLetters.Name, 1, kafka.DefaultMaxBatchBytes)
+	var targetConfig map[string]string
+	if q.Changes() && len(q.Aggregations) > 0 {
+		targetConfig = map[string]string{"cleanup.policy": "compact"}
+	}
+	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, o.source.partitions()), targetConfig); err != nil {
+		return config, err
+	}
+	limits, err := client.Limits(ctx, o.target.Name)
+	o.rows = kafka.NewBatcher(o.target.Name, len(o.target.Leaders), limits.MaxBatchBytes)
+	return pipeline.Config{
+		Shards: len(o.changelog.Leaders), Format: render.JSON,
+		Partitions: len(o.target.Leaders), MaxRowBytes: limits.MaxBatchBytes - record.Overhead, NeedsKey: limits.Compacted,
+	}, err
+}
+
+// findChangelog never recreates the changelog of a query that is running: that would quietly start it again, empty.
+func (o *topicOutput) findChangelog(ctx context.Context, shards int) (kafka.Topic, error) {
+	t, name := o.task, o.task.run.name(changelogKind, o.task.query.Name)
+	if !t.started {
+		return o.client.Ensure(ctx, name, shards, internalConfig(changelogKind))
+	}
+	topic, err := o.client.Topic(ctx, name)
+	if err == nil && (!topic.Exists() || topic.ID() != t.generation) {
+		return topic, fmt.Errorf("%w: its changelog topic %s has been deleted or recreated, which drops the query", kafka.ErrInterrupted, name)
+	}
+	return topic, err
+}
+
+func (o *topicOutput) claim(ctx context.Context) (err error) {
+	t := o.task
+	if o.board, o.boardEnd, err = readBoard(ctx, o.client, o.progressTopic, kafka.Uncommitted, 0); err != nil {
+		return err
+	}
+	if t.claimed && o.board.Claims[t.query.Name] == t.claim {
+		return nil
+	}
+	if t.claimed && o.board.Claims[t.query.Name] != "" {
+		return errFenced
+	}
+	claim := chain.Claim(t.query.Name, t.claim)
+	o.boardEnd, err = o.plain.SendOne(ctx, kafka.Address{Topic: o.progressTopic.Name}, time.Now().UnixMilli(), claim.Key, claim.Value)
+	t.claimed = err == nil
+	return err
+}
+
+// register makes the session's first commit, which tells readers of the target about the query.
+func (o *topicOutput) register(ctx context.Context, s *session, stored *position) (err error) {
+	t := o.task
+	t.generation, o.progress.Generation = o.changelog.ID(), o.changelog.ID()
+	// Since the fence, all that the query ever wrote is below these.
+	if o.progress.Ends, err = o.client.Ends(ctx, o.target, kafka.Uncommitted); err != nil {
+		return err
+	}
+	if stored != nil {
+		o.progress.Starts = stored.Starts
+	} else if earlier := o.board.Writers[t.query.Name]; earlier != nil && earlier.Latest.Generation != t.generation {
+		o.progress.Starts = append([]int64(nil), o.progress.Ends...)
+		t.notice("its state and positions have been dropped; the rows already in %s stay, and will repeat", o.target.Name)
+	}
+	if err := s.feed.poll(&s.view); err != nil {
+		return err
+	}
+	for len(s.marks) < len(s.view.parts) {
+		s.marks = append(s.marks, window.Partition{Greatest: window.Unknown})
+	}
+	s.marks = s.marks[:len(s.view.parts)]
+	o.definition = &chain.Definition{Meaning: t.query.Meaning(), Shards: len(o.journals), Changes: t.query.Changes()}
+	if err := s.commit(); err != nil {
+		return err
+	}
+	return o.settle()
+}

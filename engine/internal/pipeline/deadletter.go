@@ -1,0 +1,133 @@
+package pipeline
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weir/weir/internal/jsonrow"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
+)
+
+// Reason is why a record or row is a dead letter.
+type Reason string
+
+// The reasons.
+const (
+	Late      Reason = "late"
+	Malformed Reason = "malformed"
+	Future    Reason = "future"
+	Error     Reason = "error"
+)
+
+// Origin is the kind of place that a dead letter comes from.
+type Origin uint8
+
+// The origins.
+const (
+	InTopic Origin = iota
+	InFile
+	InResult
+)
+
+const maxDetailBytes = 2000
+
+// DeadLetter is a record that could not be used, or a result row that could not be made.
+type DeadLetter struct {
+	Reason    Reason
+	Detail    string
+	Query     string
+	Source    string
+	Origin    Origin
+	Partition int
+	Offset    int64 // or line
+	// Record is the original bytes, or for a result, its group and aggregates as JSON.
+	Record []byte
+}
+
+func (w *worker) letter(r reject, inFile bool) DeadLetter {
+	source := &w.list.Records[r.row]
+	d := DeadLetter{r.reason, r.detail, w.query.Name, w.query.Source.Options.Topic, InTopic, w.piece.Partition, source.Offset, w.list.Bytes(source.Value)}
+	if inFile {
+		d.Origin, d.Source = InFile, w.query.Source.Name
+	}
+	return d
+}
+
+// failedRows appends a dead letter for each of an aggregation's rows that failed.
+func failedRows(letters []DeadLetter, q *sql.Query, a *sql.Aggregation, columns []*value.Column, failed *failures) []DeadLetter {
+	if failed.count == 0 {
+		return letters
+	}
+	var names []string
+	for _, k := range a.Keys {
+		names = append(names, k.Name)
+	}
+	for _, c := range a.Calls {
+		names = append(names, c.Name)
+	}
+	encoder := jsonrow.NewEncoder(append(names, "window_start", "window_end")[:len(columns)])
+	for row, err := range failed.all() {
+		letters = append(letters, DeadLetter{
+			Reason: Error, Detail: err.Error(), Query: q.Name, Source: q.Source.Options.Topic, Origin: InResult,
+			Record: encoder.Append(nil, columns, int(row)),
+		})
+	}
+	return letters
+}
+
+// Place says where the letter comes from.
+func (d *DeadLetter) Place() string {
+	switch d.Origin {
+	case InFile:
+		return fmt.Sprintf("line %d of %s", d.Offset, d.Source)
+	case InResult:
+		return "the result row " + clip(string(d.Record), 200)
+	}
+	return fmt.Sprintf("offset %d of partition %d of topic %s", d.Offset, d.Partition, d.Source)
+}
+
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}
+
+// AppendJSON writes the letter in at most limit bytes, cutting the record if it must.
+func (d *DeadLetter) AppendJSON(dst []byte, limit int) []byte {
+	start := len(dst)
+	text := func(name, content string) {
+		dst = jsonrow.AppendString(append(dst, name...), []byte(content))
+	}
+	text(`{"reason":`, string(d.Reason))
+	text(`,"detail":`, clip(d.Detail, maxDetailBytes))
+	text(`,"query":`, d.Query)
+	text(`,"source":`, d.Source)
+	switch d.Origin {
+	case InFile:
+		dst = strconv.AppendInt(append(dst, `,"line":`...), d.Offset, 10)
+	case InTopic:
+		dst = fmt.Appendf(dst, `,"partition":%d,"offset":%d`, d.Partition, d.Offset)
+	}
+	head, isText := len(dst), utf8.Valid(d.Record)
+	for kept := d.Record[:min(len(d.Record), limit)]; ; kept = kept[:len(kept)*3/4] {
+		for isText && len(kept) < len(d.Record) && !utf8.RuneStart(d.Record[len(kept)]) {
+			kept = kept[:len(kept)-1]
+		}
+		if dst = dst[:head]; isText {
+			dst = jsonrow.AppendString(append(dst, `,"record":`...), kept)
+		} else {
+			dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"record_base64":"`...), kept), '"')
+		}
+		if len(kept) < len(d.Record) {
+			dst = fmt.Appendf(dst, `,"truncated":true,"record_bytes":%d`, len(d.Record))
+		}
+		if len(dst)-start < limit || len(kept) == 0 {
+			return append(dst, '}')
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/internal/jsonrow"
+	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
+)
+
+// Observations are things about event times that a user may need to be told.
+type Observations struct {
+	// ArrivalTime and KafkaTime mean that some record had no better event time.
+	ArrivalTime, KafkaTime bool
+	// SmallTime means that an event time was so near 1970 that a number's unit cannot be guessed.
+	SmallTime bool
+}
+
+// worker holds one piece of input through all its phases.
+type worker struct {
+	query   *sql.Query
+	decoder *jsonrow.Decoder
+	intake  *intake  // if the query aggregates
+	results *results // if it does not
+	columns []*value.Column
+
+	piece *Piece
+	list  record.List
+	err   error
+	// rows are the records still in play.
+	rows  []int32
+	times []int64
+	// before is, for each row, the greatest event time earlier in the piece, or in a chain the
+	// watermark that the row came with.
+	before      []int64
+	least, most int64
+	newest      int64
+	base        int64 // the partition's greatest event time before the piece
+	seen        Observations
+	counts      Counts
+	rejects     []reject
+}
+
+// reject is a record that becomes a dead letter.
+type reject struct {
+	row    int32
+	reason Reason
+	detail string
+}
+
+func (p *Pipeline) newWorker() *worker {
+	q := p.query
+	var others []string
+	for _, f := range q.Source.Columns {
+		if !slices.Contains(q.Reads, f) {
+			others = append(others, f.Name)
+		}
+	}
+	w := &worker{query: q, decoder: jsonrow.NewDecoder(q.Reads, others, q.Source.Options.Times)}
+	w.columns = pointers(nil, w.decoder.Columns)
+	if len(q.Aggregations) > 0 {
+		w.intake = newIntake(q.Aggregations[0])
+	} else {
+		w.results = newResults(q, &p.Config)
+	}
+	return w
+}
+
+func pointers(dst []*value.Column, columns []value.Column) []*value.Column {
+	for i := range columns {
+		dst = append(dst, &columns[i])
+	}
+	return dst
+}
+
+func (w *worker) reject(row int, reason Reason, detail string) {
+	w.rejects = append(w.rejects, reject{int32(row), reason, detail})
+}
+
+// decode converts the listed records, and sets aside the tombstones, the malformed and the future.
+func (w *worker) decode(c *Clock) {
+	n := len(w.list.Records)
+	w.decoder.Reset(n)
+	w.times, w.before = value.Resize(w.times, n), value.Resize(w.before, n)
+	w.rows, w.rejects, w.counts = w.rows[:0], w.rejects[:0], Counts{Read: int64(n)}
+	for row := range w.list.Records {
+		span := w.list.Records[row].Value
+		if span == record.Null {
+			w.counts.Tombstone++
+		} else if span.End-span.Start > lines.MaxBytes {
+			w.reject(row, Malformed, fmt.Sprintf("the record is longer than the limit of %d MB", lines.MaxBytes>>20))
+		} else if err := w.decoder.Decode(w.list.Data[span.Start:span.End], row); err != nil {
+			w.reject(row, Malformed, err.Error())
+		} else {
+			w.rows = append(w.rows, int32(row))
+		}
+	}
+	if w.query.TimeColumn >= 0 {
+		w.timesFromColumn()
+	} else {
+		w.timesFromEnvelope(c)
+	}
+	w.track(c)
+}
+
+func (w *worker) timesFromColumn() {
+	column, kept := w.columns[w.query.TimeColumn], w.rows[:0]
+	for _, row := range w.rows {
+		if column.Null[row] {
+			w.reject(int(row), Malformed, "it has no event time: "+w.query.Source.Options.Timestamp+" is missing or null")
+			continue
+		}
+		w.times[row], kept = column.Ints[row], append(kept, row)
+	}
+	w.rows = kept
+}
+
+func (w *worker) timesFromEnvelope(c *Clock) {
+	kept := w.rows[:0]
+	for _, row := range w.rows {
+		r := &w.list.Records[row]
+		headers := w.list.Bytes(r.Headers)
+		t, ok := headerTime(headers, record.TimeHeader)
+		switch {
+		case !ok:
+			w.reject(int(row), Malformed, "its "+record.TimeHeader+" header is not a number of milliseconds")
+			continue
+		case t != window.Unknown:
+		case r.Timestamp >= 0 && r.Timestamp <= value.MaxTime:
+			t, w.seen.KafkaTime = r.Timestamp, true
+		case c.Arrival:
+			t, w.seen.ArrivalTime = c.Now, true
+		default:
+			w.reject(int(row), Malformed, "it has no event time: the stream has no timestamp option, and the record no Kafka timestamp")
+			continue
+		}
+		w.times[row], kept = t, append(kept, row)
+		if c.Chained {
+			w.before[row], _ = headerTime(headers, record.WatermarkHeader)
+		}
+	}
+	w.rows = kept
+}
+
+// headerTime is Unknown if the header is missing or wrong. A window's end can lie past the range of a TIMESTAMP.
+func headerTime(headers []byte, name string) (t int64, ok bool) {
+	text := record.Header(headers, name)
+	if text == nil {
+		return window.Unknown, true
+	}
+	t, err := value.ParseBigint(text)
+	if err != nil || t < 2*value.MinTime || t > 2*value.MaxTime {
+		return window.Unknown, false
+	}
+	return t, true
+}
+
+// track follows the greatest event time through the piece.
+func (w *worker) track(c *Clock) {
+	kept, limited := w.rows[:0], w.query.Source.Options.MaxFuture != sql.Off && !c.Chained
+	horizon := c.Now + w.query.Source.Options.MaxFuture
+	least, most, newest := window.Finished, window.Unknown, window.Unknown
+	for _, row := range w.rows {
+		t := w.times[row]
+		if limited && t > horizon {
+			w.reject(int(row), Future, fmt.Sprintf("its time %s is more than max_future (%s) ahead of the clock",
+				value.FormatTime(t), value.FormatDuration(w.query.Source.Options.MaxFuture)))
+			continue
+		}
+		kept, newest = append(kept, row), max(newest, t)
+		if limited { // one fast clock must not make its neighbours late
+			if t = min(t, c.Now); w.list.Records[row].Timestamp >= 0 {
+				t = min(t, w.list.Records[row].Timestamp)
+			}
+		}
+		if !c.Chained {
+			w.before[row] = most
+		}
+		least, most = min(least, t), max(most, t)
+	}
+	w.rows, w.least, w.most, w.newest = kept, least, most, newest
+	if len(kept) > 0 && w.query.TimeColumn >= 0 && newest >= 0 && newest < value.SmallTime {
+		w.seen.SmallTime = true
+	}
+}

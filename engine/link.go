@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/window"
+)
+
+// linkCapacity bounds the messages between a file or query and its reader.
+const linkCapacity = 16
+
+// errUnwanted means that every reader of a query's rows has stopped.
+var errUnwanted = errors.New("nothing reads the rows")
+
+// message is records, and what their writer promises once they have been read.
+type message struct {
+	records record.Run // may be nil
+	promise promise
+	err     error
+}
+
+// link carries one file's or one query's records to one reader, in memory.
+type link struct {
+	messages chan message
+	reader   *task
+}
+
+// fanOut sends each message to every reader that is still running.
+type fanOut struct{ links []*link }
+
+func (f *fanOut) subscribe(reader *task) *link {
+	l := &link{make(chan message, linkCapacity), reader}
+	f.links = append(f.links, l)
+	return l
+}
+
+func (f *fanOut) send(ctx context.Context, m message) error {
+	err := errUnwanted
+	for _, l := range f.links {
+		if happened(l.reader.gone) {
+			continue
+		}
+		select {
+		case l.messages <- m:
+			kafka.Signal(l.reader.wake)
+			err = nil
+		case <-l.reader.gone:
+		case <-ctx.Done():
+			return errUnwanted
+		}
+	}
+	return err
+}
+
+// inputFile is a file or pipe that stands in for a topic.
+type inputFile struct {
+	path    string
+	open    func() (io.ReadCloser, error)
+	regular bool
+	size    int64
+	// pipe is set if it can be read only once, for all its readers together.
+	pipe    *fanOut
+	pumping sync.Once
+}
+
+// pump sends the file's lines, less the first skip of them.
+func (f *inputFile) pump(ctx context.Context, to *fanOut, skip int64) {
+	last := message{promise: promise{finished: true}}
+	if err := f.copyLines(ctx, to, skip); err != nil {
+		last.err = fmt.Errorf("cannot read %s: %w", f.path, err)
+	}
+	_ = to.send(ctx, last) // its only error is that nobody is listening
+}
+
+func (f *inputFile) copyLines(ctx context.Context, to *fanOut, skip int64) error {
+	raw, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = raw.Close() }()
+	text, err := lines.Text(raw)
+	if err != nil {
+		return err
+	}
+	for reader, first := lines.NewReader(text), true; ; first = false {
+		block, err := reader.Next()
+		if first && err == nil {
+			err = block.CheckStart(f.path)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		skipped := min(skip, int64(block.Len()))
+		_, records := block.Cut(int(skipped))
+		skip -= skipped
+		if err := to.send(ctx, message{records: records}); err != nil {
+			return err
+		}
+	}
+}
+
+// linkFeed reads links, each as a partition.
+type linkFeed struct {
+	task   *task
+	inputs []linkInput
+	stop   context.CancelFunc
+}
+
+type linkInput struct {
+	*link
+	position int64
+	head     *message
+	promise  promise // of the last message taken
+	heard    time.Time
+}
+
+func newLinkFeed(ctx context.Context, t *task, position int64) *linkFeed {
+	f, links := &linkFeed{task: t, stop: func() {}}, t.links
+	if t.file != nil && t.file.pipe != nil {
+		t.file.pumping.Do(func() { go t.file.pump(ctx, t.file.pipe, 0) })
+	} else if t.file != nil {
+		own := new(fanOut)
+		links = []*link{own.subscribe(t)}
+		ctx, f.stop = context.WithCancel(ctx)
+		go t.file.pump(ctx, own, position)
+	}
+	for _, l := range links {
+		f.inputs = append(f.inputs, linkInput{link: l, position: position, promise: promise{watermark: window.Unknown}, heard: time.Now()})
+	}
+	return f
+}
+
+func (f *linkFeed) close() { f.stop() }
+
+// fill receives until the head message has records or an error, or nothing is waiting.
+func (in *linkInput) fill() {
+	for in.head == nil || in.head.err == nil && (in.head.records == nil || in.head.records.Len() == 0) {
+		if in.head != nil {
+			in.promise, in.head = in.head.promise, nil
+		}
+		select {
+		case m := <-in.messages:
+			in.head = &m
+		default:
+			return
+		}
+	}
+}
+
+func (f *linkFeed) poll(v *view) error {
+	t, now := f.task, time.Now()
+	*v = view{parts: v.parts[:0], goals: v.goals[:0], final: true, chained: t.file == nil && t.query.TimeColumn < 0}
+	v.standing = chain.Standing{Watermark: window.Finished, Resting: true}
+	for i := range f.inputs {
+		in := &f.inputs[i]
+		if in.fill(); in.head != nil && in.head.err != nil {
+			return in.head.err
+		}
+		part, goal := kafka.Partition{Position: in.position, Stable: in.position, Ready: in.head != nil}, int64(math.MaxInt64)
+		switch {
+		case part.Ready:
+			part.Stable++
+			in.heard = now
+		case in.promise.finished:
+			goal = in.position
+		case !t.bounded():
+			part.SilentSince, part.SilentUntil = in.heard, now
+		}
+		v.parts, v.goals = append(v.parts, part), append(v.goals, goal)
+		if v.chained && in.promise.watermark < v.standing.Watermark {
+			v.standing.Watermark, v.standing.Holder = in.promise.watermark, t.writers[i].query.Name
+		}
+		v.standing.Resting = v.standing.Resting && !part.Ready && (in.promise.resting || in.promise.finished)
+	}
+	return nil
+}
+
+func (f *linkFeed) take(partition, _, most int) (record.Source, int, int64) {
+	in := &f.inputs[partition]
+	if in.fill(); in.head == nil || in.head.err != nil {
+		return nil, 0, in.position
+	}
+	records := in.head.records
+	if in.head.records = nil; records.Len() > most {
+		records, in.head.records = records.Cut(most)
+	}
+	in.position, in.heard = in.position+int64(records.Len()), time.Now()
+	return records, records.Len(), in.position
+}

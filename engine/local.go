@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/render"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
+)
+
+const (
+	shownLetters = 5
+	// localLetterBytes leaves room for the largest record, escaped.
+	localLetterBytes = 128 << 20
+)
+
+// localOutput prints rows, or passes them to the script's other queries. It commits nothing, so
+// whatever a crash interrupts has to be run again from the start.
+type localOutput struct {
+	task    *task
+	query   *sql.Query
+	printed *render.Result // nil if the rows are passed on
+	passed  *record.List
+	offset  int64
+	sent    promise
+	letters []byte
+}
+
+func newLocalOutput(t *task) *localOutput {
+	o := &localOutput{task: t, query: t.query, passed: new(record.List)}
+	if len(t.readers.links) > 0 {
+		return o
+	}
+	if t.query.Target != nil {
+		t.notice("there is no broker, and no query reads %s, so its rows are printed", t.query.Target.Name)
+	}
+	if render.Format(t.run.Format) == render.Table {
+		o.query = t.query.WithBounds()
+	}
+	var fields []value.Field
+	for _, column := range o.query.Outputs {
+		fields = append(fields, value.Field{Name: column.Name, Type: column.Expr.Type})
+	}
+	o.printed = t.run.printer.NewResult(fields)
+	return o
+}
+
+func (o *localOutput) config(shards int) pipeline.Config {
+	if o.printed == nil {
+		return pipeline.Config{Shards: shards, Format: render.JSON}
+	}
+	return pipeline.Config{Shards: shards, Format: render.Format(o.task.run.Format), Printed: true}
+}
+
+// Row implements pipeline.Sink.
+func (o *localOutput) Row(r pipeline.Row) {
+	switch {
+	case o.printed == nil:
+		o.offset++
+		o.passed.Add(o.offset, record.NoTimestamp, r.Key, r.Value, r.Headers)
+	case r.Deleted:
+		o.printed.AddDeleted(r.Value)
+	default:
+		o.printed.Add(r.Value)
+	}
+}
+
+// DeadLetter implements pipeline.Sink.
+func (o *localOutput) DeadLetter(d *pipeline.DeadLetter) {
+	o.task.showLetter(d)
+	if o.task.run.DeadLetters != nil {
+		o.letters = append(d.AppendJSON(o.letters, localLetterBytes), '\n')
+	}
+}
+
+func (t *task) showLetter(d *pipeline.DeadLetter) {
+	if t.letters++; t.letters <= shownLetters {
+		t.notice("dead letter (%s) at %s: %s", d.Reason, d.Place(), d.Detail)
+	} else if t.letters == shownLetters+1 {
+		t.notice("more dead letters will be counted, but not shown")
+	}
+}
+
+func (o *localOutput) pass(s *session) (full bool, err error) {
+	if run := o.task.run; len(o.letters) > 0 {
+		run.deadLetters.Lock()
+		_, err := run.DeadLetters.Write(o.letters)
+		run.deadLetters.Unlock()
+		if o.letters = o.letters[:0]; err != nil {
+			return false, fmt.Errorf("cannot write dead letters: %w", err)
+		}
+	}
+	if o.printed != nil {
+		if err := o.printed.Flush(); err != nil {
+			return false, fmt.Errorf("cannot print results: %w", err)
+		}
+		return false, nil
+	}
+	if o.passed.Len() == 0 && o.sent == s.promise() {
+		return false, nil
+	}
+	m := message{records: o.passed, promise: s.promise()}
+	o.passed, o.sent = new(record.List), m.promise
+	return false, o.task.readers.send(context.Background(), m)
+}
+
+func (o *localOutput) commit(s *session) error {
+	s.pipe.Discard()
+	_, err := o.pass(s)
+	kafka.Signal(o.task.wake) // the batch may have met its LIMIT
+	return err
+}
+
+func (*localOutput) busy() bool     { return false }
+func (*localOutput) awaited() int64 { return window.Unknown }
+func (*localOutput) ask(int64)      {}
+func (*localOutput) settle() error  { return nil }

@@ -1,0 +1,272 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"time"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/engine/internal/trigger"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
+)
+
+const (
+	defaultLateness     = 2000
+	defaultQuiet        = 30000
+	defaultPrintedQuiet = 5000
+	pieceRows           = 8192
+	// tick is the longest that a session sleeps.
+	tick = 500 * time.Millisecond
+)
+
+// feed is a query's input.
+type feed interface {
+	// poll brings the view up to date. Everything taken before has been processed.
+	poll(v *view) error
+	// take returns about want of a partition's next records, at most most, and the position after
+	// them. The source is valid until the next poll.
+	take(partition, want, most int) (source record.Source, size int, next int64)
+	close()
+}
+
+// view is the state of a feed.
+type view struct {
+	parts []kafka.Partition
+	// goals are where reading stops. At them the input has ended if final is set, and is only
+	// caught up otherwise.
+	goals []int64
+	final bool
+	// chained means that the watermark is standing's, and not the partitions'.
+	chained  bool
+	standing chain.Standing
+}
+
+func (v *view) done(p int) bool { return v.parts[p].Position >= v.goals[p] }
+
+// output is where a query's results go.
+type output interface {
+	pipeline.Sink
+	// pass lets go of the results so far, and reports whether the batch has grown too large to stay open.
+	pass(s *session) (full bool, err error)
+	// commit closes the batch. It may complete later, and until then the output is busy.
+	commit(s *session) error
+	busy() bool
+	// awaited is how far queries downstream need the watermark to go.
+	awaited() int64
+	// ask tells the queries upstream the same.
+	ask(awaited int64)
+	// settle waits for the commits under way.
+	settle() error
+}
+
+// session is one stretch of a task's work, on one goroutine.
+type session struct {
+	*task
+	pipe *pipeline.Pipeline
+	feed feed
+	out  output
+
+	view      view
+	marks     []window.Partition
+	watermark window.Watermark
+	// inputEnded means that only closing windows is left, and finished that they are closed.
+	inputEnded, finished bool
+	restingSince         int64
+
+	trigger trigger.Trigger
+	batch   trigger.Batch
+	// What the batch started from.
+	committed struct {
+		positions []int64
+		promise   promise
+		results   int64
+	}
+
+	reading  reading
+	reporter reporter
+}
+
+// promise is what the query tells those downstream.
+type promise struct {
+	watermark         int64
+	resting, finished bool
+}
+
+func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *session {
+	config.Sink = out
+	config.Threads = cmp.Or(t.run.test.threads, runtime.GOMAXPROCS(0))
+	config.PieceRows = cmp.Or(t.run.test.pieceRows, pieceRows)
+	s := &session{task: t, pipe: pipeline.New(q, config), out: out}
+	s.watermark = window.Watermark{Timing: t.timing(), Value: window.Unknown, Holder: -1}
+	s.committed.promise.watermark = window.Unknown
+	settings := t.query.Settings
+	s.trigger = trigger.Trigger{Size: settings.BatchSize, Delay: millis(settings.MaxDelay)}
+	if settings.MaxDelay == sql.Auto {
+		s.trigger.Auto = &trigger.Controller{Floor: millis(settings.AutoDelayFloor), Ceiling: millis(settings.AutoDelayCeiling)}
+	}
+	return s
+}
+
+func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func (t *task) timing() window.Timing {
+	options := t.query.Source.Options
+	timing := window.Timing{Lateness: options.Lateness, Idle: options.Idle, Quiet: options.Quiet}
+	if timing.Lateness == sql.Default {
+		if timing.Lateness = defaultLateness; t.bounded() {
+			timing.Lateness = window.Off
+		}
+	}
+	if timing.Quiet == sql.Default {
+		if timing.Quiet = defaultQuiet; !t.durable() {
+			timing.Quiet = defaultPrintedQuiet
+		}
+	}
+	return timing
+}
+
+// loop runs until the input ends or the context does, and then commits what it has.
+func (s *session) loop(ctx context.Context) error {
+	timer := time.NewTimer(tick)
+	defer timer.Stop()
+	defer s.publish()
+	for {
+		now := time.Now()
+		if err := s.feed.poll(&s.view); err != nil {
+			return err
+		}
+		s.advance(now)
+		if err := s.closeWindows(ctx, now); err != nil {
+			return err
+		}
+		if ctx.Err() != nil || s.over() {
+			return s.finish(ctx)
+		}
+		if s.due(now) {
+			if err := s.commit(); err != nil {
+				return err
+			}
+		}
+		took, err := s.read(now)
+		if stop := (*pipeline.Stop)(nil); errors.As(err, &stop) {
+			s.advance(now)
+			return errors.Join(s.closeWindows(ctx, now), s.commit(), s.out.settle(), stop)
+		} else if err != nil {
+			return err
+		}
+		s.batch.Busy += time.Since(now)
+		if s.report(now); !took {
+			s.sleep(ctx, timer)
+		}
+	}
+}
+
+func (s *session) sleep(ctx context.Context, timer *time.Timer) {
+	wait := tick
+	if !s.batch.Opened.IsZero() && !s.out.busy() {
+		wait = min(wait, time.Until(s.trigger.Deadline(&s.batch)))
+	}
+	timer.Reset(wait)
+	select {
+	case <-ctx.Done():
+	case <-s.wake:
+	case <-timer.C:
+	}
+}
+
+// closeWindows gives the rows of every window that the watermark has reached, committing on the way if they are many.
+func (s *session) closeWindows(ctx context.Context, now time.Time) error {
+	for more := true; more; {
+		var err error
+		if more = false; ctx.Err() == nil {
+			if more, err = s.pipe.Step(s.watermark.Value); err != nil {
+				return err
+			}
+		}
+		if more {
+			s.batch.Open(now)
+			s.reporter.closed(now)
+		}
+		full, err := s.out.pass(s)
+		if err == nil && full {
+			err = s.commit()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) promise() promise {
+	return promise{s.pipe.Watermark(s.watermark.Value), s.watermark.Resting, s.finished}
+}
+
+func (s *session) results() int64 {
+	n := &s.pipe.Counts
+	return n.Rows + n.FailedRows + n.Late + n.Malformed + n.Future + n.Error
+}
+
+// openIfMoved opens a batch for progress that came with no record, such as the clock's.
+func (s *session) openIfMoved(now time.Time) {
+	moved := s.promise() != s.committed.promise
+	for p, part := range s.view.parts {
+		moved = moved || p >= len(s.committed.positions) || part.Position != s.committed.positions[p]
+	}
+	if moved {
+		s.batch.Open(now)
+	}
+}
+
+// due reports whether the trigger closes the batch. One that only time would close waits for the
+// commit before it, so that commits never queue.
+func (s *session) due(now time.Time) bool {
+	if s.openIfMoved(now); s.batch.Opened.IsZero() {
+		return false
+	}
+	s.batch.Awaited = s.batch.Records == 0 || s.results() > s.committed.results || s.pipe.Changed()
+	s.batch.CaughtUp = s.batch.CaughtUp || !s.backlog()
+	return s.trigger.Full(&s.batch) || !s.out.busy() && !now.Before(s.trigger.Deadline(&s.batch))
+}
+
+func (s *session) positions() []int64 {
+	positions := make([]int64, len(s.view.parts))
+	for p, part := range s.view.parts {
+		positions[p] = part.Position
+	}
+	return positions
+}
+
+func (s *session) commit() error {
+	// From regular files, a running total is printed once, when it is final.
+	if s.durable() || !s.bounded() || s.finished {
+		if err := s.pipe.Flush(); err != nil {
+			return err
+		}
+	}
+	s.committed.positions, s.committed.promise, s.committed.results = s.positions(), s.promise(), s.results()
+	err := s.out.commit(s)
+	s.batch = trigger.Batch{}
+	return err
+}
+
+func (s *session) finish(ctx context.Context) error {
+	stopped := ctx.Err() != nil
+	s.finished = s.inputEnded && !stopped
+	if s.openIfMoved(time.Now()); !s.batch.Opened.IsZero() {
+		if err := s.commit(); err != nil {
+			return err
+		}
+	}
+	if err := s.out.settle(); err != nil || stopped {
+		return err
+	}
+	close(s.ended)
+	return nil
+}

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/sql"
+)
+
+const (
+	// maxRecoveries is how many recoveries in a row may end with nothing committed.
+	maxRecoveries = 20
+	maxBackoff    = 5 * time.Second
+)
+
+// task is one query for the length of a run. Its work is done in sessions: after a fault that
+// leaves a commit in doubt, a new session starts from what Kafka says was committed.
+type task struct {
+	run   *run
+	query *sql.Query
+	// claim tells this process's copy of the query from any other.
+	claim  string
+	wake   chan struct{}
+	status atomic.Pointer[Status]
+
+	// The input is a file, links from a pipe or from writers, or else a topic.
+	file    *inputFile
+	links   []*link
+	writers []*task
+	readers fanOut
+
+	// registered closes once the stream's progress topic names the query, at an offset below
+	// registeredAt. ended closes if it ran to its end, and its last promise is then below endedAt.
+	// gone closes when it has stopped for any reason.
+	registered, ended, gone chan struct{}
+	registeredAt, endedAt   int64
+	last                    chain.Progress
+
+	// What the first session settled, and later ones keep.
+	claimed, wasReset, started bool
+	generation                 string
+	goals                      []int64
+	commits                    atomic.Int64
+	letters                    int
+	said                       sync.Map
+}
+
+func (t *task) durable() bool    { return t.query.Target != nil && len(t.run.Brokers) > 0 }
+func (t *task) readsTopic() bool { return t.file == nil && len(t.links) == 0 }
+func (t *task) usesKafka() bool  { return t.durable() || t.readsTopic() }
+
+// bounded reports whether all the input comes from regular files.
+func (t *task) bounded() bool {
+	if t.file != nil {
+		return t.file.regular
+	}
+	return len(t.links) > 0 && !slices.ContainsFunc(t.writers, func(w *task) bool { return !w.bounded() })
+}
+
+func (t *task) notice(format string, args ...any) {
+	t.run.notice(t.query.Name + ": " + fmt.Sprintf(format, args...))
+}
+
+func (t *task) noticeOnce(format string, args ...any) {
+	if _, said := t.said.LoadOrStore(format, true); !said {
+		t.notice(format, args...)
+	}
+}
+
+func await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func happened(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *task) execute(ctx context.Context) error {
+	defer close(t.gone)
+	for _, w := range t.writers {
+		if w.durable() {
+			if err := await(ctx, w.registered); err != nil {
+				return err
+			}
+		}
+	}
+	if !t.durable() {
+		return t.runLocal(ctx)
+	}
+	disk, err := t.openDisk()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := disk.Close(); err != nil {
+			t.notice("cannot close the state directory, so the next start may take longer: %v", err)
+		}
+	}()
+	for failures, backoff := 0, 50*time.Millisecond; ; failures, backoff = failures+1, min(2*backoff, maxBackoff) {
+		before := t.commits.Load()
+		err := t.runDurable(ctx, disk)
+		if t.commits.Load() > before {
+			failures, backoff = 0, 50*time.Millisecond
+		}
+		// What was read from a pipe cannot be read again.
+		if !errors.Is(err, kafka.ErrInterrupted) || failures == maxRecoveries || len(t.links) > 0 {
+			return err
+		}
+		t.notice("%v; recovering from the last commit", err)
+		if !kafka.Sleep(ctx, backoff) {
+			return nil
+		}
+	}
+}
+
+// runLocal runs a query that prints its rows or passes them on in memory.
+func (t *task) runLocal(ctx context.Context) error {
+	out := newLocalOutput(t)
+	s := newSession(t, out.query, out.config(cmp.Or(t.query.Settings.Shards, sql.DefaultShards)), out)
+	source, err := t.findSource(ctx, t.run.client)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+	if s.feed, err = source.start(ctx, s, nil); err != nil {
+		return err
+	}
+	defer s.feed.close()
+	if err := s.loop(ctx); !errors.Is(err, errUnwanted) {
+		return err
+	}
+	return nil
+}

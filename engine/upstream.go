@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+)
+
+const (
+	// lookEvery is how often a stream is checked for a first writer, and for writers that were dropped.
+	lookEvery = 2 * time.Second
+	// dropChecks is how many of those checks in a row must miss a writer's changelog. A broker that
+	// has just started can be behind, and letting a live writer go would make its rows late.
+	dropChecks = 3
+)
+
+// upstream follows the progress topic of a query's input, in the background.
+type upstream struct {
+	task    *task
+	client  *kafka.Client
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu     sync.Mutex
+	topic  kafka.Topic // may not exist
+	board  *chain.Board
+	offset int64
+	// generations are those of the writers whose rows have been read.
+	generations map[string]string
+	err         error
+}
+
+func (t *task) watchUpstream(ctx context.Context, client *kafka.Client) (*upstream, error) {
+	u := &upstream{task: t, client: client, board: chain.NewBoard(), generations: map[string]string{}}
+	least := int64(0)
+	for _, w := range t.writers {
+		least = max(least, w.registeredAt)
+	}
+	for {
+		found, err := u.load(ctx, least)
+		if err != nil {
+			return nil, err
+		}
+		if found || len(t.writers) == 0 {
+			break
+		}
+		if !kafka.Sleep(ctx, 50*time.Millisecond) { // this broker has not heard of the topic yet
+			return nil, ctx.Err()
+		}
+	}
+	ctx, u.stop = context.WithCancel(context.Background())
+	u.workers.Go(func() { u.fail(ctx, u.tail(ctx)) })
+	u.workers.Go(func() { u.fail(ctx, u.watchForDrops(ctx)) })
+	return u, nil
+}
+
+func (u *upstream) close() {
+	u.stop()
+	u.workers.Wait()
+}
+
+func (u *upstream) fail(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		u.mu.Lock()
+		u.err = err
+		u.mu.Unlock()
+		kafka.Signal(u.task.wake)
+	}
+}
+
+// load reads the progress topic whole, so that no promise is applied before every writer is known.
+func (u *upstream) load(ctx context.Context, least int64) (found bool, err error) {
+	run := u.task.run
+	topic, err := u.client.Topic(ctx, run.name(progressKind, u.task.query.Source.Options.Topic))
+	if err != nil || !topic.Exists() {
+		return false, err
+	}
+	board, offset, err := readBoard(ctx, u.client, topic, kafka.Committed, least)
+	if err != nil {
+		return false, err
+	}
+	gone, err := run.dropped(ctx, u.client, u.outsiders(board))
+	for _, query := range gone {
+		board.Drop(query)
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.topic, u.board, u.offset = topic, board, offset
+	if err != nil {
+		return false, err
+	}
+	return true, u.task.checkChanges(board)
+}
+
+// outsiders are the board's writers that other runs look after.
+func (u *upstream) outsiders(board *chain.Board) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(board.Claims)), func(name string) bool {
+		return slices.ContainsFunc(u.task.writers, func(w *task) bool { return w.query.Name == name })
+	})
+}
+
+func (u *upstream) tail(ctx context.Context) error {
+	for found := u.topic.Exists(); !found; {
+		var err error
+		if !kafka.Sleep(ctx, lookEvery) {
+			return nil
+		} else if found, err = u.load(ctx, 0); err != nil {
+			return err
+		}
+	}
+	return u.client.Scan(ctx, u.topic, []int64{u.offset}, nil, kafka.Committed, func(_ int, records *record.List) error {
+		defer kafka.Signal(u.task.wake)
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if n := len(records.Records); n > 0 {
+			u.offset = records.Records[n-1].Offset + 1
+		}
+		if err := applyAll(u.board, u.topic, records); err != nil {
+			return err
+		}
+		return u.task.checkChanges(u.board)
+	})
+}
+
+func (u *upstream) watchForDrops(ctx context.Context) error {
+	for misses := map[string]int{}; kafka.Sleep(ctx, lookEvery); {
+		u.mu.Lock()
+		writers := u.outsiders(u.board)
+		u.mu.Unlock()
+		gone, err := u.task.run.dropped(ctx, u.client, writers)
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(misses, func(query string, _ int) bool { return !slices.Contains(gone, query) })
+		for _, query := range gone {
+			if misses[query]++; misses[query] == dropChecks {
+				u.task.notice("query %s has been dropped, and no longer holds the watermark back", query)
+				u.mu.Lock()
+				u.board.Drop(query)
+				u.mu.Unlock()
+			}
+		}
+	}
+	return nil
+}
+
+// expect says which generations of the writers the stored state has read.
+func (u *upstream) expect(generations map[string]string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	maps.Copy(u.generations, generations)
+}
+
+// state returns the generations to store, and the progress topic's name if it exists.
+func (u *upstream) state() (generations map[string]string, topic string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return maps.Clone(u.generations), u.topic.Name
+}
+
+// restarts gives, for each writer that has been reset, where its new output begins.
+func (u *upstream) restarts() map[string][]int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	starts := map[string][]int64{}
+	for name, w := range u.board.Writers {
+		if len(w.Latest.Starts) > 0 {
+			starts[name] = w.Latest.Starts
+		}
+	}
+	return starts
+}
+
+func (u *upstream) reached(offset int64) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.offset >= offset
+}
+
+// standing reports whether queries write the stream, and what they allow a reader at these positions.
+func (u *upstream) standing(positions []int64) (written bool, standing chain.Standing, err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for name, w := range u.board.Writers {
+		if read, known := u.generations[name]; known && read != w.Latest.Generation {
+			return false, standing, fmt.Errorf("query %s, which writes its input, has been reset, so rows would repeat; start this query again too, with --reset", name)
+		}
+		u.generations[name] = w.Latest.Generation
+	}
+	return u.board.Written(), u.board.Standing(positions), u.err
+}

@@ -1,0 +1,117 @@
+// Package demo is a broker, a script and the traffic of a made-up web shop.
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/weir/weir/internal/embedded"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/value"
+)
+
+// Script is the demo's SQL.
+//
+//go:embed demo.sql
+var Script string
+
+const (
+	topic      = "requests"
+	partitions = 3
+	step       = 50 * time.Millisecond
+)
+
+var pages = []struct {
+	path          string
+	share, millis float64
+}{
+	{"/", 0.35, 20}, {"/search", 0.25, 70}, {"/product", 0.25, 40}, {"/cart", 0.10, 55}, {"/checkout", 0.05, 140},
+}
+
+// Demo is a running broker and a temporary directory.
+type Demo struct {
+	Address, StateDir string
+	broker            *kfake.Cluster
+}
+
+// Start starts the broker on a free loopback port.
+func Start() (*Demo, error) {
+	broker, err := embedded.Start("127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	d := &Demo{Address: broker.ListenAddrs()[0], broker: broker}
+	if d.StateDir, err = os.MkdirTemp("", "weir-demo-"); err == nil {
+		err = d.createTopic()
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Demo) createTopic() error {
+	client, err := kafka.New(kafka.Options{Brokers: []string{d.Address}})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	_, err = client.Ensure(context.Background(), topic, partitions, map[string]string{"retention.ms": "600000"})
+	return err
+}
+
+// Close stops the broker and removes the directory.
+func (d *Demo) Close() {
+	d.broker.Close()
+	_ = os.RemoveAll(d.StateDir) // it is in the temporary directory in any case
+}
+
+// Generate sends requests until the context ends.
+func (d *Demo) Generate(ctx context.Context) error {
+	client, err := kafka.New(kafka.Options{Brokers: []string{d.Address}})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	producer, err := client.Producer(ctx)
+	batcher := kafka.NewBatcher(topic, partitions, kafka.DefaultMaxBatchBytes)
+	for started := time.Now(); err == nil && kafka.Sleep(ctx, step); {
+		addRequests(batcher, time.Since(started).Seconds(), time.Now().UnixMilli())
+		err = producer.Send(ctx, batcher.Drain(nil))
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// addRequests makes one step of traffic. It swells and ebbs, arrives a little out of order, and
+// for 6 seconds in every 30 the checkout is slow.
+func addRequests(to *kafka.Batcher, seconds float64, now int64) {
+	perSecond := 400 + 200*math.Sin(seconds/7)
+	for range int(perSecond * step.Seconds()) {
+		page, pick := pages[0], rand.Float64()
+		for _, page = range pages {
+			if pick -= page.share; pick < 0 {
+				break
+			}
+		}
+		millis := page.millis * math.Exp(rand.NormFloat64()*0.4)
+		if phase := math.Mod(seconds, 30); page.path == "/checkout" && phase > 4 && phase < 10 {
+			millis *= 8
+		}
+		visitor := 1000 + int(rand.ExpFloat64()*150)
+		key := fmt.Append(nil, visitor)
+		to.Add(record.Partition(key, partitions), now, key, fmt.Appendf(nil, `{"page":%q,"visitor":%d,"millis":%d,"ts":%q}`,
+			page.path, visitor, int(millis), value.FormatTime(now-rand.Int64N(300))), nil)
+	}
+}

@@ -1,0 +1,191 @@
+package kafka
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// DefaultMaxBatchBytes is Kafka's default max.message.bytes.
+const DefaultMaxBatchBytes = 1048588
+
+// Topic is what the cluster says of a topic.
+type Topic struct {
+	Name    string
+	Leaders []int32 // by partition; -1 while there is none
+	id      [16]byte
+}
+
+// Exists reports whether the topic was found.
+func (t Topic) Exists() bool { return len(t.Leaders) > 0 }
+
+// ID tells a topic from an earlier one of the same name.
+func (t Topic) ID() string { return hex.EncodeToString(t.id[:]) }
+
+func lookUp(ctx context.Context, raw *kgo.Client, name string) (Topic, error) {
+	request, topic := kmsg.NewPtrMetadataRequest(), Topic{Name: name}
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	response, err := request.RequestWith(ctx, raw)
+	if err != nil {
+		return topic, err
+	}
+	for _, t := range response.Topics {
+		if err := kerr.ErrorForCode(t.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return topic, err
+		}
+		topic.id, topic.Leaders = t.TopicID, make([]int32, len(t.Partitions))
+		for _, p := range t.Partitions {
+			if int(p.Partition) >= len(topic.Leaders) {
+				return topic, kerr.LeaderNotAvailable
+			}
+			topic.Leaders[p.Partition] = p.Leader
+		}
+	}
+	return topic, nil
+}
+
+// Topic looks a topic up, without creating it.
+func (c *Client) Topic(ctx context.Context, name string) (topic Topic, err error) {
+	err = c.retry(ctx, "look up topic "+name, func() error {
+		topic, err = lookUp(ctx, c.raw, name)
+		return err
+	})
+	return topic, err
+}
+
+// TopicNames lists the cluster's topics.
+func (c *Client) TopicNames(ctx context.Context) (names []string, err error) {
+	err = c.retry(ctx, "list topics", func() error {
+		response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.raw)
+		if err != nil {
+			return err
+		}
+		for _, t := range response.Topics {
+			names = append(names, *t.Topic)
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// Ensure returns a topic, creating it if need be with the broker's default replication.
+// Partitions of -1 are the broker's default too.
+func (c *Client) Ensure(ctx context.Context, name string, partitions int, configs map[string]string) (Topic, error) {
+	return c.ensure(ctx, name, partitions, configs, Topic{})
+}
+
+// Recreate replaces a topic with an empty one.
+func (c *Client) Recreate(ctx context.Context, old Topic, partitions int, configs map[string]string) (Topic, error) {
+	if err := c.Delete(ctx, old.Name); err != nil {
+		return Topic{}, err
+	}
+	return c.ensure(ctx, old.Name, partitions, configs, old)
+}
+
+// ensure goes on until metadata, which trails the controller, shows a topic other than gone.
+func (c *Client) ensure(ctx context.Context, name string, partitions int, configs map[string]string, gone Topic) (topic Topic, err error) {
+	create := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: int32(partitions), ReplicationFactor: -1}
+	for _, key := range slices.Sorted(maps.Keys(configs)) {
+		create.Configs = append(create.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: new(configs[key])})
+	}
+	err = c.retry(ctx, "create topic "+name, func() error {
+		if topic, err = lookUp(ctx, c.raw, name); err != nil || topic.Exists() && (!gone.Exists() || topic.id != gone.id) {
+			return err
+		}
+		request := kmsg.NewPtrCreateTopicsRequest()
+		request.Topics = []kmsg.CreateTopicsRequestTopic{create}
+		response, err := request.RequestWith(ctx, c.raw)
+		if err != nil {
+			return err
+		}
+		for _, t := range response.Topics {
+			if t.ErrorCode != 0 && t.ErrorCode != kerr.TopicAlreadyExists.Code {
+				return answer(t.ErrorCode, t.ErrorMessage)
+			}
+		}
+		return kerr.LeaderNotAvailable
+	})
+	return topic, err
+}
+
+// Delete removes a topic, if it exists.
+func (c *Client) Delete(ctx context.Context, name string) error {
+	return c.retry(ctx, "delete topic "+name, func() error {
+		request := kmsg.NewPtrDeleteTopicsRequest()
+		request.TopicNames, request.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
+		response, err := request.RequestWith(ctx, c.raw)
+		if err != nil {
+			return err
+		}
+		for _, t := range response.Topics {
+			if t.ErrorCode != 0 && t.ErrorCode != kerr.UnknownTopicOrPartition.Code {
+				return answer(t.ErrorCode, t.ErrorMessage)
+			}
+		}
+		return nil
+	})
+}
+
+func answer(code int16, message *string) error {
+	err := kerr.ErrorForCode(code)
+	if err != nil && message != nil && *message != "" {
+		return fmt.Errorf("%w (%s)", err, *message)
+	}
+	return err
+}
+
+// Limits are the parts of a topic's configuration that weir must respect.
+type Limits struct {
+	MaxBatchBytes int
+	Compacted     bool
+	// TombstoneLife is how long compaction keeps a tombstone.
+	TombstoneLife time.Duration
+}
+
+// Limits reads a topic's configuration. If that is not allowed, it assumes Kafka's defaults.
+func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
+	limits := Limits{MaxBatchBytes: DefaultMaxBatchBytes, TombstoneLife: 24 * time.Hour}
+	err := c.retry(ctx, "read the configuration of topic "+name, func() error {
+		request := kmsg.NewPtrDescribeConfigsRequest()
+		request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name}}
+		response, err := request.RequestWith(ctx, c.raw)
+		if err != nil {
+			return err
+		}
+		for _, r := range response.Resources {
+			if r.ErrorCode != 0 && r.ErrorCode != kerr.TopicAuthorizationFailed.Code {
+				return answer(r.ErrorCode, r.ErrorMessage)
+			}
+			for _, config := range r.Configs {
+				if config.Value != nil {
+					limits.set(config.Name, *config.Value)
+				}
+			}
+		}
+		return nil
+	})
+	return limits, err
+}
+
+func (l *Limits) set(name, text string) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case name == "cleanup.policy":
+		l.Compacted = strings.Contains(text, "compact")
+	case name == "max.message.bytes" && err == nil:
+		l.MaxBatchBytes = int(n)
+	case name == "delete.retention.ms" && err == nil:
+		l.TombstoneLife = time.Duration(min(n, 1<<42)) * time.Millisecond
+	}
+}

@@ -1,0 +1,136 @@
+package lines
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/value"
+)
+
+// MaxBytes limits a record. Of a longer line only the start is kept, still longer than the limit.
+const MaxBytes = 16 << 20
+
+const blockBytes = 128 << 10
+
+// Block is whole lines, each ending in a line feed.
+type Block struct {
+	text  []byte
+	first int64 // line number
+	count int
+}
+
+// Len counts the lines, blank ones too.
+func (b *Block) Len() int { return b.count }
+
+// Cut splits a block after n lines.
+func (b *Block) Cut(n int) (head, tail record.Run) {
+	at := 0
+	for range n {
+		at += bytes.IndexByte(b.text[at:], '\n') + 1
+	}
+	return &Block{b.text[:at], b.first, n}, &Block{b.text[at:], b.first + int64(n), b.count - n}
+}
+
+// Unpack makes a record of each line that is not blank, with its number as the offset.
+func (b *Block) Unpack(into *record.List) error {
+	at := len(into.Data)
+	into.Data = append(into.Data, b.text...)
+	data, records := into.Data, into.Records
+	for line := b.first; at < len(data); line++ {
+		next := at + bytes.IndexByte(data[at:], '\n') + 1
+		end := next - 1
+		if end > at && data[end-1] == '\r' {
+			end--
+		}
+		if end > at && (data[at] > ' ' || len(bytes.Trim(data[at:end], " \t\r\x1a")) > 0) {
+			records = append(records, record.Record{
+				Offset: line, Timestamp: record.NoTimestamp, Key: record.Null, Value: value.Span{Start: uint32(at), End: uint32(end)},
+			})
+		}
+		at = next
+	}
+	into.Records = records
+	return nil
+}
+
+// Reader cuts text into blocks.
+type Reader struct {
+	text   io.Reader
+	buffer []byte // read, and not yet in a block
+	lines  int64
+	err    error
+	// ending is the byte that ends a line, once the first has been seen.
+	ending byte
+}
+
+// NewReader reads UTF-8 text, such as Text returns.
+func NewReader(text io.Reader) *Reader { return &Reader{text: text} }
+
+// Next returns as soon as it has whole lines, so that a slow pipe is not kept waiting.
+// After the last block it returns io.EOF.
+func (r *Reader) Next() (*Block, error) {
+	for r.err == nil {
+		if cap(r.buffer)-len(r.buffer) < blockBytes/16 {
+			r.buffer = slices.Grow(r.buffer, max(blockBytes, len(r.buffer)))
+		}
+		old := len(r.buffer)
+		var n int
+		n, r.err = r.text.Read(r.buffer[old:cap(r.buffer)])
+		r.buffer = r.buffer[:old+n]
+		r.mendEndings(old)
+		if last := bytes.LastIndexByte(r.buffer[old:], '\n'); last >= 0 {
+			return r.cut(old + last + 1), nil
+		}
+		r.buffer = r.buffer[:min(len(r.buffer), MaxBytes+2)]
+	}
+	if len(r.buffer) == 0 || !errors.Is(r.err, io.EOF) {
+		return nil, r.err
+	}
+	r.buffer = append(r.buffer, '\n')
+	return r.cut(len(r.buffer)), nil
+}
+
+// mendEndings turns carriage returns into line feeds, in a file that starts with lines ended by them alone.
+func (r *Reader) mendEndings(from int) {
+	fresh := r.buffer[from:]
+	if r.ending == 0 && bytes.IndexByte(fresh, '\n') >= 0 {
+		r.ending = '\n'
+	} else if i := bytes.IndexByte(fresh, '\r'); r.ending == 0 && i >= 0 && i < len(fresh)-1 {
+		r.ending = '\r'
+	}
+	for i := 0; r.ending == '\r' && i < len(fresh); i++ {
+		if fresh[i] == '\r' {
+			fresh[i] = '\n'
+		}
+	}
+}
+
+func (r *Reader) cut(end int) *Block {
+	b := &Block{text: r.buffer[:end:end], first: r.lines + 1}
+	b.count = bytes.Count(b.text, []byte("\n"))
+	r.buffer, r.lines = r.buffer[end:], r.lines+int64(b.count)
+	return b
+}
+
+// CheckStart looks at a file's first block for signs that the whole is not JSON lines, which
+// would otherwise make every line malformed, or worse, all but a few.
+func (b *Block) CheckStart(path string) error {
+	first, rest, _ := bytes.Cut(bytes.TrimSpace(b.text), []byte("\n"))
+	first, rest = bytes.TrimSpace(first), bytes.TrimSpace(rest)
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst")
+	inside, isArray := bytes.CutPrefix(first, []byte("["))
+	inside = bytes.TrimSpace(inside)
+	switch {
+	case isArray && (len(inside) == 0 || inside[0] == '{' && (len(rest) == 0 || !bytes.HasSuffix(inside, []byte("]")))):
+		return errors.New("it is a JSON array, which is not supported yet; weir reads one object per line, as jq -c '.[]' writes")
+	case string(first) == "{" && bytes.HasPrefix(rest, []byte(`"`)):
+		return errors.New("its JSON objects span several lines; weir reads one object per line, as jq -c . writes")
+	case !bytes.HasPrefix(first, []byte("{")) && (strings.HasSuffix(name, ".csv") || strings.HasSuffix(name, ".tsv")):
+		return errors.New("CSV is not supported yet; weir reads one JSON object per line")
+	}
+	return nil
+}
