@@ -69,7 +69,7 @@ func (b *bench) measureIdle(ctx context.Context, dir string) (usage proc.Usage, 
 		return usage, err
 	}
 	// Otherwise a long -duration would measure the clock closing the open windows.
-	cmd, output, err := b.weirInsert(ctx, dir, input, reference.Select(), "--set", "quiet=off")
+	cmd, output, err := b.weirInsert(ctx, dir, input, reference.Select(), "--set", "quiet=1h")
 	if err != nil {
 		return usage, err
 	}

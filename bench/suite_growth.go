@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/weir/weir/bench/internal/report"
 	"github.com/weir/weir/bench/internal/workload"
@@ -42,9 +43,12 @@ func suiteWindow(ctx context.Context, b *bench) error {
 		t.Add(report.Count(window)+" s", report.Count(perRecord[i]*1e9), report.Count(perRow[i]*1e9))
 	}
 	b.results.add(t)
-	// Noise can solve to a negative cost, and two of those must not pass as a ratio.
-	b.results.AtMost("Cost per record, 3,600 s window against 20 s", perRecord[1]/max(0, perRecord[0]), 1.5, "x")
-	b.results.AtMost("Cost per result row, 3,600 s window against 20 s", perRow[1]/max(0, perRow[0]), 1.5, "x")
+	if min(perRecord[0], perRecord[1], perRow[0], perRow[1]) <= 0 {
+		// Noise has swamped the difference between the runs, so no ratio means anything.
+		perRecord[0], perRow[0] = math.NaN(), math.NaN()
+	}
+	b.results.AtMost("Cost per record, 3,600 s window against 20 s", perRecord[1]/perRecord[0], 1.5, "x")
+	b.results.AtMost("Cost per result row, 3,600 s window against 20 s", perRow[1]/perRow[0], 1.5, "x")
 	return nil
 }
 

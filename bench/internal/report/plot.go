@@ -46,7 +46,7 @@ func DrawBars(path, title, unit string, bars []Bar) error {
 	values.Offset = vg.Point{X: 4, Y: -3}
 	p.Add(values)
 	p.NominalY(names...)
-	p.X.Min, p.X.Max = 0, longest*1.1
+	p.X.Min, p.X.Max = 0, longest*1.2
 	return save(p, path, 2.4*vg.Inch)
 }
 
