@@ -70,7 +70,7 @@ func failedRows(letters []DeadLetter, q *sql.Query, a *sql.Aggregation, columns 
 		names = append(names, c.Name)
 	}
 	encoder := jsonrow.NewEncoder(append(names, "window_start", "window_end")[:len(columns)])
-	for row, err := range failed.all() {
+	for row, err := range failed.each {
 		letters = append(letters, DeadLetter{
 			Reason: Error, Detail: err.Error(), Query: q.Name, Source: q.Source.Options.Topic, Origin: InResult,
 			Record: encoder.Append(nil, columns, int(row)),

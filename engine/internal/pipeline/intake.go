@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"iter"
-
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
@@ -36,12 +34,10 @@ func (f *failures) forget(row int32) {
 	f.count--
 }
 
-func (f *failures) all() iter.Seq2[int32, error] {
-	return func(yield func(int32, error) bool) {
-		for row, err := range f.byRow {
-			if err != nil && !yield(int32(row), err) {
-				return
-			}
+func (f *failures) each(yield func(int32, error) bool) {
+	for row, err := range f.byRow {
+		if err != nil && !yield(int32(row), err) {
+			return
 		}
 	}
 }

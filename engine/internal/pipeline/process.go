@@ -117,7 +117,7 @@ func (w *worker) placeInWindows(spec window.Spec, rows []int32, c *Clock) []int3
 	}
 	in := w.intake
 	// Being late comes before failing, so the rows whose filter failed are judged too.
-	for row := range in.failed.all() {
+	for row := range in.failed.each {
 		if r := spec.Holding(w.times[row]); !r.Empty() && r.Last <= spec.Closed(w.watermark(row, c)) {
 			w.rejectLate(row, c)
 			in.failed.forget(row)
@@ -159,7 +159,7 @@ func (w *worker) rejectLate(row int32, c *Clock) {
 }
 
 func (w *worker) rejectFailures(f *failures) {
-	for row, err := range f.all() {
+	for row, err := range f.each {
 		w.reject(int(row), Error, err.Error())
 	}
 }

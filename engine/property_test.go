@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func writeFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func sortedRows(lines []string) (rows []string) {
+	for _, line := range lines {
+		rows = append(rows, canonicalRow(line))
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+func splitLines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+// The order of printed rows is compared too: it must not depend on threads, shards or batches.
+func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
+	for seed := range uint64(80) {
+		r, events := rand.New(rand.NewPCG(seed, 1)), 300
+		if seed%40 == 0 {
+			events = 6000 // enough for several chunks, and so for several threads
+		}
+		s := newScenario(r, 1, events)
+		s.events = slices.DeleteFunc(s.events, func(e event) bool { return e.flaw == "tombstone" })
+		var input bytes.Buffer
+		for _, e := range s.events {
+			input.Write(append(e.value(), '\n'))
+		}
+		path := writeFile(t, "input.jsonl", input.String())
+		want, wantCounts := s.expected()
+
+		var outputs []string
+		for _, threads := range []int{2 + r.IntN(4), 1} {
+			var out, letters bytes.Buffer
+			config := Config{Inputs: map[string]string{"input": path}, Output: &out, DeadLetters: &letters}
+			config.test = testHooks{threads: threads, pieceRows: 1 + r.IntN(2000)}
+			statuses, err := Run(t.Context(), s.script(), config)
+			if err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+			if diff := difference(sortedRows(splitLines(out.String())), want); diff != "" {
+				t.Fatalf("seed %d: %s\n%s", seed, diff, s.script())
+			}
+			counts := s.inputCounts(statuses)
+			if dead := counts.Late + counts.Malformed + counts.Future + counts.Error; counts != wantCounts || int(dead) != len(splitLines(letters.String())) {
+				t.Fatalf("seed %d: counts %+v and %d dead letters, want %+v", seed, counts, len(splitLines(letters.String())), wantCounts)
+			}
+			outputs, s.settings = append(outputs, out.String()), ""
+		}
+		if outputs[0] != outputs[1] {
+			t.Fatalf("seed %d: the order of rows depends on the settings", seed)
+		}
+	}
+}

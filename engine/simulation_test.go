@@ -1,0 +1,259 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/kafka"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 200, "how many seeds TestSimulation tries")
+	firstSeed = flag.Uint64("first-seed", 0, "the first of them")
+)
+
+var hardCases = []string{
+	"killed", "killed while recovering", "killed in a checkpoint", "checkpoint failed", "commit unanswered", "produce unanswered",
+	"broker error", "leaders moved", "disk lost", "disk stale", "disk damaged", "compacted", "recovered in place",
+	"committed inside a window", "late", "partly late", "tombstone written",
+}
+
+// TestSimulation runs random queries on a fake clock, log and disk, with a fault possible at every
+// request and write, and requires the model's rows, dead letters and counts. A seed fixes the query,
+// the input and the dice; goroutines may still interleave differently, so repeat one with -count.
+func TestSimulation(t *testing.T) {
+	seen := &tally{counts: map[string]int{}}
+	t.Run("seed", func(t *testing.T) {
+		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				synctest.Test(t, func(t *testing.T) { simulate(t, seed, seen) })
+			})
+		}
+	})
+	t.Logf("%d seeds: %v", *seeds, seen.counts)
+	for _, name := range hardCases {
+		if seen.counts["seeds"] >= 100 && seen.counts[name] == 0 {
+			t.Errorf("no seed had the case %q", name)
+		}
+	}
+}
+
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (t *tally) note(name string, happened bool) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if happened {
+		t.counts[name]++
+	}
+	return happened
+}
+
+type simulation struct {
+	*world
+	*scenario
+	seen  *tally
+	hooks testHooks
+	stale map[string]map[string][]byte
+
+	diceMu sync.Mutex
+	dice   *rand.Rand
+}
+
+func (s *simulation) roll(n int) int {
+	s.diceMu.Lock()
+	defer s.diceMu.Unlock()
+	return s.dice.IntN(n)
+}
+
+func simulate(t *testing.T, seed uint64, seen *tally) {
+	dice := rand.New(rand.NewPCG(seed, 2))
+	s := &simulation{world: newWorld(t), scenario: newScenario(dice, 1+dice.IntN(4), 160), seen: seen, dice: dice}
+	s.hooks = testHooks{threads: 1 + s.roll(3), pieceRows: []int{2, 8192}[s.roll(2)], batchBytes: []int{4000, 0}[s.roll(2)]}
+	seen.note("seeds", true)
+	s.create("input", s.partitions)
+	for instalment := range slices.Chunk(s.events, 55) {
+		p := s.run([]Until{"", UntilCaughtUp}[s.roll(2)], true)
+		for some := range slices.Chunk(instalment, 1+s.roll(30)) {
+			s.feed(some)
+			s.disturbBrokers()
+			time.Sleep(time.Duration(s.roll(200)) * time.Millisecond)
+		}
+		if time.Sleep(time.Duration(s.roll(3000)) * time.Millisecond); s.roll(3) == 0 {
+			p.kill()
+		}
+		p.cancel()
+		s.afterRun(p)
+	}
+	for tries := 0; ; tries++ {
+		p := s.run(UntilEnd, tries < 3)
+		if err := p.wait(); tries > 0 && errors.Is(err, ErrInvalid) && strings.Contains(err.Error(), "finished") {
+			s.verify(nil) // the kill came after the last commit
+			return
+		}
+		if s.afterRun(p); !p.killed() {
+			s.verify(p.statuses)
+			return
+		}
+	}
+}
+
+func (s *simulation) feed(events []event) {
+	values := make([][][]byte, s.partitions)
+	for _, e := range events {
+		values[e.partition] = append(values[e.partition], e.value())
+	}
+	for partition := range values {
+		s.produce("input", partition, values[partition]...)
+	}
+}
+
+func (s *simulation) run(until Until, faulty bool) *process {
+	requests, killAt, committed := 0, 1+s.roll(500), false
+	onRequest := func(p *process, _ string, key kmsg.Key) fate {
+		time.Sleep(time.Duration(s.roll(1+s.roll(8)*s.roll(8))) * time.Millisecond) // reorders the brokers' answers
+		due, recovering := false, false
+		p.locked(func() {
+			requests, committed = requests+1, committed || key == kmsg.EndTxn
+			due, recovering = requests == killAt, !committed
+		})
+		if s.seen.note("killed", due) {
+			s.seen.note("killed while recovering", recovering)
+			p.kill()
+		}
+		fate := map[int]fate{0: dropped, 1: unanswered}[s.roll(70)]
+		s.seen.note("commit unanswered", fate == unanswered && key == kmsg.EndTxn)
+		s.seen.note("produce unanswered", fate == unanswered && key == kmsg.Produce)
+		return fate
+	}
+	onWrite := func(p *process, n int) int {
+		if n == 0 || s.roll(8) > 0 {
+			return n
+		}
+		if !s.seen.note("checkpoint failed", s.roll(4) > 0) {
+			s.seen.note("killed in a checkpoint", true)
+			p.kill()
+		}
+		return s.roll(n)
+	}
+	return s.start(s.script(), Config{Until: until, test: s.hooks}, func(p *process) {
+		if faulty {
+			p.onRequest, p.onWrite = onRequest, onWrite
+		}
+	})
+}
+
+func (s *simulation) disturbBrokers() {
+	if s.seen.note("leaders moved", s.roll(10) == 0) {
+		s.cluster.ShufflePartitionLeaders()
+	}
+	faults := []kfake.Fault{
+		{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas},
+		{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.NotLeaderForPartition},
+		{Keys: []kmsg.Key{kmsg.AddPartitionsToTxn}, Err: kerr.ConcurrentTransactions},
+		{Keys: []kmsg.Key{kmsg.TxnOffsetCommit}, Err: kerr.CoordinatorLoadInProgress},
+		{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.NotCoordinator},
+		{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.InvalidProducerEpoch},
+		{Keys: []kmsg.Key{kmsg.Produce}, Topic: "out", Err: kerr.InvalidTxnState},
+	}
+	if s.seen.note("broker error", s.roll(4) == 0) {
+		s.cluster.Fault(faults[s.roll(len(faults))])
+	}
+}
+
+// afterRun requires a run that was not killed to have ended well, and then mistreats its disk.
+func (s *simulation) afterRun(p *process) {
+	if err := p.wait(); err != nil && !p.killed() {
+		s.t.Fatalf("%v\nit said:\n%s", err, p.said())
+	}
+	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
+	for _, r := range s.read("weir.changelog.out") {
+		// A shard's progress entry ends with its cursor, and then the checksum.
+		s.seen.note("committed inside a window", r.Key[2] != positionKey[0] && r.Key[3] == 'p' && r.Value != nil && r.Value[len(r.Value)-5] != 0)
+	}
+	if s.seen.note("compacted", s.roll(5) == 0) {
+		time.Sleep(2 * kafka.TransactionTimeout) // the embedded broker's compaction is wrong about open transactions
+		s.cluster.Compact()
+	}
+	switch choice := s.roll(8); {
+	case s.seen.note("disk lost", choice == 0):
+		clear(s.disks)
+	case s.seen.note("disk stale", choice == 1 && s.stale != nil):
+		s.disks, s.stale = s.stale, nil
+	case choice == 2:
+		for _, entries := range s.disks {
+			if keys := slices.Sorted(maps.Keys(entries)); s.seen.note("disk damaged", len(keys) > 0) {
+				key := keys[s.roll(len(keys))]
+				if entries[key] = []byte("scribble"); s.roll(2) == 0 {
+					delete(entries, key)
+				}
+			}
+		}
+	case s.stale == nil:
+		s.stale = map[string]map[string][]byte{}
+		for dir, entries := range s.disks {
+			s.stale[dir] = maps.Clone(entries)
+		}
+	}
+}
+
+func (s *simulation) verify(statuses []Status) {
+	want, counts := s.expected()
+	s.seen.note("late", counts.Late > 0)
+	s.seen.note("partly late", counts.PartlyLate > 0)
+	if diff := difference(sortedRows(s.results()), want); diff != "" {
+		s.t.Fatalf("%s\n%s", diff, s.script())
+	}
+	if statuses != nil && s.inputCounts(statuses) != counts {
+		s.t.Errorf("counts are %+v, want %+v", s.inputCounts(statuses), counts)
+	}
+	reasons := map[string]int64{}
+	for _, text := range append(s.values("weir.dead-letter.mid"), s.values("weir.dead-letter.out")...) {
+		var letter struct{ Reason string }
+		s.check(json.Unmarshal([]byte(text), &letter))
+		reasons[letter.Reason]++
+	}
+	if reasons["late"] != counts.Late || reasons["malformed"] != counts.Malformed || reasons["future"] != counts.Future || reasons["error"] != counts.Error {
+		s.t.Errorf("dead letters are %v, want %+v", reasons, counts)
+	}
+}
+
+// results are the latest rows of a running total, or all the rows of windows, which must be in order.
+func (s *simulation) results() (rows []string) {
+	latest, lastEnd := map[string]string{}, map[int]string{}
+	for _, r := range s.read("out") {
+		if s.seen.note("tombstone written", r.Value == nil) {
+			delete(latest, string(r.Key))
+			continue
+		}
+		var row struct {
+			End string `json:"window_end"`
+		}
+		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[r.Partition] {
+			s.t.Errorf("partition %d has window %s after %s", r.Partition, row.End, lastEnd[r.Partition])
+		}
+		rows, latest[string(r.Key)], lastEnd[r.Partition] = append(rows, string(r.Value)), string(r.Value), row.End
+	}
+	if s.shape == runningTotal {
+		return slices.Collect(maps.Values(latest))
+	}
+	return rows
+}
