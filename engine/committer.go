@@ -130,7 +130,7 @@ func (o *topicOutput) startCommitting(ctx context.Context) (stop func()) {
 		defer giveUp.Stop()
 		close(o.jobs)
 		committing.Wait()
-		_ = o.transactional.Abort(patient) // failing that, the next fence or the timeout does it
+		_ = o.transactional.Finish(patient) // failing that, the next fence or the timeout settles it
 		abandon()
 		helpers.Wait()
 		o.checkpoint()

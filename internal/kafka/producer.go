@@ -57,6 +57,7 @@ type Producer struct {
 	transactionID string
 	coordinators  map[string]int32
 	joined        map[Address]bool // in the open transaction
+	committed     bool             // the last transaction to end was
 }
 
 func (c *Client) newProducer(transactionID string) *Producer {

@@ -149,14 +149,23 @@ func (p *Producer) SendOffsets(ctx context.Context, group, topic string, offsets
 
 // Commit ends the transaction. If the answer is lost the outcome is unknown, and it does not ask
 // again: the first request could still arrive, and commit half of the next transaction.
-func (p *Producer) Commit(ctx context.Context) error { return p.end(ctx, true) }
+func (p *Producer) Commit(ctx context.Context) error {
+	err := p.end(ctx, true)
+	p.committed = err == nil
+	return err
+}
 
-// Abort undoes the open transaction, if there is one, so that readers need not wait for its timeout.
-func (p *Producer) Abort(ctx context.Context) error {
-	if len(p.joined) == 0 {
-		return nil
+// Finish is a producer's last call. It aborts an open transaction, so that readers need not wait
+// for its timeout, and returns once readers can see the last commit in every partition.
+func (p *Producer) Finish(ctx context.Context) error {
+	switch {
+	case len(p.joined) > 0:
+		return p.end(ctx, false)
+	case p.committed:
+		// Kafka answers a commit before it writes the markers, but a repeat of it only afterwards.
+		return p.end(ctx, true)
 	}
-	return p.end(ctx, false)
+	return nil
 }
 
 func (p *Producer) end(ctx context.Context, commit bool) error {
