@@ -34,10 +34,14 @@ func (r *Reader) fetchBytes() int { return min(max(maxFetchBytes/4/len(r.parts),
 func (r *Reader) assign(ctx context.Context, topic Topic) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(topic.Leaders) < len(r.parts) || slices.Equal(topic.Leaders, r.topic.Leaders) {
+	if len(topic.Leaders) < len(r.parts) {
 		return
 	}
-	r.topic = topic
+	topic.keepNewer(r.topic)
+	same := slices.Equal(topic.Leaders, r.topic.Leaders)
+	if r.topic = topic; same {
+		return
+	}
 	for len(r.parts) < len(topic.Leaders) {
 		r.parts = append(r.parts, &buffered{Partition: Partition{Heard: time.Now()}})
 	}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -23,6 +24,7 @@ const DefaultMaxBatchBytes = 1048588
 type Topic struct {
 	Name    string
 	Leaders []int32 // by partition; -1 while there is none
+	epochs  []int32 // of the leaders
 	id      [16]byte
 }
 
@@ -31,6 +33,16 @@ func (t Topic) Exists() bool { return len(t.Leaders) > 0 }
 
 // ID tells a topic from an earlier one of the same name.
 func (t Topic) ID() string { return hex.EncodeToString(t.id[:]) }
+
+// keepNewer undoes what is older in t than in known. A broker that is cut off from the controller
+// goes on naming itself leader, and would then report a busy partition as read to its end.
+func (t Topic) keepNewer(known Topic) {
+	for p := range min(len(t.epochs), len(known.epochs)) {
+		if t.epochs[p] >= 0 && t.epochs[p] < known.epochs[p] {
+			t.Leaders[p], t.epochs[p] = known.Leaders[p], known.epochs[p]
+		}
+	}
+}
 
 func lookUp(ctx context.Context, raw *kgo.Client, name string) (Topic, error) {
 	request, topic := kmsg.NewPtrMetadataRequest(), Topic{Name: name}
@@ -43,12 +55,12 @@ func lookUp(ctx context.Context, raw *kgo.Client, name string) (Topic, error) {
 		if err := kerr.ErrorForCode(t.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return topic, err
 		}
-		topic.id, topic.Leaders = t.TopicID, make([]int32, len(t.Partitions))
+		topic.id, topic.Leaders, topic.epochs = t.TopicID, make([]int32, len(t.Partitions)), make([]int32, len(t.Partitions))
 		for _, p := range t.Partitions {
 			if int(p.Partition) >= len(topic.Leaders) {
 				return topic, kerr.LeaderNotAvailable
 			}
-			topic.Leaders[p.Partition] = p.Leader
+			topic.Leaders[p.Partition], topic.epochs[p.Partition] = p.Leader, p.LeaderEpoch
 		}
 	}
 	return topic, nil
@@ -155,7 +167,7 @@ type Limits struct {
 
 // Limits reads a topic's configuration. If that is not allowed, it assumes Kafka's defaults.
 func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
-	limits := Limits{MaxBatchBytes: DefaultMaxBatchBytes, TombstoneLife: 24 * time.Hour}
+	limits := Limits{TombstoneLife: 24 * time.Hour}
 	err := c.retry(ctx, "read the configuration of topic "+name, func() error {
 		request := kmsg.NewPtrDescribeConfigsRequest()
 		request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name}}
@@ -175,6 +187,7 @@ func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
 		}
 		return nil
 	})
+	limits.MaxBatchBytes = cmp.Or(limits.MaxBatchBytes, DefaultMaxBatchBytes)
 	return limits, err
 }
 
@@ -183,8 +196,10 @@ func (l *Limits) set(name, text string) {
 	switch {
 	case name == "cleanup.policy":
 		l.Compacted = strings.Contains(text, "compact")
-	case name == "max.message.bytes" && err == nil:
-		l.MaxBatchBytes = int(n)
+	case (name == "max.message.bytes" || name == "segment.bytes") && err == nil: // a batch must fit both
+		if l.MaxBatchBytes == 0 || int(n) < l.MaxBatchBytes {
+			l.MaxBatchBytes = int(n)
+		}
 	case name == "delete.retention.ms" && err == nil:
 		l.TombstoneLife = time.Duration(min(n, 1<<42)) * time.Millisecond
 	}
