@@ -141,16 +141,29 @@ func (r TimeReader) fromText(text []byte) (int64, error) {
 	if len(t.rest) > 1 && t.rest[1]-'0' <= 9 && t.skip("Tt ") {
 		hour, minute, second, milli = t.clock(width)
 	}
-	zone := r.Zone
 	offset, explicit := t.offset()
-	if explicit || zone == nil {
-		zone = time.UTC
-	}
 	if t.bad || len(t.rest) > 0 || month == 0 || day == 0 || day > daysIn(year, month) {
 		return 0, ErrNotTime
 	}
-	local := time.Date(year, time.Month(month), day, hour, minute, second, 0, zone)
-	return (local.Unix()-int64(offset))*1000 + int64(milli), nil
+	seconds := time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC).Unix() - int64(offset)
+	if !explicit && r.Zone != nil && r.Zone != time.UTC {
+		seconds = fromWallClock(seconds, r.Zone)
+	}
+	return seconds*1000 + int64(milli), nil
+}
+
+// fromWallClock takes the later reading of a time that a change of the clocks skips or repeats,
+// as PostgreSQL does. time.Date chooses differently east and west of Greenwich.
+func fromWallClock(wall int64, zone *time.Location) int64 {
+	const day = 24 * 3600
+	offsetAt := func(seconds int64) int64 {
+		_, offset := time.Unix(seconds, 0).In(zone).Zone()
+		return int64(offset)
+	}
+	if after := offsetAt(wall + day); offsetAt(wall-after) == after {
+		return wall - after
+	}
+	return wall - offsetAt(wall-day)
 }
 
 func (t *timeText) clock(width int) (hour, minute, second, milli int) {
