@@ -131,7 +131,7 @@ func (b Batch) unpack(into *List, from, to int64) error {
 			val = value.Span{Start: uint32(at), End: uint32(at + int(size))}
 			at += int(size)
 		}
-		if at >= end {
+		if uint(at) >= uint(end) { // unsigned, since a huge size wraps
 			return ErrDamaged
 		}
 		if offset := first + offsetDelta; offset >= from && offset < to {
@@ -143,11 +143,11 @@ func (b Batch) unpack(into *List, from, to int64) error {
 	return nil
 }
 
-// varint reads a zigzag varint of at most 56 bits. On damage it returns a position past the
-// data, so that one check after several reads is enough.
+// varint reads a zigzag varint. On damage it returns a position past the data,
+// so that one check after several reads is enough.
 func varint(data []byte, at int) (int64, int) {
 	var u uint64
-	for shift := uint(0); uint(at) < uint(len(data)) && shift < 56; shift += 7 {
+	for shift := uint(0); uint(at) < uint(len(data)) && shift < 64; shift += 7 {
 		c := data[at]
 		at++
 		u |= uint64(c&0x7f) << (shift & 63)

@@ -134,7 +134,9 @@ func AppendHeaders(dst, source, eventTime, watermark []byte) []byte {
 func eachForeign(headers []byte, visit func(header []byte)) {
 	for rest := skipCount(headers); len(rest) > 0; {
 		key, after := cutBytes(rest)
-		_, after = cutBytes(after)
+		if _, after = cutBytes(after); after == nil {
+			return // copying a damaged header would spoil those written after it
+		}
 		if string(key) != TimeHeader && string(key) != WatermarkHeader {
 			visit(rest[:len(rest)-len(after)])
 		}
@@ -149,7 +151,7 @@ func skipCount(headers []byte) []byte {
 	return nil
 }
 
-// cutBytes reads a length and that many bytes. Damage ends the input.
+// cutBytes reads a length and that many bytes. After damage, rest is nil.
 func cutBytes(b []byte) (field, rest []byte) {
 	length, n := binary.Varint(b)
 	switch {
