@@ -81,9 +81,10 @@ func (r *Reader) Next() (*Block, error) {
 		var n int
 		n, r.err = r.text.Read(r.buffer[old:cap(r.buffer)])
 		r.buffer = r.buffer[:old+n]
-		r.mendEndings(old)
-		if last := bytes.LastIndexByte(r.buffer[old:], '\n'); last >= 0 {
-			return r.cut(old + last + 1), nil
+		from := max(old-1, 0) // a carriage return that ended the last read is judged by what follows it
+		r.mendEndings(from)
+		if last := bytes.LastIndexByte(r.buffer[from:], '\n'); last >= 0 {
+			return r.cut(from + last + 1), nil
 		}
 		r.buffer = r.buffer[:min(len(r.buffer), MaxBytes+2)]
 	}

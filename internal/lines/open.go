@@ -56,5 +56,8 @@ func peek(r *bufio.Reader) []byte {
 		return nil
 	}
 	head, _ := r.Peek(min(r.Buffered(), 4))
+	if len(head) < 4 && !bytes.Contains(head, []byte("\n")) { // a short first line must not wait for a second
+		head, _ = r.Peek(4)
+	}
 	return head
 }
