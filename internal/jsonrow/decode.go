@@ -63,7 +63,7 @@ func (d *Decoder) Reset(n int) {
 }
 
 // Decode fills one row. After an error the row is unspecified.
-// It may read, but not change, up to 16 bytes of spare capacity after the record.
+// It may read, but not change, the spare capacity after the record.
 func (d *Decoder) Decode(record []byte, row int) error {
 	if d.decodeByLayout(record, row) {
 		return nil
