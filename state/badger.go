@@ -52,13 +52,19 @@ func OpenBadger(dir string) (*Badger, error) {
 func (b *Badger) open() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // as Badger does on some damaged tables
-			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+			err = fmt.Errorf("%w: %s", ErrDamaged, strings.Join(strings.Fields(fmt.Sprint(cause)), " "))
 		}
 	}()
-	b.db, err = badger.Open(badger.DefaultOptions(b.dir).WithLogger(nil).WithMetricsEnabled(false).
+	settings := badger.DefaultOptions(b.dir).WithLogger(nil).WithMetricsEnabled(false).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(64 << 20).
 		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).WithDetectConflicts(false).
-		WithSyncWrites(true).WithCompactL0OnClose(false))
+		WithSyncWrites(true).WithCompactL0OnClose(false)
+	if err := checkTables(settings); err != nil {
+		return err
+	}
+	if b.db, err = badger.Open(settings); err != nil {
+		b.db = nil // it may be half built, and panic when closed
+	}
 	if err != nil && strings.Contains(err.Error(), "Another process is using") {
 		return ErrLocked
 	}

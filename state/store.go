@@ -32,7 +32,8 @@ const markKey = "mark"
 // Store is a query's committed state: a checkpoint on disk, and the changes since in memory.
 // Checkpoint may run beside Apply; nothing else may.
 type Store struct {
-	disk Disk
+	disk    Disk
+	damaged bool // so onDisk may lack some of what is there
 
 	mu      sync.Mutex
 	mark    Mark
@@ -57,7 +58,7 @@ func NewStore(disk Disk) (*Store, error) {
 		return err
 	})
 	if errors.Is(err, ErrDamaged) {
-		s.mark, err = Mark{}, nil
+		s.mark, s.damaged, err = Mark{}, true, nil
 	}
 	return s, err
 }
@@ -70,14 +71,14 @@ func (s *Store) Empty() bool { return len(s.onDisk)+len(s.pending) == 0 }
 
 // Clear forgets everything.
 func (s *Store) Clear() error {
-	if s.mark.Changelog != "" || len(s.onDisk) > 0 {
+	if s.damaged || s.mark.Changelog != "" || len(s.onDisk) > 0 {
 		if err := s.disk.Clear(); err != nil {
 			return err
 		}
 	}
 	clear(s.pending)
 	clear(s.onDisk)
-	s.mark, s.size, s.fresh = Mark{}, 0, false
+	s.mark, s.size, s.fresh, s.damaged = Mark{}, 0, false, false
 	return nil
 }
 

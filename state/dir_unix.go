@@ -2,7 +2,15 @@
 
 package state
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
+
+// tryLock takes the lock that Badger takes on a directory, until it is closed.
+func tryLock(dir *os.File) bool {
+	return syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+}
 
 func freeBytes(dir string) (free uint64, known bool) {
 	var stat syscall.Statfs_t

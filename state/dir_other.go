@@ -2,4 +2,8 @@
 
 package state
 
+import "os"
+
+func tryLock(*os.File) bool { return false }
+
 func freeBytes(string) (free uint64, known bool) { return 0, false }
