@@ -54,6 +54,10 @@ type grouping struct {
 	calls map[*node]*expr.Expr
 	// computedKeys means that some key is more than a column, so whole expressions must be compared.
 	computedKeys bool
+	// Every subtree is compared with the keys. These keep that from repeating the work below it.
+	sizes     map[int]bool
+	ungrouped map[*node]*expr.Expr
+	plain     map[*node]bool
 }
 
 // aggregate adds a SELECT's aggregation to the relation. input is the relation before it.
@@ -62,7 +66,10 @@ func (r *relation) aggregate(s *selectStatement, input *relation) *grouping {
 		fail(s.at, ChangesHint, "the subquery is a running total, and cannot be aggregated")
 	}
 	a := &Aggregation{Filter: r.resolve(r.filter), Window: r.window}
-	g := &grouping{keys: map[string]*expr.Expr{}, calls: map[*node]*expr.Expr{}}
+	g := &grouping{
+		keys: map[string]*expr.Expr{}, calls: map[*node]*expr.Expr{},
+		sizes: map[int]bool{}, ungrouped: map[*node]*expr.Expr{}, plain: map[*node]bool{},
+	}
 	var written []Output
 	for _, n := range s.groupBy {
 		n = s.groupedExpression(n, input)
@@ -73,7 +80,10 @@ func (r *relation) aggregate(s *selectStatement, input *relation) *grouping {
 		}
 		r.refuseBounds(key, n)
 		g.keys[key.Identity()], g.computedKeys = key, g.computedKeys || key.Op != expr.Input
-		written = append(written, Output{defaultName(n, len(written)+1), key})
+		g.sizes[key.Size] = true
+		if written = append(written, Output{defaultName(n, len(written)+1), key}); len(written) > maxColumns {
+			fail(n.start(), "", "GROUP BY takes at most %d columns", maxColumns)
+		}
 	}
 	byText := func(x, y Output) int { return strings.Compare(x.Expr.String(), y.Expr.String()) }
 	for i, k := range slices.SortedStableFunc(slices.Values(written), byText) {
@@ -113,6 +123,9 @@ func (r *relation) perRecord(e *expr.Expr) *expr.Expr {
 
 // groupedExpression lets GROUP BY name a select item by its position or, failing a column, its alias.
 func (s *selectStatement) groupedExpression(n *node, input *relation) *node {
+	if n.kind == literalNode && n.token.kind == stringToken {
+		fail(n.token.at, `Write "`+n.token.text+`".`, "single quotes make a string, not a name, so this would put every row in one group")
+	}
 	if n.kind == literalNode && n.token.kind == numberToken {
 		position, err := strconv.Atoi(n.token.text)
 		if err != nil || position < 1 || position > len(s.items) || s.items[position-1].expr == nil {
@@ -140,13 +153,15 @@ func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *
 		}
 		calls[name], args[name], names[n] = call, arg, name
 	}
-	results := map[string]*expr.Expr{}
+	results, inputs := map[string]*expr.Expr{}, map[string]int{}
 	for i, name := range slices.Sorted(maps.Keys(calls)) {
 		call := calls[name]
 		if arg := args[name]; arg != nil {
-			if call.Input = slices.IndexFunc(a.Args, func(e *expr.Expr) bool { return e.Identity() == arg.Identity() }); call.Input < 0 {
-				call.Input, a.Args = len(a.Args), append(a.Args, arg)
+			identity := arg.Identity()
+			if _, known := inputs[identity]; !known {
+				inputs[identity], a.Args = len(a.Args), append(a.Args, arg)
 			}
+			call.Input = inputs[identity]
 		}
 		t, _ := call.Func.Result(call.Arg)
 		a.Calls, results[name] = append(a.Calls, call), expr.NewInput(len(a.Keys)+i, call.Name, t)
@@ -185,7 +200,7 @@ func (r *relation) bindCall(n *node, input *relation) (aggregator.Call, *expr.Ex
 func (a *Aggregation) keyColumns(outputs []Output) []Output {
 	key := slices.Clone(a.written)
 	for i, k := range key {
-		if o := slices.IndexFunc(outputs, func(o Output) bool { return o.Expr.Identity() == k.Expr.Identity() }); o >= 0 {
+		if o := slices.IndexFunc(outputs, func(o Output) bool { return o.Expr.Op == expr.Input && o.Expr.Index == k.Expr.Index }); o >= 0 {
 			key[i].Name = outputs[o].Name
 		}
 	}

@@ -17,6 +17,10 @@ type binder struct {
 	clause  string
 	group   *grouping // set after GROUP BY
 	aliases []Output  // that HAVING may use
+	// items is the select list, whose aliases are a likely slip in WHERE.
+	items []selectItem
+	// bound, if not nil, keeps results, for a caller that binds each subtree in turn.
+	bound map[*node]*expr.Expr
 }
 
 // find returns the column that a name refers to, or nil.
@@ -79,6 +83,9 @@ func (b *binder) column(n *node) *expr.Expr {
 		unsupported(n.path[2].at, "reading inside an array or object")
 	}
 	if e := b.from.find(name); e != nil {
+		if *b.from.terms += e.Size; *b.from.terms > maxTerms {
+			fail(name.at, "", "with its subqueries written out, the script is past the limit of %d terms", maxTerms)
+		}
 		return e
 	}
 	var names []string
@@ -94,6 +101,10 @@ func (b *binder) column(n *node) *expr.Expr {
 		fail(name.at, windowHint, "%s needs a window", name)
 	case name.is(hiddenColumns...):
 		unsupported(name.at, "the hidden column "+name.text)
+	case name.is("ALL") && b.clause == "GROUP BY":
+		fail(name.at, "List the columns.", "GROUP BY ALL is not supported yet")
+	case slices.ContainsFunc(b.items, func(item selectItem) bool { return name.matches(item.alias.text) }):
+		fix = "WHERE comes before the select list, and cannot use its names. Repeat the expression, or for an aggregate use HAVING."
 	case name.kind == quotedToken && suggest.Nearest(name.text, names) == "":
 		fix = "Double quotes make a name; a string is written '" + printable(name.text) + "'. " + fix
 	}
@@ -130,6 +141,16 @@ func (b *binder) condition(n *node) *expr.Expr {
 }
 
 func (b *binder) bind(n *node) *expr.Expr {
+	if b.bound == nil {
+		return b.bindAnew(n)
+	}
+	if b.bound[n] == nil {
+		b.bound[n] = b.bindAnew(n)
+	}
+	return b.bound[n]
+}
+
+func (b *binder) bindAnew(n *node) *expr.Expr {
 	if b.group != nil {
 		if e := b.grouped(n); e != nil {
 			return e
@@ -177,9 +198,11 @@ func (b *binder) grouped(n *node) *expr.Expr {
 	if n.kind == operatorNode && (!b.group.computedKeys || !b.plain(n)) {
 		return nil
 	}
-	e := (&binder{from: b.from, clause: b.clause}).bind(n)
-	if key := b.group.keys[e.Identity()]; key != nil {
-		return key
+	e := (&binder{from: b.from, clause: b.clause, bound: b.group.ungrouped}).bind(n)
+	if b.group.sizes[e.Size] {
+		if key := b.group.keys[e.Identity()]; key != nil {
+			return key
+		}
 	}
 	if n.kind != columnNode {
 		return nil
@@ -196,11 +219,13 @@ func (b *binder) grouped(n *node) *expr.Expr {
 
 // plain reports whether an expression uses only the input's columns, and so could be a key.
 func (b *binder) plain(n *node) bool {
-	switch {
-	case n.kind == columnNode:
+	if n.kind == columnNode {
 		return b.from.find(n.path[len(n.path)-1]) != nil
-	case n.between:
-		return b.plain(n.args[0]) && b.plain(n.args[1].args[1])
 	}
-	return n.kind != callNode && !slices.ContainsFunc(n.args, func(a *node) bool { return !b.plain(a) })
+	plain, known := b.group.plain[n]
+	if !known {
+		plain = n.kind != callNode && !slices.ContainsFunc(n.args, func(a *node) bool { return !b.plain(a) })
+		b.group.plain[n] = plain
+	}
+	return plain
 }

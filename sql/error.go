@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
 )
 
 // Error is a mistake in a script.
@@ -39,14 +41,15 @@ func unsupported(at int, what string) {
 // locate fills in the place, and as much of its line as fits a terminal.
 func (e *Error) locate(script string) {
 	const before, after = 100, 60
-	start := strings.LastIndexByte(script[:e.at], '\n') + 1
-	line, _, _ := strings.Cut(script[start:], "\n")
-	e.Line = strings.Count(script[:start], "\n") + 1
+	start := strings.LastIndexAny(script[:e.at], "\r\n") + 1
+	line := script[start:spanOf(script, start, inLine)]
+	e.Line = strings.Count(script[:start], "\n") + strings.Count(script[:start], "\r") - strings.Count(script[:start], "\r\n") + 1
 	e.Column = utf8.RuneCountInString(script[start:e.at]) + 1
-	shown := []rune(strings.TrimRight(line, "\r"))
+	shown := []rune(printable(line))
 	from := min(max(e.Column-1-before, 0), len(shown))
-	e.excerpt, e.caret = printable(string(shown[from:min(len(shown), e.Column+after)])), e.Column-1-from
-	e.Message = printable(e.Message)
+	e.excerpt = string(shown[from:min(len(shown), e.Column+after)])
+	e.caret = runewidth.StringWidth(string(shown[from:min(len(shown), e.Column-1)]))
+	e.Message, e.Fix = printable(e.Message), printable(e.Fix)
 }
 
 func printable(text string) string {

@@ -73,7 +73,7 @@ func skipBlanks(script string, at int) int {
 		at = len(script) - len(rest)
 		switch {
 		case strings.HasPrefix(rest, "--"):
-			at = spanOf(script, at, func(r rune) bool { return r != '\n' && r != '\r' })
+			at = spanOf(script, at, inLine)
 		case strings.HasPrefix(rest, "/*"):
 			end := strings.Index(rest[2:], "*/")
 			if end < 0 {
@@ -86,6 +86,8 @@ func skipBlanks(script string, at int) int {
 	}
 }
 
+func inLine(r rune) bool { return r != '\n' && r != '\r' }
+
 func isWordRune(r rune) bool {
 	return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
 }
@@ -95,6 +97,15 @@ func spanOf(script string, at int, keep func(rune) bool) int {
 }
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }
+
+// characterHints are for the habits of other languages.
+var characterHints = map[rune]string{
+	'#': "A comment starts with --, and DIV divides whole numbers.",
+	'&': "Write AND.",
+	'|': "Write OR for logic, and || to join strings.",
+	'!': "Write NOT.",
+	'@': "A name with such a character needs double quotes.",
+}
 
 func lexToken(script string, at int) token {
 	r, size := utf8.DecodeRuneInString(script[at:])
@@ -115,8 +126,12 @@ func lexToken(script string, at int) token {
 		end = at + 2
 	case strings.ContainsRune("‘’“”", r):
 		fail(at, `Use plain quotes: ' around a string, and " around a name.`, "unexpected curly quote")
+	case r == utf8.RuneError && size == 1:
+		fail(at, "Save the script as UTF-8.", "this text is not UTF-8")
+	case strings.HasPrefix(script[at:], "//"):
+		fail(at, characterHints['#'], `unexpected "//"`)
 	case !strings.ContainsRune("()[],.;*/%+-<>=", r):
-		fail(at, "", "unexpected character %q", r)
+		fail(at, characterHints[r], "unexpected character %q", r)
 	}
 	return token{kind, script[at:end], at, end}
 }

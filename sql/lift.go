@@ -2,6 +2,7 @@ package sql
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,7 @@ func (m *masked) parse(after token) *node {
 				break
 			}
 		}
+		m.checkBetween()
 		fail(bad.at, "Parentheses may make the meaning clear.", "unexpected %s", bad)
 	}
 	n := m.lift(parsed.(*sqlparser.Select).SelectExprs[0].(*sqlparser.AliasedExpr).Expr)
@@ -37,6 +39,18 @@ func (m *masked) parse(after token) *node {
 	return n
 }
 
+// checkBetween explains a syntax error by a BETWEEN with no AND after it, if there is one.
+func (m *masked) checkBetween() {
+	for _, s := range slices.Backward(m.sent) {
+		if s.text == "and" {
+			return
+		}
+		if s.text == "between" {
+			fail(s.source.at, "Write x BETWEEN low AND high.", "BETWEEN has no AND")
+		}
+	}
+}
+
 func (m *masked) pop() operator {
 	o := m.operators[0]
 	m.operators = m.operators[1:]
@@ -44,7 +58,7 @@ func (m *masked) pop() operator {
 }
 
 func apply(t token, op expr.Op, args ...*node) *node {
-	return &node{kind: operatorNode, token: t, op: op, args: args}
+	return &node{kind: operatorNode, token: t, op: op, args: args, from: min(t.at, args[0].start())}
 }
 
 func (o operator) negate(n *node) *node {

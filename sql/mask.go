@@ -18,6 +18,7 @@ type masked struct {
 }
 
 type sentToken struct {
+	text   string
 	end    int // in the masked text
 	source token
 }
@@ -32,7 +33,7 @@ type operator struct {
 
 func (m *masked) send(text string, source token) {
 	m.text.WriteString(" " + text)
-	m.sent = append(m.sent, sentToken{m.text.Len(), source})
+	m.sent = append(m.sent, sentToken{text, m.text.Len(), source})
 }
 
 func (m *masked) sendOperator(text string, o operator) {
@@ -146,6 +147,7 @@ func (p *parser) infix(m *masked) bool {
 	case word.is("[", "->"):
 		unsupported(word.at, "reading inside an array or object")
 	default:
+		p.refuseOperator()
 		return false
 	}
 	return true
@@ -160,12 +162,14 @@ func (p *parser) operand() *node {
 		p.next()
 		return &node{kind: timeNode, token: p.next()}
 	case t.is("INTERVAL") && (after.kind == stringToken || after.kind == numberToken),
-		t.is("CASE") && (after.is("WHEN") || after.isName() && p.ahead(2).is("WHEN", ".")),
+		t.is("CASE") && p.startsCase(),
 		t.is("CURRENT_TIMESTAMP", "CURRENT_DATE"):
 		unsupported(t.at, strings.ToUpper(t.text))
 	case !t.isName(), t.is("SELECT", "AND", "OR", "AS", "WHERE", "HAVING"),
 		t.is("GROUP", "ORDER") && after.is("BY"), t.is("FROM") && (after.is("(") || after.isName() && !after.is("FROM", "AS", "IS", "IN", "AND", "OR") && !after.is(clauseWords...)):
 		p.expected("a column, a value or an expression")
+	case t.is("EXISTS") && after.is("("):
+		fail(t.at, "A subquery can stand in FROM.", "a subquery in an expression is not supported")
 	case t.kind == wordToken && after.is("("):
 		return p.call()
 	}

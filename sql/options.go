@@ -119,12 +119,12 @@ func (o *StreamOptions) set(name, text string, alsoKnown []string) error {
 		return unknownName{fmt.Errorf("%s is a setting of queries, not of a stream; write SET %[1]s = ... before the query", name)}
 	}
 	known := append(slices.Sorted(maps.Keys(streamOptions)), alsoKnown...)
-	near := map[string]string{"kafka_topic": "topic", "value_format": "format"}[name]
+	near := map[string]string{"kafka_topic": "topic", "value_format": "format", "auto.offset.reset": "start"}[name]
 	if near == "" {
 		near = suggest.Nearest(name, known)
 	}
 	if near != "" {
-		return unknownName{fmt.Errorf("there is no option %q; did you mean %s?", name, near)} //nolint:staticcheck // a question
+		return unknownName{fmt.Errorf("there is no option %q; did you mean %s?", name, near)}
 	}
 	return unknownName{fmt.Errorf("there is no option %q; the options are %s", name, strings.Join(known, ", "))}
 }

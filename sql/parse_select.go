@@ -2,6 +2,7 @@ package sql
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -96,8 +97,8 @@ func (p *parser) selectItem() selectItem {
 
 func (p *parser) alias() token {
 	if p.accept("AS") {
-		if t := p.peek(); t.kind == stringToken {
-			fail(t.at, `Write "`+t.text+`".`, "single quotes make a string, not a name")
+		if p.peek().is("FROM") && p.ahead(1).isName() && !p.ahead(1).is(clauseWords...) {
+			p.expected("a name")
 		}
 		return p.name("a name")
 	}
@@ -130,6 +131,8 @@ func (p *parser) fromItem() fromItem {
 	switch t := p.peek(); {
 	case t.is("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", ","):
 		unsupported(t.at, "JOIN")
+	case t.is("PARTITION") && p.ahead(1).is("BY"):
+		fail(t.at, "To key the output, declare its stream WITH (key = '...').", "weir has no PARTITION BY clause")
 	case t.is("OVER"):
 		fail(t.at, windowHint, "OVER goes before the alias")
 	case t.is("WINDOW"):
@@ -176,6 +179,15 @@ func unitOf(t token) (int64, bool) {
 	return millis, ok && t.kind == wordToken
 }
 
+func refuseUnit(unit token) {
+	switch {
+	case unit.is("ROW", "ROWS"):
+		unsupported(unit.at, "a window of ROWS")
+	case unit.is("WEEK", "WEEKS", "MONTH", "MONTHS", "YEAR", "YEARS", "W"):
+		fail(unit.at, "Write it in DAYS, which are counted from 1 January 1970, a Thursday.", "a window in calendar WEEKS, MONTHS or YEARS is not supported yet")
+	}
+}
+
 // length reads 20 SECONDS, '20' SECONDS, '20 seconds' or 20s.
 func (p *parser) length(word string) int64 {
 	p.accept("INTERVAL")
@@ -187,11 +199,11 @@ func (p *parser) length(word string) int64 {
 	}
 	amount := p.next()
 	text, unit := amount.text, p.peek()
+	refuseUnit(unit)
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		refuseUnit(token{kind: wordToken, text: name, at: amount.at})
+	}
 	switch _, known := unitOf(unit); {
-	case unit.is("ROW", "ROWS"):
-		unsupported(unit.at, "a window of ROWS")
-	case unit.is("WEEK", "WEEKS", "MONTH", "MONTHS", "YEAR", "YEARS", "W"), strings.ContainsAny(text, "wW"):
-		fail(unit.at, "Write it in DAYS, which are counted from 1 January 1970, a Thursday.", "a window in calendar WEEKS, MONTHS or YEARS is not supported yet")
 	case known:
 		text += " " + p.next().text
 	case strings.Trim(text, "0123456789. ") == "":

@@ -29,6 +29,7 @@ func (p *parser) createStream() *createStream {
 		if t := p.peek(); t.is("WATERMARK") && p.ahead(1).is("FOR") {
 			fail(t.at, "Write WITH (timestamp = '"+p.ahead(2).text+"', lateness = '5 seconds') after the columns.", "weir has no WATERMARK clause")
 		}
+		p.refuseConstraint()
 		name := p.name("the name of a column")
 		if slices.ContainsFunc(s.columns, func(f value.Field) bool { return name.matches(f.Name) }) {
 			fail(name.at, "", "column %s is declared twice", name)
@@ -37,11 +38,26 @@ func (p *parser) createStream() *createStream {
 			fail(name.at, "Declare only the columns that you use.", "a stream has at most %d columns", maxColumns)
 		}
 		s.columns = append(s.columns, value.Field{Name: name.text, Type: p.columnType()})
+		if t := p.peek(); t.is("KEY") {
+			fail(t.at, keyHint, "a stream has no KEY columns")
+		}
+		p.refuseConstraint()
 	})
 	if p.accept("WITH") {
 		p.list(func() { s.options = append(s.options, p.option()) })
 	}
 	return s
+}
+
+const keyHint = "Columns are read from the record's value. To key the rows written to it, add WITH (key = '...')."
+
+func (p *parser) refuseConstraint() {
+	switch t := p.peek(); {
+	case t.is("PRIMARY") && p.ahead(1).is("KEY"):
+		fail(t.at, keyHint, "a stream has no PRIMARY KEY")
+	case t.is("NOT") && p.ahead(1).is("NULL"):
+		fail(t.at, "Leave it out, and filter with IS NOT NULL.", "a stream's columns cannot be NOT NULL")
+	}
 }
 
 func declareHint(stream string) string {
@@ -67,6 +83,9 @@ func (p *parser) columnType() value.Type {
 	t, known := typeNames[strings.ToUpper(word.text)]
 	if word.is("NUMBER", "DECIMAL", "NUMERIC", "JSON", "STRUCT", "ARRAY", "MAP") {
 		fail(word.at, "A field that the query does not use can be left out.", "the type %s is not supported yet", strings.ToUpper(word.text))
+	}
+	if word.is("DATE") {
+		fail(word.at, "Use TIMESTAMP, which also reads a date alone.", "there is no type DATE")
 	}
 	if !known || word.kind != wordToken {
 		p.expected("a type: BOOLEAN, BIGINT, DOUBLE, STRING or TIMESTAMP", slices.Sorted(maps.Keys(typeNames))...)

@@ -12,6 +12,7 @@ const (
 	maxNesting     = 100    // of parentheses, calls and subqueries
 	maxOperators   = 5000   // in one expression
 	maxNodes       = 100000 // in one expression, once subqueries are written out
+	maxTerms       = 500000 // in all the columns that a script refers to, likewise
 	maxColumns     = 2000
 	maxQueries     = 200
 )
@@ -47,6 +48,9 @@ func (p *parser) accept(run ...string) bool {
 
 func (p *parser) expect(word string) token {
 	if !p.peek().is(word) {
+		if !isWordRune(rune(word[0])) {
+			p.expected(`"` + word + `"`)
+		}
 		p.expected(word, word)
 	}
 	return p.next()
@@ -54,15 +58,17 @@ func (p *parser) expect(word string) token {
 
 // expected fails at the next token, suggesting a keyword that it may be a slip for.
 func (p *parser) expected(what string, keywords ...string) {
-	t, fix := p.peek(), ""
-	if near := suggest.Nearest(t.text, keywords); t.kind == wordToken && near != "" && !t.is(near) {
+	t, fix := p.peek(), p.slip()
+	if near := suggest.Nearest(t.text, keywords); fix == "" && t.kind == wordToken && near != "" && !t.is(near) {
 		fix = "Did you mean " + near + "?"
 	}
 	fail(t.at, fix, "expected %s, found %s", what, t)
 }
 
 func (p *parser) name(what string) token {
-	if !p.peek().isName() {
+	if t := p.peek(); t.kind == stringToken {
+		fail(t.at, `Write "`+t.text+`".`, "single quotes make a string, not a name")
+	} else if !t.isName() {
 		p.expected(what)
 	}
 	return p.next()
@@ -123,12 +129,15 @@ func (p *parser) statement() statement {
 		if p.accept("OR", "REPLACE") && p.peek().is("STREAM") {
 			unsupported(t.at, "CREATE OR REPLACE STREAM")
 		}
+		_ = p.accept("MATERIALIZED") || p.accept("TEMPORARY")
 		if kind := p.peek(); kind.is("TABLE", "VIEW") {
 			unsupported(t.at, "CREATE "+strings.ToUpper(kind.text))
 		}
 		p.expected("STREAM or QUERY", "STREAM", "QUERY")
 	case t.is("EXPLAIN"):
 		fail(t.at, "Use the command weir explain.", "the EXPLAIN statement is not supported yet")
+	case t.is("UPDATE", "DELETE", "ALTER"):
+		fail(t.at, "", "weir has no %s: records are only ever added to a stream", strings.ToUpper(t.text))
 	case t.is("DROP", "SHOW", "DESCRIBE"):
 		unsupported(t.at, strings.ToUpper(t.text))
 	}
@@ -168,8 +177,9 @@ func (p *parser) option() option {
 	if t := p.peek(); t.kind == symbolToken || t.kind == endToken {
 		p.expected("a value, such as 20 or '2 seconds'")
 	}
+	interval := p.ahead(1).kind == stringToken && p.accept("INTERVAL")
 	value := p.next()
-	if _, isUnit := unitOf(p.peek()); isUnit && value.kind == numberToken {
+	if _, isUnit := unitOf(p.peek()); isUnit && (interval || value.kind == numberToken) {
 		value.text += " " + p.next().text
 	}
 	return option{name, value}

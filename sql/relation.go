@@ -33,6 +33,7 @@ type relation struct {
 	window   *Window
 	windowAt int
 	name     token
+	terms    *int // used so far by the whole script
 }
 
 func (r *relation) last() *Aggregation {
@@ -69,7 +70,7 @@ func (c *compiler) from(item fromItem) *relation {
 		r = c.selection(s)
 		r.name = token{}
 	} else {
-		r = &relation{source: c.source(item.stream), name: item.stream}
+		r = &relation{source: c.source(item.stream), name: item.stream, terms: &c.terms}
 		for i, f := range r.source.Columns {
 			r.columns = append(r.columns, Output{f.Name, expr.NewInput(i, f.Name, f.Type)})
 		}
@@ -95,7 +96,7 @@ func (c *compiler) selection(s *selectStatement) *relation {
 	r := c.from(s.from)
 	input := *r
 	if s.where != nil {
-		condition := (&binder{from: &input, clause: "WHERE"}).condition(s.where)
+		condition := (&binder{from: &input, clause: "WHERE", items: s.items}).condition(s.where)
 		if r.window != nil && !r.window.Inherited && condition.Uses(isBound) {
 			fail(s.where.start(), "Put that condition in HAVING.", "window_start and window_end in WHERE are not supported yet")
 		}

@@ -24,13 +24,14 @@ type node struct {
 	args     []*node
 	distinct bool
 	star     bool // COUNT(*)
+	from     int  // where an operator's expression begins
 	between  bool // an AND of two comparisons that share their left side
 }
 
 // start is where the expression's text begins.
 func (n *node) start() int {
 	if n.kind == operatorNode {
-		return min(n.token.at, n.args[0].start())
+		return n.from
 	}
 	return n.token.at
 }

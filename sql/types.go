@@ -101,8 +101,14 @@ func (b *binder) resultType(n *node, args []*expr.Expr) value.Type {
 		}
 		return value.Bigint
 	}
+	// The left side's type is settled first, since it must suit every item of an IN list.
+	for _, other := range args[1:] {
+		if other.Op != expr.Constant || other.Type != value.String {
+			args[0] = coerce(args[0], other.Type, n.args[0].start())
+		}
+	}
 	for i := 1; i < len(args); i++ {
-		if args[0].Type == value.Unknown || args[i].Op != expr.Constant || args[i].Type != value.String {
+		if args[0].Type == value.Unknown {
 			args[0] = coerce(args[0], args[i].Type, n.args[0].start())
 		}
 		args[i] = coerce(args[i], args[0].Type, n.args[i].start())

@@ -1,0 +1,199 @@
+package sql
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+const declared = "CREATE STREAM s (a BIGINT, b BIGINT, d DOUBLE, word STRING, ok BOOLEAN, ts TIMESTAMP) WITH (timestamp = 'ts');\n"
+
+func refusal(t *testing.T, script string) *Error {
+	t.Helper()
+	var mistake *Error
+	if _, err := Compile(script, NewDefaults()); !errors.As(err, &mistake) {
+		t.Errorf("%.200s: got %v, want a mistake", script, err)
+		return &Error{}
+	}
+	return mistake
+}
+
+// mistakes have a ^ where the error must point.
+var mistakes = []struct{ sql, message, fix string }{
+	{"^SELCT a FROM s", "expected CREATE STREAM", "Did you mean SELECT?"},
+	{"SELECT a ^FORM s", "expected a comma or FROM", "Did you mean FROM?"},
+	{"SELECT a, ^FROM s", "expected a column", "Remove the comma"},
+	{"SELECT a AS ^FROM s", "expected a name", ""},
+	{"SELECT a AS ^'x' FROM s", "single quotes make a string", `Write "x"`},
+	{"SELECT TOP ^10 a FROM s", "expected a comma or FROM", "LIMIT 10"},
+	{"SELECT ^wrod FROM s", `there is no column "wrod"`, "Did you mean word?"},
+	{`SELECT ^"WORD" FROM s`, "there is no column", "Did you mean word?"},
+	{"SELECT ^t.a FROM s AS x", `there is no "t" in FROM`, "Did you mean x?"},
+	{"SELECT a, ^a FROM s", "two columns are called", "AS"},
+	{"SELECT ^1a FROM s", "is not a number", "needs quotes"},
+	{"SELECT ^9223372036854775808 FROM s", "outside the range of BIGINT", ""},
+	{"SELECT a FROM ^'s'", "single quotes make a string", `Write "s"`},
+	{"SELECT a FROM s ^WERE a > 1", "expected OVER, WHERE", "Did you mean WHERE?"},
+	{"SELECT a FROM s ^SELECT b FROM s", "unexpected", "semicolon"},
+	{"SELECT a FROM s WHERE^", "found the end of the script", ""},
+	{"SELECT a FROM s WHERE ^a", "needs a condition", "Compare it"},
+	{`SELECT a FROM s WHERE word = ^"hello"`, "there is no column", "a string is written 'hello'"},
+	{"SELECT a FROM s WHERE word = ^‘x’", "curly quote", "plain quotes"},
+	{"SELECT a FROM s WHERE word = ^'x", "never closed", "Close it"},
+	{"SELECT a FROM s WHERE word = ^'\xe9'", "not UTF-8", "Save the script"},
+	{"SELECT a FROM s WHERE word ^= 1", "cannot compare", "single quotes"},
+	{"SELECT a FROM s WHERE '1' IN (^'x', 1)", "'x' is not a BIGINT", ""},
+	{"SELECT a FROM s WHERE ts > ^'10/03/2025'", "either way round", ""},
+	{"SELECT a FROM s WHERE ts ^> 2025-03-10", "cannot compare", "Write a time as"},
+	{"SELECT a FROM s WHERE a ^=> 1", "expected the end", ">="},
+	{"SELECT a FROM s WHERE ok ^&& ok", "unexpected character", "Write AND"},
+	{"SELECT a FROM s WHERE a ^NOT NULL", "expected the end", "IS NOT NULL"},
+	{"SELECT a FROM s WHERE word = 'é' AND 1 < a ^< 5", `unexpected "<"`, "Parentheses"},
+	{"SELECT a FROM s WHERE a ^BETWEEN 1 OR 2", "BETWEEN has no AND", "low AND high"},
+	{"SELECT a FROM s WHERE (a > 1^", `expected an operator or ")"`, ""},
+	{"SELECT a FROM s WHERE ^SUM(a) > 1", "cannot be used in WHERE", "HAVING"},
+	{"SELECT a + 1 AS next FROM s WHERE ^next > 1", "there is no column", "cannot use its names"},
+	{"SELECT a FROM s ^// note", `unexpected "//"`, "A comment starts with --"},
+	{"SELECT a FROM s ^/* note", "never ends", "*/"},
+	{"SELECT ^word + 'x' FROM s", "needs numbers", "||"},
+	{"SELECT ok ^|| ok FROM s", "joins strings", "write OR"},
+	{"SELECT ^CUONT(*) FROM s", "function CUONT", "Did you mean COUNT?"},
+	{"SELECT COUNT(^) FROM s", "expected a column", "COUNT(*)"},
+	{"SELECT ^SUM(*) FROM s", "only COUNT takes *", "Name a column"},
+	{"SELECT SUM(^word) FROM s", "SUM does not take word", ""},
+	{"SELECT SUM(^MAX(a)) FROM s", "another aggregate", ""},
+	{"SELECT ^word, COUNT(*) FROM s", "neither in GROUP BY", "Add GROUP BY word"},
+	{"SELECT COUNT(*) FROM s GROUP BY ^'word'", "every row in one group", `Write "word"`},
+	{"SELECT a FROM s GROUP BY ^2", "not the position", ""},
+	{"SELECT a FROM s GROUP BY a ^WHERE ok", "expected the end", "in the order"},
+	{"SELECT ^window_end, COUNT(*) FROM s", "needs a window", "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM s AS x ^OVER (WINDOW 1 MINUTE)", "before the alias", "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM s ^WINDOW TUMBLING (SIZE 1 MINUTE)", "with OVER", "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM ^TABLE(TUMBLE(TABLE s))", "with OVER", "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM s OVER ^WINDOW 1 MINUTE", `expected "("`, "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM s OVER (^1 MINUTE)", "expected WINDOW or SLIDE", "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM s OVER (WINDOW 10 ^SECNDS)", "expected a unit", "Did you mean SECONDS?"},
+	{"SELECT COUNT(*) FROM s OVER (WINDOW ^0 SECONDS)", "cannot be zero", "above zero"},
+	{"SELECT COUNT(*) FROM s OVER (WINDOW 1 DAY, ^SLIDE 1 MILLISECOND)", "past the limit", "longer SLIDE"},
+	{"SELECT COUNT(*) FROM s ^OVER (SLIDE 1 SECOND)", "SLIDE needs a WINDOW", "OVER (WINDOW"},
+	{"^SELECT SUM(n) FROM (SELECT COUNT(*) AS n FROM s)", "running total", "counted twice"},
+	{"INSERT INTO t SELECT COUNT(*) AS n FROM s; ^SELECT SUM(n) FROM t", "running total", "counted twice"},
+	{"INSERT INTO t SELECT * FROM s; INSERT INTO ^s SELECT * FROM t", "t -> s -> t", "another stream"},
+	{"INSERT INTO t ^VALUES (1)", "not VALUES", "weir produce"},
+	{"CREATE STREAM t (x BIGINT); INSERT INTO ^t SELECT word FROM s", "is a BIGINT, but the query gives it word", "in order"},
+	{"CREATE STREAM t (x BIGINT); INSERT INTO ^t SELECT a, b FROM s", "has 1 columns", ""},
+	{`INSERT INTO t SELECT a, b FROM s; INSERT INTO ^t SELECT a, b AS "A" FROM s`, "column a of stream t twice", ""},
+	{"CREATE STREAM clicks (x INT); SELECT x FROM ^clikcs", "not declared", "Did you mean clicks?"},
+	{"CREATE STREAM ^S (x INT)", "already exists", "once"},
+	{"CREATE STREAM t (x INT, ^X INT)", "declared twice", ""},
+	{"CREATE STREAM t (x INT,^)", "expected the name of a column", "Remove the comma"},
+	{"CREATE STREAM t (x ^BIGNT)", "expected a type", "Did you mean BIGINT?"},
+	{"CREATE STREAM t (x ^DATE)", "no type DATE", "Use TIMESTAMP"},
+	{"CREATE STREAM t (x INT ^NOT NULL)", "cannot be NOT NULL", "Leave it out"},
+	{"CREATE STREAM t (x INT, ^PRIMARY KEY (x))", "no PRIMARY KEY", "key = "},
+	{"CREATE STREAM t (user^-id INT)", "expected a type", "double quotes"},
+	{"CREATE STREAM t (x INT) WITH (timestamp = ^'x')", "is a BIGINT", "Declare it as TIMESTAMP"},
+	{"CREATE STREAM t (x INT) WITH (^latness = '1s')", "did you mean lateness?", ""},
+	{"CREATE STREAM t (x INT) WITH (lateness = ^5)", "not a duration", ""},
+	{"CREATE STREAM t (x INT) WITH (time_zone = ^'Local')", "not a time zone", ""},
+	{"CREATE STREAM t (x INT) WITH (^shards = 2)", "write SET shards", ""},
+	{"SET batch_size = ^0", "from 1 to", ""},
+	{"SET guarantee = at^-least-once", "expected the end", "single quotes"},
+	{"SET ^'auto.offset.reset' = 'latest'", "did you mean start?", ""},
+	{"^DELETE FROM s", "weir has no DELETE", ""},
+}
+
+func TestMistakes(t *testing.T) {
+	for _, c := range mistakes {
+		before, after, _ := strings.Cut(c.sql, "^")
+		e, column := refusal(t, declared+before+after), utf8.RuneCountInString(before)+1
+		if e.Line != 2 || e.Column != column || !strings.Contains(e.Message, c.message) || !strings.Contains(e.Fix, c.fix) || c.fix == "" && e.Fix != "" {
+			t.Errorf("%s: got\n%v\nwant 2:%d, %q and %q", c.sql, e, column, c.message, c.fix)
+		}
+	}
+}
+
+func TestErrorLayout(t *testing.T) {
+	const want = "3:14: there is no column \"wrod\"\n  SELECT '日本', wrod FROM s\n                 ^\nDid you mean word?"
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		script := strings.ReplaceAll(declared+"-- note\nSELECT\t'日本', wrod FROM s\n;", "\n", ending)
+		if got := refusal(t, script).Error(); got != want {
+			t.Errorf("with %q: got\n%s\nwant\n%s", ending, got, want)
+		}
+	}
+}
+
+func TestUnbuiltFeaturesAreNamed(t *testing.T) {
+	over := func(window string) string { return "SELECT COUNT(*) FROM s OVER (" + window + ")" }
+	for _, c := range [][2]string{
+		{"CREATE TABLE", "CREATE TABLE t (a INT, PRIMARY KEY (a))"}, {"CREATE VIEW", "CREATE MATERIALIZED VIEW v AS SELECT a FROM s"},
+		{"DROP", "DROP STREAM s"}, {"SHOW", "SHOW STREAMS"}, {"DESCRIBE", "DESCRIBE s"}, {"EXPLAIN", "EXPLAIN SELECT a FROM s"},
+		{"inferring", "CREATE STREAM t"}, {"inferring", "SELECT * FROM orders"},
+		{"DECIMAL", "CREATE STREAM t (a DECIMAL(10,2))"}, {"NUMBER", "CREATE STREAM t (a NUMBER)"}, {"ARRAY", "CREATE STREAM t (a ARRAY<INT>)"},
+		{"avro", "SET format = 'avro'"}, {"time_format", "SET time_format = '%Y'"}, {"state_ttl", "SET state_ttl = '1h'"}, {"shuffle", "SET topology = 'shuffle'"},
+		{"WITH", "WITH x AS (SELECT a FROM s) SELECT a FROM x"}, {"DISTINCT", "SELECT DISTINCT a FROM s"},
+		{"JOIN", "SELECT * FROM s x LEFT JOIN s y ON x.a = y.a"}, {"JOIN", "SELECT * FROM s, s"}, {"UNION", "SELECT a FROM s UNION ALL SELECT b FROM s"},
+		{"ORDER BY", "SELECT a FROM s ORDER BY a"}, {"QUALIFY", "SELECT a FROM s QUALIFY ok"}, {"GROUP BY ALL", "SELECT a FROM s GROUP BY ALL"},
+		{"LIMIT", "INSERT INTO t SELECT a FROM s LIMIT 1"}, {"EMIT CHANGES", over("WINDOW 1 MINUTE") + " EMIT CHANGES"},
+		{"CASE", "SELECT CASE WHEN ok THEN 1 END FROM s"}, {"CASE", "SELECT CASE a % 2 WHEN 1 THEN 1 END FROM s"},
+		{"CAST", "SELECT CAST(a AS STRING) FROM s"}, {"CAST", "SELECT a::text FROM s"}, {"LIKE", "SELECT word NOT LIKE 'a%' FROM s"},
+		{"REGEXP", "SELECT word REGEXP 'a' FROM s"}, {"AT TIME ZONE", "SELECT ts AT TIME ZONE 'UTC' FROM s"}, {"INTERVAL", "SELECT ts + INTERVAL '1' HOUR FROM s"},
+		{"COALESCE", "SELECT COALESCE(a, 0) FROM s"}, {"MEDIAN", "SELECT MEDIAN(a) FROM s"}, {"FILTER", "SELECT COUNT(*) FILTER (WHERE ok) FROM s"},
+		{"OVER", "SELECT SUM(a) OVER (ORDER BY ts) FROM s"}, {"SUM(DISTINCT", "SELECT SUM(DISTINCT a) FROM s"},
+		{"subquery", "SELECT a FROM s WHERE a IN (SELECT b FROM s)"}, {"subquery", "SELECT a FROM s WHERE EXISTS (SELECT b FROM s)"},
+		{"inside", "SELECT word.x FROM s"}, {"inside", "SELECT word[1] FROM s"}, {"_offset", "SELECT _offset FROM s"},
+		{"SESSION", over("SESSION 30 SECONDS")}, {"ROWS", over("WINDOW 100 ROWS")}, {"ROWS", over("WINDOW '100 rows'")},
+		{"MONTHS", over("WINDOW '1 month'")}, {"WEEKS", over("WINDOW 1w")}, {"TIME ZONE", over("WINDOW 1 DAY, TIME ZONE 'UTC'")},
+		{"OFFSET", over("WINDOW 1 DAY, OFFSET 6 HOURS")}, {"FILL", over("WINDOW 1 DAY, FILL 1 DAY")}, {"no aggregate", "SELECT a FROM s OVER (WINDOW 1 DAY)"},
+	} {
+		if e := refusal(t, declared+c[1]); !strings.Contains(e.Message, c[0]) || !strings.Contains(e.Message, "not supported") {
+			t.Errorf("%s: got %q, which does not refuse %s", c[1], e.Message, c[0])
+		}
+	}
+}
+
+func numbered(format string, n int, separator string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(items, separator)
+}
+
+// doubled is a short subquery whose column a, written out, has 2^n terms.
+func doubled(n int) string {
+	return strings.Repeat("(SELECT a + a AS a FROM ", n) + "s" + strings.Repeat(")", n)
+}
+
+// Several of these would run for hours if their limit were checked after the work.
+func TestLimits(t *testing.T) {
+	repeat := strings.Repeat
+	for _, c := range [][2]string{
+		{"1 MB", repeat(" ", MaxScriptBytes)},
+		{"100 levels", "SELECT " + repeat("(", 10000)},
+		{"100 levels", repeat("SELECT * FROM (", 1000)},
+		{"5000 operators", "SELECT " + repeat("NOT ", 6000) + "ok FROM s"},
+		{"100000 terms", "SELECT a FROM " + doubled(60)},
+		{"100000 terms", "SELECT " + repeat("(", 60) + "ok" + repeat(" BETWEEN ok AND ok)", 60) + " FROM s GROUP BY ok, a + 1"},
+		{"500000 terms", "SELECT " + numbered("a AS c%d", 1000, ",") + " FROM " + doubled(15)},
+		{"2000 columns", "SELECT " + numbered("%d", 2001, ",") + " FROM s"},
+		{"2000 columns", "SELECT 1 FROM s GROUP BY " + numbered("a + %d", 2001, ",")},
+		{"2000 columns", "CREATE STREAM t (" + numbered("c%d INT", 2001, ",") + ")"},
+		{"200 queries", repeat("SELECT a FROM s;", 201)},
+	} {
+		if e := refusal(t, declared+c[1]); !strings.Contains(e.Message, c[0]) || len(e.Error()) > 600 {
+			t.Errorf("%.60s: got %.700v, want the limit of %s", c[1], e, c[0])
+		}
+	}
+}
+
+func TestLongExpressionTakesLinearWork(t *testing.T) {
+	work := func(terms int) float64 {
+		return testing.AllocsPerRun(1, func() { compile(t, "SELECT a"+strings.Repeat(" + a", terms)+" FROM s GROUP BY a, b + 1") })
+	}
+	if short, long := work(400), work(4000); long > 20*short {
+		t.Errorf("ten times the terms took %.0f times the allocations", long/short)
+	}
+}
