@@ -52,6 +52,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if config.Inputs, err = pairs("input", "NAME=PATH", f.inputs); err != nil {
 		return err
 	}
+	for name, path := range config.Inputs {
+		if path == "-" && script.path == "-" {
+			return mistakef("standard input cannot hold both the script and stream %s", name)
+		}
+	}
 	config.Set, config.Stdin = script.set, cmd.InOrStdin()
 	console.attach(&config, cmd.OutOrStdout())
 	closeLetters := func() error { return nil }

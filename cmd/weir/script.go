@@ -45,7 +45,10 @@ func (f *scriptFlags) read(cmd *cobra.Command, args []string) (s script, err err
 		return s, nil
 	}
 	s.path = args[0]
-	if s.text, err = readText(cmd, s.path); err != nil {
+	s.text, err = readText(cmd, s.path)
+	if _, missing := os.Stat(s.path); err != nil && missing != nil && strings.Contains(strings.ToUpper(s.path), "SELECT ") {
+		return s, mistakef("the argument names a file; to give the SQL itself, write -e before it")
+	} else if err != nil {
 		return s, mistakef("cannot read the script: %w", err)
 	}
 	return s, nil
