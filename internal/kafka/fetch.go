@@ -120,7 +120,8 @@ func (r *Reader) fetchFrom(ctx context.Context, broker int32, work <-chan struct
 				wait = gatherTime - time.Since(sent)
 			}
 		}
-		if trouble.end(request != nil); wait > 0 {
+		// A fault is also over once the broker's partitions have moved to others.
+		if trouble.end(request != nil || r.allLed()); wait > 0 {
 			pause.Reset(wait)
 			select {
 			case <-ctx.Done():
@@ -129,6 +130,12 @@ func (r *Reader) fetchFrom(ctx context.Context, broker int32, work <-chan struct
 			}
 		}
 	}
+}
+
+func (r *Reader) allLed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !slices.Contains(r.topic.Leaders, -1)
 }
 
 // nextRequest asks for the broker's partitions that have room, starting from a different one each
