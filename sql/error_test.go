@@ -177,6 +177,7 @@ func TestLimits(t *testing.T) {
 		{"5000 operators", "SELECT " + repeat("NOT ", 6000) + "ok FROM s"},
 		{"100000 terms", "SELECT a FROM " + doubled(60)},
 		{"100000 terms", "SELECT " + repeat("(", 60) + "ok" + repeat(" BETWEEN ok AND ok)", 60) + " FROM s GROUP BY ok, a + 1"},
+		{"100000 terms", repeat("SELECT a || a AS a FROM (", 15) + "SELECT '" + repeat("x", 100000) + "' AS a FROM s" + repeat(")", 15)},
 		{"500000 terms", "SELECT " + numbered("a AS c%d", 1000, ",") + " FROM " + doubled(15)},
 		{"2000 columns", "SELECT " + numbered("%d", 2001, ",") + " FROM s"},
 		{"2000 columns", "SELECT 1 FROM s GROUP BY " + numbered("a + %d", 2001, ",")},

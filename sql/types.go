@@ -13,6 +13,7 @@ func literal(t token, sign string) *expr.Expr {
 	case t.kind == stringToken:
 		e := expr.NewConstant(value.String)
 		e.Value.SetText(0, []byte(t.text))
+		e.Size = expr.TextSize(t.text)
 		return e
 	case t.is("NULL"):
 		return expr.NewConstant(value.Unknown)

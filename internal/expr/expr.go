@@ -53,13 +53,16 @@ type Expr struct {
 	Index int          // of an Input's column
 	Name  string       // of an Input
 	Value value.Column // a Constant's one row
-	Size  int          // nodes, counting a shared subtree each time
+	Size  int          // nodes, counting a shared subtree each time, and long text as several
 }
 
 // NewInput refers to a column of the rows being evaluated.
 func NewInput(index int, name string, t value.Type) *Expr {
-	return &Expr{Op: Input, Type: t, Index: index, Name: name, Size: 1}
+	return &Expr{Op: Input, Type: t, Index: index, Name: name, Size: TextSize(name)}
 }
+
+// TextSize is the Size of a name or a string, so that a limit on Size bounds an expression's text too.
+func TextSize(text string) int { return 1 + len(text)/64 }
 
 // NewConstant returns a NULL of type t; the caller may then set row 0 of Value.
 func NewConstant(t value.Type) *Expr {
