@@ -19,7 +19,7 @@ func must(t *testing.T, err error) {
 // checkpointed returns a closed directory, and the changelog that it reflects.
 func checkpointed(t *testing.T) (dir string, log []Change) {
 	dir = t.TempDir()
-	log = []Change{{Key: []byte("large entry"), Value: []byte(strings.Repeat("v", 20000))}, {Key: []byte("small entry"), Value: []byte("v")}}
+	log = []Change{{Key: []byte("large entry"), Value: Seal([]byte("large entry"), make([]byte, 20000))}, {Key: []byte("small entry"), Value: Seal([]byte("small entry"))}}
 	b, err := OpenBadger(dir)
 	must(t, err)
 	must(t, recovered(t, b, log).Checkpoint())
@@ -73,7 +73,7 @@ func TestDamagedDirectoryIsRebuilt(t *testing.T) {
 			b, err := OpenBadger(dir)
 			must(t, err)
 			defer func() { must(t, b.Close()) }()
-			want := map[string]string{"large entry": string(log[0].Value), "small entry": "v"}
+			want := map[string]string{"large entry": string(log[0].Value), "small entry": string(log[1].Value)}
 			if got := contents(t, recovered(t, b, log).Scan); b.Damage == nil || !maps.Equal(got, want) {
 				t.Errorf("got %d entries, and damage %v", len(got), b.Damage)
 			}
@@ -81,5 +81,24 @@ func TestDamagedDirectoryIsRebuilt(t *testing.T) {
 				t.Errorf("a file that is not Badger's went too: %v", err)
 			}
 		})
+	}
+}
+
+// Badger reports no error for a value that its log has lost; only the entry's own checksum does.
+func TestLostValueLogIsNoticed(t *testing.T) {
+	for name, lose := range map[string]func(path string) error{
+		"removed": os.Remove, "cut short": func(path string) error { return os.Truncate(path, 100) },
+	} {
+		dir, _ := checkpointed(t)
+		must(t, lose(filepath.Join(dir, "000001.vlog")))
+		b, err := OpenBadger(dir)
+		must(t, err)
+		if err := b.Scan(func(key, value []byte) error {
+			_, err := Unseal(key, value)
+			return err
+		}); !errors.Is(err, ErrDamaged) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		must(t, b.Close())
 	}
 }
