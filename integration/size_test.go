@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -137,6 +139,9 @@ func TestWindowOfAMillionRowsCommitsInPieces(t *testing.T) {
 		groups = 1_000_000
 		script = declareClicks + "INSERT INTO $wide SELECT num, COUNT(*) AS n, window_end FROM $clicks OVER (WINDOW 1 HOUR) GROUP BY num;"
 	)
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the test's own clients are too slow under the race detector: make test-kafka")
+	}
 	w := newWorld(t)
 	w.create("$clicks", 2)
 	records := make([]*kgo.Record, 10_000)
