@@ -119,7 +119,21 @@ func treeBank[P comparable](fn selective[P]) bank {
 
 func (b *trees[P]) growGroups(n int) { b.groups = grow(b.groups, n) }
 
+// warm reads the paths that the moves will update. An update waits for each node before it
+// decides to go on, so it would take its cache misses one at a time; here they overlap.
+func (b *trees[P]) warm(moves []Move) {
+	const levels = 4
+	for _, m := range moves {
+		if t := &b.groups[m.Group]; len(t.nodes) > 0 {
+			for level, node := 0, t.leaf(int(m.Leaf)); level < levels; level++ {
+				b.answer = t.nodes[node>>level]
+			}
+		}
+	}
+}
+
 func (b *trees[P]) enter(moves []Move) {
+	b.warm(moves)
 	for _, m := range moves {
 		t, p := &b.groups[m.Group], b.cells[m.Cell]
 		if m.OwnLeaf {
@@ -131,6 +145,7 @@ func (b *trees[P]) enter(moves []Move) {
 }
 
 func (b *trees[P]) leave(moves []Move) {
+	b.warm(moves)
 	for _, m := range moves {
 		if m.OwnLeaf {
 			b.groups[m.Group].pop(b.pick)

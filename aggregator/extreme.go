@@ -19,49 +19,54 @@ func number(in *value.Column, row int32) int64 {
 	return in.Ints[row]
 }
 
-// extremeNumber is MIN of numbers and times. With flip -1 it is MAX: the least complement.
-type extremeNumber struct{ flip int64 }
+// rank is a number mapped so that the one to keep is the greater, and the zero value is no
+// worse than any. So combining needs no branch, where new cells would make one unpredictable.
+type rank struct{ value, present uint64 }
 
-func (e extremeNumber) lift(partials []optional[int64], cells []int32, in *value.Column, rows []int32) {
+// The masks that turn a number into its rank, and back.
+const (
+	greatestFirst = 1 << 63
+	leastFirst    = 1<<63 - 1
+)
+
+// extremeNumber is MIN or MAX of numbers and times.
+type extremeNumber struct{ mask uint64 }
+
+func (e extremeNumber) lift(partials []rank, cells []int32, in *value.Column, rows []int32) {
 	for i, row := range rows {
 		if !in.Null[row] {
 			p := &partials[cells[i]]
-			*p = e.pick(*p, optional[int64]{number(in, row) ^ e.flip, true})
+			*p = e.pick(*p, rank{uint64(number(in, row)) ^ e.mask, 1})
 		}
 	}
 }
 
-func (extremeNumber) pick(a, b optional[int64]) optional[int64] {
-	if a.present && b.present {
-		return optional[int64]{min(a.value, b.value), true}
-	}
-	return optional[int64]{a.value | b.value, a.present || b.present} // an absent value is zero
-}
+func (extremeNumber) pick(a, b rank) rank { return rank{max(a.value, b.value), a.present | b.present} }
 
 func (extremeNumber) commutes() bool { return true }
 
-func (e extremeNumber) combine(into, from *optional[int64]) { *into = e.pick(*into, *from) }
+func (e extremeNumber) combine(into, from *rank) { *into = e.pick(*into, *from) }
 
-func (e extremeNumber) lower(p *optional[int64], _ Func, out *value.Column, row int) bool {
-	if out.Type == value.Double {
-		out.Floats[row] = value.UnorderFloat(p.value ^ e.flip)
+func (e extremeNumber) lower(p *rank, _ Func, out *value.Column, row int) bool {
+	if n := int64(p.value ^ e.mask); out.Type == value.Double {
+		out.Floats[row] = value.UnorderFloat(n)
 	} else {
-		out.Ints[row] = p.value ^ e.flip
+		out.Ints[row] = n
 	}
-	out.Null[row] = !p.present
+	out.Null[row] = p.present == 0
 	return true
 }
 
-func (e extremeNumber) store(dst []byte, p *optional[int64]) []byte {
-	if !p.present {
+func (e extremeNumber) store(dst []byte, p *rank) []byte {
+	if p.present == 0 {
 		return binary.AppendVarint(dst, 0)
 	}
-	return binary.AppendVarint(binary.AppendVarint(dst, 1), p.value^e.flip)
+	return binary.AppendVarint(binary.AppendVarint(dst, 1), int64(p.value^e.mask))
 }
 
-func (e extremeNumber) load(r *reader, p *optional[int64]) {
+func (e extremeNumber) load(r *reader, p *rank) {
 	if r.int() != 0 {
-		*p = optional[int64]{r.int() ^ e.flip, true}
+		*p = rank{uint64(r.int()) ^ e.mask, 1}
 	}
 }
 

@@ -87,8 +87,8 @@ func newBank(c Call) bank {
 	case c.Arg == value.String:
 		return treeBank[optional[string]](extremeText{greatest: c.Func == Max})
 	case c.Func == Max:
-		return treeBank[optional[int64]](extremeNumber{flip: -1})
+		return treeBank[rank](extremeNumber{greatestFirst})
 	default:
-		return treeBank[optional[int64]](extremeNumber{})
+		return treeBank[rank](extremeNumber{leastFirst})
 	}
 }

@@ -2,6 +2,7 @@ package aggregator
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/weir/weir/internal/value"
@@ -17,7 +18,7 @@ type Set struct {
 	inputs []int // by bank; -1 for none
 	cells  int32
 	room   int32
-	free   []int32
+	free   [maxBlock + 1][]int32
 	failed []int32
 	reader reader
 }
@@ -53,31 +54,40 @@ func NewSet(calls []Call) *Set {
 	return s
 }
 
-// NewCell returns an empty cell.
-func (s *Set) NewCell() int32 {
-	if n := len(s.free); n > 0 {
-		cell := s.free[n-1]
-		s.free = s.free[:n-1]
-		return cell
+// A pane's cells come in blocks that double up to 2^maxBlock, so that those in use together lie
+// together, and a pane with few keys still takes little room.
+const maxBlock = 4
+
+// blockAt is the size, as a power of two, of the block that holds a run's i-th cell.
+func blockAt(i int) int { return min(max(bits.Len(uint(i))-1, 0), maxBlock) }
+
+// Extend appends an empty cell to a run of cells that will be released together.
+func (s *Set) Extend(run []int32) []int32 {
+	block := blockAt(len(run))
+	if len(run)%(1<<block) != 0 {
+		return append(run, run[len(run)-1]+1)
 	}
-	if s.cells == s.room {
-		s.room += 64
+	if free := s.free[block]; len(free) > 0 {
+		s.free[block] = free[:len(free)-1]
+		return append(run, free[len(free)-1])
+	}
+	first := s.cells
+	if s.cells += 1 << block; s.cells > s.room {
+		s.room += 4 << maxBlock
 		for _, b := range s.banks {
 			b.growCells(int(s.room))
 		}
 	}
-	s.cells++
-	return s.cells - 1
+	return append(run, first)
 }
 
-// Release gives cells back. They must have left their groups.
-func (s *Set) Release(cells []int32) {
+// Release gives back a whole run. Its cells must have left their groups.
+func (s *Set) Release(run []int32) {
 	for _, b := range s.banks {
-		b.clearCells(cells)
+		b.clearCells(run)
 	}
-	// Reversed, so that they are handed out again in the same order, which the cache likes.
-	for _, cell := range slices.Backward(cells) {
-		s.free = append(s.free, cell)
+	for i := 0; i < len(run); i += 1 << blockAt(i) {
+		s.free[blockAt(i)] = append(s.free[blockAt(i)], run[i])
 	}
 }
 

@@ -35,12 +35,16 @@ func (in *Input) Route(keys []*value.Column, rows []int32, n, shards int) {
 	for _, row := range rows {
 		start := len(encoded)
 		encoded = value.AppendKey(encoded, keys, int(row))
-		hash := xxhash.Sum64(encoded[start:])
-		in.routes[row] = route{value.Span{Start: uint32(start), End: uint32(len(encoded))}, hash}
-		shard := uint64(uint32(hash)) * uint64(shards) >> 32
-		in.ByShard[shard] = append(in.ByShard[shard], row)
+		in.routes[row].key = value.Span{Start: uint32(start), End: uint32(len(encoded))}
 	}
 	in.keys = encoded
+	// A second pass, because reading words from bytes that were just written stalls the processor.
+	for _, row := range rows {
+		route := &in.routes[row]
+		route.hash = xxhash.Sum64(encoded[route.key.Start:route.key.End])
+		shard := uint64(uint32(route.hash)) * uint64(shards) >> 32
+		in.ByShard[shard] = append(in.ByShard[shard], row)
+	}
 }
 
 // Config describes an operator. Everything in it is part of what its stored state means.

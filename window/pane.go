@@ -42,7 +42,7 @@ type pane struct {
 func (b *base) cell(p *pane, key []byte, hash uint32) (e, cell int32) {
 	e = p.intern(key, hash)
 	if int(e) == len(p.cells) {
-		p.cells = append(p.cells, b.set.NewCell())
+		p.cells = b.set.Extend(p.cells)
 	}
 	return e, p.cells[e]
 }

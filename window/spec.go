@@ -40,6 +40,19 @@ func (s Spec) Holding(t int64) Range {
 	return Range{first, value.FloorDiv(t, s.Slide)}
 }
 
+// Place sets windows[row] to Holding(times[row]) for each of rows, with one division for each.
+func (s Spec) Place(windows []Range, times []int64, rows []int32) {
+	whole, odd := s.Size/s.Slide, s.Size%s.Slide
+	for _, row := range rows {
+		last := value.FloorDiv(times[row], s.Slide)
+		r := Range{last - whole + 1 + (times[row]-last*s.Slide-odd)>>63, last}
+		if s.Inherited {
+			r.Last = r.First
+		}
+		windows[row] = r
+	}
+}
+
 // Closed is the last window whose end a watermark has reached.
 func (s Spec) Closed(watermark int64) int64 {
 	switch watermark {

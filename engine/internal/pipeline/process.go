@@ -124,16 +124,9 @@ func (w *worker) placeInWindows(spec window.Spec, rows []int32, c *Clock) []int3
 		}
 	}
 	windows, kept := value.Resize(in.input.Windows, len(w.times)), in.placed[:0]
-	// Rows near each other in the log mostly share a pane; this saves dividing for each.
-	var pane window.Range
-	from, to := int64(0), int64(0)
+	spec.Place(windows, w.times, rows)
 	for _, row := range rows {
-		t := w.times[row]
-		if t < from || t >= to {
-			pane = spec.Holding(t)
-			from, to = max(spec.Start(pane.Last), spec.End(pane.First-1)), min(spec.Start(pane.Last+1), spec.End(pane.First))
-		}
-		r := pane
+		r := &windows[row]
 		if r.Empty() { // between windows, where SLIDE is longer than WINDOW
 			continue
 		}
@@ -144,7 +137,7 @@ func (w *worker) placeInWindows(spec window.Spec, rows []int32, c *Clock) []int3
 			}
 			w.counts.PartlyLate++
 		}
-		windows[row], kept = r, append(kept, row)
+		kept = append(kept, row)
 	}
 	in.input.Windows, in.placed = windows, kept
 	return kept
