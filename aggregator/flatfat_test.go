@@ -49,14 +49,14 @@ func TestFlatFATKeepsOrder(t *testing.T) {
 }
 
 func TestFlatFATReusesTheFirstSlot(t *testing.T) {
-	var tree flatFAT[optional[int64]]
-	least := extremeNumber{}.pick
-	for _, n := range []int64{4, 7, 3, 2} {
-		tree.insert(tree.count, optional[int64]{n, true}, least)
+	var tree flatFAT[rank]
+	least, of := extremeNumber{leastFirst}.pick, func(n uint64) rank { return rank{n ^ leastFirst, 1} }
+	for _, n := range []uint64{4, 7, 3, 2} {
+		tree.insert(tree.count, of(n), least)
 	}
 	tree.pop(least)
-	tree.insert(tree.count, optional[int64]{9, true}, least)
-	if want := []optional[int64]{{2, true}, {7, true}, {2, true}, {9, true}, {7, true}, {3, true}, {2, true}}; !slices.Equal(tree.nodes[1:], want) {
+	tree.insert(tree.count, of(9), least)
+	if want := []rank{of(2), of(7), of(2), of(9), of(7), of(3), of(2)}; !slices.Equal(tree.nodes[1:], want) {
 		t.Errorf("got %v, want %v", tree.nodes[1:], want)
 	}
 }

@@ -30,7 +30,7 @@ func newTestSet(t value.Type) *Set {
 func liftValues(s *Set, values []any) (cell int32) {
 	var c value.Column
 	c.Reset(s.calls[0].Arg, len(values))
-	cell = s.NewCell()
+	cell = s.Extend(nil)[0]
 	for row, v := range values {
 		switch v := v.(type) {
 		case int64:
@@ -155,7 +155,7 @@ func TestSlidingAgainstNaive(t *testing.T) {
 			for i := range values {
 				values[i] = randomValue(r, kind)
 			}
-			cell := s.NewCell()
+			cell := s.Extend(nil)[0]
 			if rest, err := s.Load(append(scratch.Store(nil, liftValues(scratch, values)), '!'), cell); err != nil || string(rest) != "!" {
 				t.Fatalf("seed %d: loading leaves %q, %v", seed, rest, err)
 			}
@@ -213,7 +213,7 @@ func TestShortBytesAreRefused(t *testing.T) {
 		s := newTestSet(kind)
 		stored := s.Store(nil, liftValues(s, values))
 		for n := range len(stored) {
-			if _, err := s.Load(stored[:n], s.NewCell()); !errors.Is(err, ErrDamaged) {
+			if _, err := s.Load(stored[:n], s.Extend(nil)[0]); !errors.Is(err, ErrDamaged) {
 				t.Errorf("%s, %d of %d bytes: got %v", kind, n, len(stored), err)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,9 +57,12 @@ func (b *Badger) open() (err error) {
 		}
 	}()
 	settings := badger.DefaultOptions(b.dir).WithLogger(nil).WithMetricsEnabled(false).
-		WithMemTableSize(8 << 20).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(64 << 20).
-		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).WithDetectConflicts(false).
-		WithSyncWrites(true).WithCompactL0OnClose(false)
+		WithMemTableSize(2 << 20).WithNumMemtables(2).
+		// Every record stays in the tables. A few large values in the value log would never cause the compaction that frees them.
+		WithValueThreshold(PartSize + 1024).WithValueLogFileSize(1 << 20).
+		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithSyncWrites(true).
+		// Badger's own compactors wake 40 times a second, which is most of an idle query's cost. See compact.
+		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32).WithCompactL0OnClose(false)
 	if err := checkTables(settings); err != nil {
 		return err
 	}
@@ -103,10 +107,24 @@ func (b *Badger) Write(changes map[string][]byte) error {
 	if err := batch.Flush(); err != nil {
 		return err
 	}
-	if err := b.db.RunValueLogGC(0.5); !errors.Is(err, badger.ErrNoRewrite) && !errors.Is(err, badger.ErrRejected) {
+	return b.compact()
+}
+
+// compact merges the tables once the new ones are a fair share of the whole, so that its cost
+// stays in proportion to what is written.
+func (b *Badger) compact() error {
+	const leastNewTables = 6
+	levels, total := b.db.Levels(), int64(0)
+	for _, level := range levels {
+		total += level.Size
+	}
+	if levels[0].NumTables < leastNewTables || levels[0].Size < total/4 {
+		return nil
+	}
+	if err := b.checkRoom(int(total)); err != nil {
 		return err
 	}
-	return nil
+	return b.db.Flatten(1)
 }
 
 // Scan implements Disk.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -84,21 +85,34 @@ func TestDamagedDirectoryIsRebuilt(t *testing.T) {
 	}
 }
 
-// Badger reports no error for a value that its log has lost; only the entry's own checksum does.
-func TestLostValueLogIsNoticed(t *testing.T) {
-	for name, lose := range map[string]func(path string) error{
-		"removed": os.Remove, "cut short": func(path string) error { return os.Truncate(path, 100) },
-	} {
-		dir, _ := checkpointed(t)
-		must(t, lose(filepath.Join(dir, "000001.vlog")))
+func TestRewritingDoesNotGrowTheDirectory(t *testing.T) {
+	const checkpoints = 150
+	for _, size := range []int{3000, PartSize + 20} {
+		entries := 1 + 400000/size
+		dir := t.TempDir()
 		b, err := OpenBadger(dir)
 		must(t, err)
-		if err := b.Scan(func(key, value []byte) error {
-			_, err := Unseal(key, value)
-			return err
-		}); !errors.Is(err, ErrDamaged) {
-			t.Errorf("%s: got %v", name, err)
+		for i := range checkpoints {
+			changes := map[string][]byte{}
+			for e := range entries {
+				changes[fmt.Sprint(i, "/", e)], changes[fmt.Sprint(i-1, "/", e)] = make([]byte, size), nil
+			}
+			must(t, b.Write(changes))
+		}
+		if left := contents(t, b.Scan); len(left) != entries {
+			t.Errorf("%d entries are left, want %d", len(left), entries)
 		}
 		must(t, b.Close())
+		files, err := os.ReadDir(dir)
+		must(t, err)
+		total := 0
+		for _, f := range files {
+			info, err := f.Info()
+			must(t, err)
+			total += int(info.Size())
+		}
+		if written := checkpoints * entries * size; total > written/3 {
+			t.Errorf("entries of %d bytes: %d MB written, and %d MB on disk", size, written>>20, total>>20)
+		}
 	}
 }
