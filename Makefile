@@ -1,4 +1,4 @@
-.PHONY: build demo test test-kafka kafka simulate soak fuzz bench bench-quick clean
+.PHONY: build demo test test-kafka kafka simulate soak fuzz profile bench bench-quick clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -32,6 +32,10 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzBigint -fuzztime $(FUZZTIME) ./internal/value
 	go test -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME) ./internal/record
 	go test -run '^$$' -fuzz FuzzCompile -fuzztime $(FUZZTIME) ./sql
+
+# Renews the profile that guides the compiler. A stale one costs speed, never correctness.
+profile:
+	go test -trimpath -run '^$$' -bench BenchmarkQueries -benchtime 3s -o bin/engine.test -cpuprofile cmd/weir/default.pgo ./engine
 
 bench: build
 	go -C bench run . all

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,7 @@ type committer struct {
 	progress             chain.Progress
 	progressEnd          int64
 	mark                 state.Mark
+	written              []bool // by shard, in this session
 
 	store           *state.Store
 	checkpointSoon  chan struct{}
@@ -107,6 +109,7 @@ func (o *topicOutput) settle() error {
 // Commits outlive the context by stopGrace. The function returned stops all three.
 func (o *topicOutput) startCommitting(ctx context.Context) (stop func()) {
 	o.jobs, o.checkpointSoon = make(chan job, queuedJobs), make(chan struct{}, 1)
+	o.written = make([]bool, len(o.journals))
 	o.wanted.Store(o.board.Awaited())
 	patient, abandon := context.WithCancel(context.Background())
 	var committing, helpers sync.WaitGroup
@@ -188,6 +191,12 @@ func (o *topicOutput) send(ctx context.Context, producer *kafka.Producer, batche
 		case o.target.Name:
 			o.progress.Ends[b.Partition] = b.End
 		case o.changelog.Name:
+			// A broker that is cut off can report too early an end, and the state would then lack commits.
+			if first := b.End - int64(b.Count()); !o.written[b.Partition] && first != o.mark.Offsets[b.Partition] {
+				return fmt.Errorf("%w: partition %d of topic %s was restored up to offset %d, but ends at %d",
+					kafka.ErrInterrupted, b.Partition, b.Topic, o.mark.Offsets[b.Partition], first)
+			}
+			o.written[b.Partition] = true
 			o.mark.Offsets[b.Partition] = b.End
 		case o.progressTopic.Name:
 			o.progressEnd = b.End

@@ -27,6 +27,8 @@ type message struct {
 	records record.Run // may be nil
 	promise promise
 	err     error
+	// recycle, if it is set, is called once the records have been processed.
+	recycle func()
 }
 
 // link carries one file's or one query's records to one reader, in memory.
@@ -105,7 +107,11 @@ func (f *inputFile) copyLines(ctx context.Context, to *fanOut, skip int64) error
 		skipped := min(skip, int64(block.Len()))
 		_, records := block.Cut(int(skipped))
 		skip -= skipped
-		if err := to.send(ctx, message{records: records}); err != nil {
+		m := message{records: records}
+		if len(to.links) == 1 {
+			m.recycle = block.Recycle
+		}
+		if err := to.send(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -124,6 +130,7 @@ type linkInput struct {
 	head     *message
 	promise  promise // of the last message taken
 	heard    time.Time
+	spent    []func()
 }
 
 func newLinkFeed(ctx context.Context, t *task, position int64) *linkFeed {
@@ -148,6 +155,9 @@ func (f *linkFeed) close() { f.stop() }
 func (in *linkInput) fill() {
 	for in.head == nil || in.head.err == nil && (in.head.records == nil || in.head.records.Len() == 0) {
 		if in.head != nil {
+			if in.head.recycle != nil {
+				in.spent = append(in.spent, in.head.recycle)
+			}
 			in.promise, in.head = in.head.promise, nil
 		}
 		select {
@@ -165,6 +175,10 @@ func (f *linkFeed) poll(v *view) error {
 	v.standing = chain.Standing{Watermark: window.Finished, Resting: true}
 	for i := range f.inputs {
 		in := &f.inputs[i]
+		for _, recycle := range in.spent {
+			recycle()
+		}
+		in.spent = in.spent[:0]
 		if in.fill(); in.head != nil && in.head.err != nil {
 			return in.head.err
 		}

@@ -104,6 +104,9 @@ func (s *session) choose() {
 	slices.SortStableFunc(r.order, func(a, b int) int { return cmp.Compare(s.marks[a].Greatest, s.marks[b].Greatest) })
 	const maxPieces = 256
 	room, wanted := s.trigger.Size-s.batch.Records, chunkRecords*chunksPerThread*s.pipe.Threads
+	if s.bounded() {
+		wanted *= 2 // threads wait for each other less often, and files have no fetch buffers to add to the memory
+	}
 	for took := true; took; {
 		took = false
 		for _, p := range r.order {

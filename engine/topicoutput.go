@@ -16,7 +16,7 @@ import (
 
 const (
 	// sendBytes of output go to the open transaction without waiting for the commit.
-	sendBytes = 1 << 20
+	sendBytes = 512 << 10
 	// A batch closes early on this much output, this many changed groups, or this long a transaction.
 	maxBatchBytes  = 32 << 20
 	maxUnsaved     = 2 << 20

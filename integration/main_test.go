@@ -44,7 +44,7 @@ func buildAndRun(m *testing.M) int {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = filepath.Join(dir, "weir")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../cmd/weir").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-pgo=off", "-buildvcs=false", "-o", binary, "../cmd/weir").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "cannot build weir: %v\n%s", err, out)
 		return 1
 	}

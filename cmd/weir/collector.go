@@ -5,9 +5,10 @@ import (
 	"runtime/debug"
 )
 
-// tuneCollector trades memory for CPU, unless GOGC says otherwise.
+// tuneCollector halves the heap's headroom, unless GOGC says otherwise. weir's heap is mostly flat
+// arrays with no pointers, so collecting twice as often costs little.
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(100)
+		debug.SetGCPercent(50)
 	}
 }

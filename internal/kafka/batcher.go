@@ -3,7 +3,7 @@ package kafka
 import "github.com/weir/weir/internal/record"
 
 // batchBytes is where a batch is cut, unless its topic's limit is lower. Larger ones compress no better.
-const batchBytes = 128 << 10
+const batchBytes = 64 << 10
 
 // Batcher deals records for one topic into batches that fit its size limit.
 type Batcher struct {

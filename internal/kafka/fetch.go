@@ -28,7 +28,7 @@ const (
 )
 
 // fetchBytes is how much to ask for from each partition.
-func (r *Reader) fetchBytes() int { return min(max(maxFetchBytes/4/len(r.parts), 64<<10), 512<<10) }
+func (r *Reader) fetchBytes() int { return min(max(maxFetchBytes/4/len(r.parts), 64<<10), 256<<10) }
 
 // assign adopts fresh metadata, and starts a fetcher for each broker that has none.
 func (r *Reader) assign(ctx context.Context, topic Topic) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/value"
@@ -21,6 +22,18 @@ type Block struct {
 	text  []byte
 	first int64 // line number
 	count int
+	// storage is set if the block has a buffer to itself.
+	storage *[blockBytes]byte
+}
+
+var spareStorage = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+
+// Recycle lets a later block have this one's memory. Neither it nor a cut of it may be used again.
+func (b *Block) Recycle() {
+	if b.storage != nil {
+		spareStorage.Put(b.storage)
+		b.storage = nil
+	}
 }
 
 // Len counts the lines, blank ones too.
@@ -32,7 +45,7 @@ func (b *Block) Cut(n int) (head, tail record.Run) {
 	for range n {
 		at += bytes.IndexByte(b.text[at:], '\n') + 1
 	}
-	return &Block{b.text[:at], b.first, n}, &Block{b.text[at:], b.first + int64(n), b.count - n}
+	return &Block{text: b.text[:at], first: b.first, count: n}, &Block{text: b.text[at:], first: b.first + int64(n), count: b.count - n}
 }
 
 // Unpack makes a record of each line that is not blank, with its number as the offset.
@@ -61,8 +74,10 @@ func (b *Block) Unpack(into *record.List) error {
 type Reader struct {
 	text   io.Reader
 	buffer []byte // read, and not yet in a block
-	lines  int64
-	err    error
+	// storage is where buffer starts, unless a long line has outgrown it.
+	storage *[blockBytes]byte
+	lines   int64
+	err     error
 	// ending is the byte that ends a line, once the first has been seen.
 	ending byte
 }
@@ -74,8 +89,8 @@ func NewReader(text io.Reader) *Reader { return &Reader{text: text} }
 // After the last block it returns io.EOF.
 func (r *Reader) Next() (*Block, error) {
 	for r.err == nil {
-		if cap(r.buffer)-len(r.buffer) < blockBytes/16 {
-			r.buffer = slices.Grow(r.buffer, max(blockBytes, len(r.buffer)))
+		if len(r.buffer) == cap(r.buffer) {
+			r.buffer, r.storage = slices.Grow(r.buffer, max(blockBytes, len(r.buffer))), nil
 		}
 		old := len(r.buffer)
 		var n int
@@ -111,9 +126,10 @@ func (r *Reader) mendEndings(from int) {
 }
 
 func (r *Reader) cut(end int) *Block {
-	b := &Block{text: r.buffer[:end:end], first: r.lines + 1}
+	b := &Block{text: r.buffer[:end:end], first: r.lines + 1, storage: r.storage}
 	b.count = bytes.Count(b.text, []byte("\n"))
-	r.buffer, r.lines = r.buffer[end:], r.lines+int64(b.count)
+	r.storage = spareStorage.Get().(*[blockBytes]byte)
+	r.buffer, r.lines = append(r.storage[:0], r.buffer[end:]...), r.lines+int64(b.count)
 	return b
 }
 
