@@ -70,9 +70,10 @@ func (t *tally) note(name string, happened bool) bool {
 type simulation struct {
 	*world
 	*scenario
-	seen  *tally
-	hooks testHooks
-	stale map[string]map[string][]byte
+	seen    *tally
+	hooks   testHooks
+	stale   map[string]map[string][]byte
+	history []string // for a failure's message
 
 	diceMu sync.Mutex
 	dice   *rand.Rand
@@ -184,6 +185,7 @@ func (s *simulation) afterRun(p *process) {
 	if err := p.wait(); err != nil && !p.killed() {
 		s.t.Fatalf("%v\nit said:\n%s", err, p.said())
 	}
+	s.history = append(s.history, fmt.Sprintf("run %d (killed: %v) said:\n%s", len(s.history)+1, p.killed(), p.said()))
 	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
 	for _, r := range s.read("weir.changelog.out") {
 		// A shard's progress entry ends with its cursor, and then the checksum.
@@ -220,7 +222,7 @@ func (s *simulation) verify(statuses []Status) {
 	s.seen.note("late", counts.Late > 0)
 	s.seen.note("partly late", counts.PartlyLate > 0)
 	if diff := difference(sortedRows(s.results()), want); diff != "" {
-		s.t.Fatalf("%s\n%s", diff, s.script())
+		s.t.Fatalf("%s\n%s\n%s", diff, s.script(), strings.Join(s.history, "\n"))
 	}
 	if statuses != nil && s.inputCounts(statuses) != counts {
 		s.t.Errorf("counts are %+v, want %+v", s.inputCounts(statuses), counts)
