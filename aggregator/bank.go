@@ -1,8 +1,6 @@
 package aggregator
 
 import (
-	"slices"
-
 	"github.com/weir/weir/internal/value"
 )
 
@@ -21,10 +19,11 @@ type bank interface {
 	lowerGroups(groups []int32, f Func, out *value.Column, failed []int32) []int32
 }
 
-// grow doubles, where append would copy a large array many times over.
+// grow doubles, where append would copy a large array many times over. Unlike append, make leaves
+// the spare half untouched, so it takes no memory until it is used.
 func grow[T any](s []T, n int) []T {
 	if n > cap(s) {
-		s = slices.Grow(s, max(n-len(s), len(s)))
+		s = append(make([]T, 0, max(n, 2*len(s))), s...)
 	}
 	return s[:max(n, len(s))]
 }

@@ -38,6 +38,10 @@ func (s *session) advance(now time.Time) {
 // follow takes the watermark from the queries upstream.
 func (s *session) follow(now time.Time, awaited int64) {
 	w, standing := &s.watermark, s.view.standing
+	if standing.Watermark == window.Finished {
+		// The writers have finished but the stream has not. Going further would make a later writer's rows late.
+		standing.Watermark = awaited
+	}
 	w.Value = max(w.Value, standing.Watermark)
 	if !standing.Resting {
 		s.restingSince = 0

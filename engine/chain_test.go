@@ -2,8 +2,11 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -88,5 +91,64 @@ func TestChangesOfAnotherRunCannotBeAggregated(t *testing.T) {
 			t.Fatalf("got %v, want a refusal", p.err)
 		}
 		w.contains(p.err.Error(), "counted twice")
+	})
+}
+
+func TestWritersOfOneScriptStartTogether(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const second = "CREATE STREAM other (ts TIMESTAMP) WITH (timestamp = 'ts', lateness = '0s');\n" +
+			"INSERT INTO out SELECT COUNT(*) AS n FROM other OVER (WINDOW 1 SECOND)"
+		w.create("input", 1)
+		w.send("input", 0, 0, 60000)
+		w.start(declareOut+sumMinutes, Config{})
+		w.start(countSeconds+second, Config{})
+		time.Sleep(10 * time.Second)
+		w.create("other", 1)
+		w.send("other", 0, 0, 60000)
+		w.after(3*time.Second, "minutes", 2)
+	})
+}
+
+func TestReaderOutlivesAWriterThatFinished(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		backfill := Config{Inputs: map[string]string{"input": writeFile(t, "past", `{"ts":"1998-07-01"}`)}}
+		w.check(w.start(declareInput+"CREATE QUERY past AS INSERT INTO out SELECT COUNT(*) AS n FROM input OVER (WINDOW 1 SECOND)", backfill).wait())
+		w.start(declareOut+sumMinutes, Config{})
+		w.after(3*time.Second, "minutes", 1)
+		w.create("input", 1)
+		w.send("input", 0, 0, 1, 60000)
+		w.start(countSeconds, Config{})
+		w.after(3*time.Second, "minutes", 1, 2)
+	})
+}
+
+func TestLatestMissesNothingOfTheSameRun(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 1)
+		w.create("out", 1)
+		w.produce("out", 0, []byte(`{"n":100}`))
+		w.send("input", 0, 0, 1)
+		slowReader := func(p *process) {
+			p.onRequest = func(_ *process, _ string, key kmsg.Key) fate {
+				if key == kmsg.ListOffsets {
+					time.Sleep(time.Second)
+				}
+				return delivered
+			}
+		}
+		w.check(w.start("CREATE STREAM out (n BIGINT) WITH (start = 'latest');"+countSeconds+sumMinutes, Config{Until: UntilEnd}, slowReader).wait())
+		w.after(0, "minutes", 2)
+	})
+}
+
+func TestResetIntoAnotherStreamLetsGoOfTheOld(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const moved = declareInput + "CREATE QUERY moved AS INSERT INTO %s SELECT COUNT(*) AS n FROM input OVER (WINDOW 1 SECOND)"
+		w.create("input", 1)
+		w.check(w.start(fmt.Sprintf(moved, "out"), Config{Until: UntilCaughtUp}).wait())
+		w.check(w.start(fmt.Sprintf(moved, "elsewhere"), Config{Until: UntilCaughtUp, Reset: true}).wait())
+		w.send("input", 0, 0, 60000)
+		w.start(countSeconds+sumMinutes, Config{})
+		w.after(3*time.Second, "minutes", 1)
 	})
 }

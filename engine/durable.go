@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
@@ -58,7 +59,7 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 	if s.finished && !t.started {
 		t.notice("it finished in an earlier run; only --reset starts it again")
 	}
-	if err := t.announce(ctx, o.progressEnd); err != nil {
+	if err := t.announce(ctx, o.progressEnd, o.progress.Ends); err != nil {
 		return err
 	}
 	err = s.loop(ctx)
@@ -77,15 +78,15 @@ func (s *session) resume(stored *position) {
 }
 
 // announce lets the script's readers of the stream start.
-func (t *task) announce(ctx context.Context, progressEnd int64) error {
+func (t *task) announce(ctx context.Context, progressEnd int64, targetEnds []int64) error {
 	if t.started {
 		return nil
 	}
-	t.started, t.registeredAt = true, progressEnd
+	t.started, t.registeredAt, t.firstEnds = true, progressEnd, slices.Clone(targetEnds)
 	close(t.registered)
 	for _, other := range t.run.tasks {
-		// Readers will skip what came before the last writer's reset, so no writer may begin until then.
-		if t.run.Reset && other.durable() && other.query.Target.Options.Topic == t.query.Target.Options.Topic {
+		// No writer begins until readers know of them all, or one's watermark could pass another's rows.
+		if other.durable() && other.query.Target.Options.Topic == t.query.Target.Options.Topic {
 			if err := await(ctx, other.registered); err != nil {
 				return err
 			}
@@ -117,6 +118,9 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 		return config, err
 	}
 	if t.run.Reset && !t.wasReset {
+		if err := o.leaveOldStreams(ctx); err != nil {
+			return config, err
+		}
 		if o.changelog, err = client.Recreate(ctx, o.changelog, shards, internalConfig(changelogKind)); err != nil {
 			return config, err
 		}

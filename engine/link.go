@@ -69,7 +69,8 @@ type inputFile struct {
 	path    string
 	open    func() (io.ReadCloser, error)
 	regular bool
-	size    int64
+	// identity tells a regular file from another, whatever its name.
+	identity string
 	// pipe is set if it can be read only once, for all its readers together.
 	pipe    *fanOut
 	pumping sync.Once

@@ -263,8 +263,11 @@ func difference(got, want []string) string {
 		tally[row]--
 	}
 	maps.DeleteFunc(tally, func(_ string, n int) bool { return n == 0 })
-	for _, row := range slices.Sorted(maps.Keys(tally))[:min(len(tally), 8)] {
-		text += fmt.Sprintf("\n  %+d  %s", tally[row], row)
+	shown := map[bool]int{}
+	for _, row := range slices.Sorted(maps.Keys(tally)) {
+		if shown[tally[row] > 0]++; shown[tally[row] > 0] <= 4 {
+			text += fmt.Sprintf("\n  %+d  %s", tally[row], row)
+		}
 	}
 	return text
 }

@@ -94,10 +94,13 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 			return nil, nil, err
 		}
 		s = newSession(t, t.query, config, o)
-		if stored, err = o.load(s); !errors.Is(err, state.ErrDamaged) {
-			return s, stored, err
-		} else if flaw != "" {
+		// Only the whole changelog can show that a query has never committed.
+		stored, err = o.load(s)
+		switch damaged := errors.Is(err, state.ErrDamaged); {
+		case damaged && flaw != "":
 			return nil, nil, fmt.Errorf("topic %s: %w\nGive --reset to drop the state and start again", o.changelog.Name, err)
+		case !damaged && (err != nil || stored != nil || flaw != ""):
+			return s, stored, err
 		}
 		flaw = "is damaged"
 	}

@@ -202,10 +202,12 @@ func (s *simulation) afterRun(p *process) {
 		s.disks, s.stale = s.stale, nil
 	case choice == 2:
 		for _, entries := range s.disks {
-			if keys := slices.Sorted(maps.Keys(entries)); s.seen.note("disk damaged", len(keys) > 0) {
-				key := keys[s.roll(len(keys))]
-				if entries[key] = []byte("scribble"); s.roll(2) == 0 {
-					delete(entries, key)
+			odds, scribble := 1+s.roll(4), s.roll(2) == 0
+			for _, key := range slices.Sorted(maps.Keys(entries)) {
+				if s.seen.note("disk damaged", s.roll(odds) == 0 && (key != "mark" || s.roll(4) == 0)) {
+					if entries[key] = []byte("scribble"); !scribble {
+						delete(entries, key)
+					}
 				}
 			}
 		}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -76,7 +75,7 @@ func (s *source) partitions() int { return max(len(s.topic.Leaders), 1) }
 func (s *source) identity() string {
 	switch file := s.task.file; {
 	case file != nil && file.pipe == nil:
-		return fmt.Sprintf("the file %s of %d bytes", filepath.Base(file.path), file.size)
+		return file.identity
 	case !s.task.readsTopic():
 		return "a pipe"
 	}
@@ -116,13 +115,16 @@ func (s *source) startFile(ctx context.Context, stored *position) (feed, error) 
 		return newLinkFeed(ctx, s.task, 0), nil
 	}
 	if stored.Input != s.identity() {
-		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.identity())
+		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.task.file.path)
 	}
 	return newLinkFeed(ctx, s.task, stored.Offsets[0]), nil
 }
 
 func (s *source) firstOffsets(ctx context.Context) (from []int64, err error) {
 	switch start := s.task.query.Source.Options.Start; {
+	case start.Latest && len(s.task.writers) > 0: // they have begun already
+		from = make([]int64, len(s.topic.Leaders))
+		copy(from, s.task.writers[0].firstEnds)
 	case start.Latest:
 		from, err = s.client.Ends(ctx, s.topic, kafka.Committed)
 	case start.At != nil:

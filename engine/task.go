@@ -42,6 +42,7 @@ type task struct {
 	// gone closes when it has stopped for any reason.
 	registered, ended, gone chan struct{}
 	registeredAt, endedAt   int64
+	firstEnds               []int64 // of the target, before this run wrote to it
 	last                    chain.Progress
 
 	// What the first session settled, and later ones keep.

@@ -2,12 +2,16 @@ package engine
 
 import (
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/sql"
@@ -101,10 +105,13 @@ func (r *run) openInput(path string) (*inputFile, error) {
 		file.pipe = new(fanOut)
 		return file, nil
 	}
-	file.regular, file.size = true, info.Size()
+	const sampleBytes = 1 << 20
 	readable, err := file.open()
 	if err != nil {
 		return nil, err
 	}
-	return file, readable.Close()
+	sample := xxhash.New()
+	_, err = io.Copy(sample, io.LimitReader(readable, sampleBytes))
+	file.regular, file.identity = true, fmt.Sprintf("file of %d bytes, starting with hash %016x", info.Size(), sample.Sum64())
+	return file, errors.Join(err, readable.Close())
 }

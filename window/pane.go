@@ -38,6 +38,20 @@ type pane struct {
 	touched bool     // it is on its operator's list of panes to save
 }
 
+// newPane makes room for as many keys as a slightly older pane has, which saves growing step by step.
+func newPane(older []*pane) *pane {
+	const behind, most = 3, 128
+	p := new(pane)
+	if len(older) >= behind {
+		like := older[len(older)-behind]
+		if n := min(len(like.entries), most); n > 0 {
+			p.reserve(n + 1)
+			p.entries, p.cells, p.keys = make([]entry, 0, n), make([]int32, 0, n), make([]byte, 0, like.entries[n-1].end)
+		}
+	}
+	return p
+}
+
 // cell returns the entry and cell of a key, adding them if need be.
 func (b *base) cell(p *pane, key []byte, hash uint32) (e, cell int32) {
 	e = p.intern(key, hash)

@@ -97,7 +97,7 @@ func (w *Windows) pane(r Range) *pane {
 	if n := len(w.spare); n > 0 {
 		p, w.spare = w.spare[n-1], w.spare[:n-1]
 	} else {
-		p = new(pane)
+		p = newPane(w.waiting)
 	}
 	p.Range, w.panes[r] = r, p
 	if n := len(w.waiting); n > 0 && byEntry(p, w.waiting[n-1]) < 0 {

@@ -61,6 +61,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	root.SetGlobalNormalizationFunc(kafkaSpellings)
 	root.AddCommand(runCommand(), explainCommand(), demoCommand(), brokerCommand(), produceCommand(), tailCommand(), versionCommand())
+	refusePlanned(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -27,6 +27,7 @@ const (
 	topic      = "requests"
 	partitions = 3
 	step       = 50 * time.Millisecond
+	cleanEvery = int(10 * time.Minute / step)
 )
 
 var pages = []struct {
@@ -84,7 +85,10 @@ func (d *Demo) Generate(ctx context.Context) error {
 	defer client.Close()
 	producer, err := client.Producer(ctx)
 	batcher := kafka.NewBatcher(topic, partitions, kafka.DefaultMaxBatchBytes)
-	for started := time.Now(); err == nil && kafka.Sleep(ctx, step); {
+	for started, steps := time.Now(), 1; err == nil && kafka.Sleep(ctx, step); steps++ {
+		if steps%cleanEvery == 0 {
+			d.broker.Compact() // safe here, where state is never restored
+		}
 		addRequests(batcher, time.Since(started).Seconds(), time.Now().UnixMilli())
 		err = producer.Send(ctx, batcher.Drain(nil))
 	}

@@ -18,5 +18,7 @@ func Start(address string) (*kfake.Cluster, error) {
 		return nil, fmt.Errorf("cannot start the embedded broker: %w", err)
 	}
 	return kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1), kfake.AllowAutoTopicCreation(),
+		// Its compaction lets an open transaction's records displace committed ones, so it never runs by itself.
+		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "3000000000000"}),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }))
 }

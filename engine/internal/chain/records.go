@@ -49,8 +49,18 @@ type reader struct {
 // Record is ready for the progress topic.
 type Record struct{ Key, Value []byte }
 
+func keyOf(kind, query string) []byte { return []byte(kind + "/" + query) }
+
+// WriterKeys are the keys to delete when a query stops writing a stream.
+func WriterKeys(query string) [][]byte {
+	return [][]byte{keyOf(progressKind, query), keyOf(definitionKind, query), keyOf(ownerKind, query)}
+}
+
+// ReaderKeys are the keys to delete when a query stops reading one.
+func ReaderKeys(query string) [][]byte { return [][]byte{keyOf(readerKind, query)} }
+
 func seal(kind, query string, content any) Record {
-	key := []byte(kind + "/" + query)
+	key := keyOf(kind, query)
 	payload, err := json.Marshal(content)
 	if err != nil {
 		panic(err) // the types above always encode
