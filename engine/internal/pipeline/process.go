@@ -117,8 +117,8 @@ func (w *worker) placeInWindows(spec window.Spec, rows []int32, c *Clock) []int3
 	}
 	in := w.intake
 	// Being late comes before failing, so the rows whose filter failed are judged too.
-	for row := range in.failed.each {
-		if r := spec.Holding(w.times[row]); !r.Empty() && r.Last <= spec.Closed(w.watermark(row, c)) {
+	for row := range int32(len(in.failed.byRow)) {
+		if r := spec.Holding(w.times[row]); in.failed.has(row) && !r.Empty() && r.Last <= spec.Closed(w.watermark(row, c)) {
 			w.rejectLate(row, c)
 			in.failed.forget(row)
 		}
