@@ -10,7 +10,7 @@ demo: build
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 test:
-	go test $(RACE) -tags synctests ./...
+	go test $(RACE) -pgo=off -tags synctests ./...
 
 test-kafka:
 	scripts/kafka.sh with go test -count=1 -timeout 20m -v ./integration
