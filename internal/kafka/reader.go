@@ -149,9 +149,9 @@ func (r *Reader) Take(partition, want, most int, end int64, into *record.Slice) 
 	return taken
 }
 
-// Drain visits everything that has been fetched, up to ends if they are given, and reports
+// drain visits everything that has been fetched, up to ends if they are given, and reports
 // whether they have been reached. The list is valid only during the call.
-func (r *Reader) Drain(ends []int64, visit func(partition int, records *record.List) error) (done bool, err error) {
+func (r *Reader) drain(ends []int64, visit func(partition int, records *record.List) error) (done bool, err error) {
 	var slice record.Slice
 	var list record.List
 	for {
@@ -203,7 +203,7 @@ func (c *Client) Scan(ctx context.Context, topic Topic, from, to []int64, isolat
 	}
 	defer r.Close()
 	for {
-		done, err := r.Drain(to, func(p int, records *record.List) error {
+		done, err := r.drain(to, func(p int, records *record.List) error {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}

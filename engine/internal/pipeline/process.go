@@ -181,7 +181,16 @@ func (p *Pipeline) gather(w *worker, inFile bool) {
 	for _, r := range w.rejects {
 		letter := w.letter(r, inFile)
 		p.Sink.DeadLetter(&letter)
-		*map[Reason]*int64{Late: &total.Late, Malformed: &total.Malformed, Future: &total.Future, Error: &total.Error}[r.reason]++
+		switch r.reason {
+		case Late:
+			total.Late++
+		case Malformed:
+			total.Malformed++
+		case Future:
+			total.Future++
+		case Error:
+			total.Error++
+		}
 	}
 	total.Read += n.Read
 	total.Tombstone += n.Tombstone
