@@ -101,7 +101,7 @@ func (r *relation) aggregate(s *selectStatement, input *relation) *grouping {
 
 	r.aggregations, r.filter = append(r.aggregations, a), nil
 	if r.window != nil {
-		r.window = &Window{Size: r.window.Size, Slide: r.window.Slide, Inherited: true}
+		r.window = r.window.inherited()
 	}
 	return g
 }

@@ -74,18 +74,6 @@ func (m Meaning) Differences(stored Meaning) []string {
 	return lines
 }
 
-func (w *Window) String() string {
-	switch {
-	case w == nil:
-		return ""
-	case w.Inherited:
-		return "the windows of its input"
-	case w.Size == w.Slide:
-		return value.FormatDuration(w.Size)
-	}
-	return value.FormatDuration(w.Size) + ", sliding by " + value.FormatDuration(w.Slide)
-}
-
 func list[T any](items []T, show func(T) string) string {
 	texts := make([]string, len(items))
 	for i, item := range items {

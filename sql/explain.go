@@ -35,7 +35,7 @@ func (q *Query) Explain() string {
 			if c.Func.Invertible() {
 				method = "inverted (adds the entering pane, subtracts the leaving one)"
 			}
-			if w := a.Window; w == nil || w.Inherited || w.Size <= w.Slide {
+			if !a.Window.slides() {
 				method = "one partial result per group; nothing slides"
 			}
 			line("aggregate", "%s: %s", c.Name, method)
@@ -85,17 +85,4 @@ func (q *Query) explainTime() string {
 		return "and watermark from query " + list(q.Source.Writers, func(w *Query) string { return w.Name })
 	}
 	return "the weir.time header, or else Kafka's timestamp; lateness " + lateness
-}
-
-func (w *Window) explainPanes() string {
-	odd := w.Size % w.Slide
-	switch {
-	case w.Inherited:
-		return "one pane each"
-	case w.Size <= w.Slide:
-		return "one pane of " + value.FormatDuration(w.Size)
-	case odd == 0:
-		return fmt.Sprintf("%d panes of %s", w.Size/w.Slide, value.FormatDuration(w.Slide))
-	}
-	return fmt.Sprintf("%d panes, of %s and %s in turn", 2*(w.Size/w.Slide)+1, value.FormatDuration(odd), value.FormatDuration(w.Slide-odd))
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	_ "time/tzdata" // so that time_zone means the same on every host
 
 	"github.com/weir/weir/internal/suggest"
@@ -28,77 +27,39 @@ const (
 	MaxPartitions = 10000
 )
 
-// Guarantee says what a crash can do to the output.
-type Guarantee string
-
-// The guarantees.
-const (
-	ExactlyOnce Guarantee = "exactly-once"
-	AtLeastOnce Guarantee = "at-least-once"
-	AtMostOnce  Guarantee = "at-most-once"
-)
-
-// Settings belong to a query.
-type Settings struct {
-	BatchSize          int
-	MaxDelay           int64
-	AutoDelayFloor     int64
-	AutoDelayCeiling   int64
-	Guarantee          Guarantee
-	FailOnError        bool
-	CheckpointInterval int64
-	Shards             int // 0: as stored, or DefaultShards
-}
-
-// DefaultShards is the number of shards of a new query.
-const DefaultShards = 16
-
-// Start is where a first run begins. The zero value is the earliest record.
-type Start struct {
-	Latest bool
-	At     *int64 // a time
-	Ago    *int64
-}
-
-// StreamOptions belong to a stream.
-type StreamOptions struct {
-	Topic      string
-	Partitions int // 0: not given
-	Key        []string
-	Timestamp  string
-	Times      value.TimeReader
-	Lateness   int64
-	Idle       int64
-	Quiet      int64
-	MaxFuture  int64
-	Start      Start
-	// StampEventTime gives written records their event time as their Kafka timestamp.
-	StampEventTime bool
-}
-
 // Defaults are what SET has set so far.
 type Defaults struct {
 	settings Settings
 	stream   StreamOptions
+	given    given // of the settings
+}
+
+// given is options as they were written, by name. It is never changed in place, so copies can share it.
+type given map[string]string
+
+func (g given) with(name, text string) given {
+	more := given{}
+	maps.Copy(more, g)
+	more[name] = text
+	return more
 }
 
 // NewDefaults returns weir's own defaults.
 func NewDefaults() Defaults {
 	return Defaults{
-		Settings{BatchSize: 1000000, MaxDelay: Auto, AutoDelayFloor: 50, AutoDelayCeiling: 2000, Guarantee: ExactlyOnce, CheckpointInterval: 30000},
-		StreamOptions{Lateness: Default, Idle: 5000, Quiet: Default, MaxFuture: 3600000},
+		settings: Settings{BatchSize: 1000000, MaxDelay: Auto, AutoDelayFloor: 50, AutoDelayCeiling: 2000, Guarantee: ExactlyOnce, CheckpointInterval: 30000},
+		stream:   StreamOptions{Lateness: Default, Idle: 5000, Quiet: Default, MaxFuture: 3600000},
 	}
 }
 
 // unknownName is a mistake in an option's name, where any other error is in its value.
 type unknownName struct{ error }
 
-var notBuilt = []string{"time_format", "history", "history_until", "file", "state_ttl", "memory"}
-
 // Set changes a setting, or the default of a stream option.
 func (d *Defaults) Set(name, text string) error {
 	name = strings.ToLower(name)
 	if set, ok := settings[name]; ok {
+		d.given = d.given.with(name, text)
 		return prefixed(name, set(&d.settings, text))
 	}
 	if name == "topic" {
@@ -110,9 +71,10 @@ func (d *Defaults) Set(name, text string) error {
 func (o *StreamOptions) set(name, text string, alsoKnown []string) error {
 	name = strings.ToLower(name)
 	if set, ok := streamOptions[name]; ok {
+		o.given = o.given.with(name, text)
 		return prefixed(name, set(o, text))
 	}
-	if slices.Contains(notBuilt, name) {
+	if slices.Contains(optionsNotBuilt, name) || slices.Contains(settingsNotBuilt, name) {
 		return unknownName{fmt.Errorf("%s is not supported yet", name)}
 	}
 	if _, ok := settings[name]; ok {
@@ -134,75 +96,6 @@ func prefixed(name string, err error) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
-}
-
-var settings = map[string]func(s *Settings, text string) error{
-	"batch_size":          func(s *Settings, text string) error { return setCount(&s.BatchSize, text, 1e9) },
-	"shards":              func(s *Settings, text string) error { return setCount(&s.Shards, text, MaxShards) },
-	"max_delay":           func(s *Settings, text string) error { return setDuration(&s.MaxDelay, text, 0, "auto") },
-	"auto_delay_floor":    func(s *Settings, text string) error { return setDuration(&s.AutoDelayFloor, text, 1, "") },
-	"auto_delay_ceiling":  func(s *Settings, text string) error { return setDuration(&s.AutoDelayCeiling, text, 1, "") },
-	"checkpoint_interval": func(s *Settings, text string) error { return setDuration(&s.CheckpointInterval, text, 1, "") },
-	"guarantee": func(s *Settings, text string) error {
-		word, err := choose(strings.ReplaceAll(text, "_", "-"), string(ExactlyOnce), string(AtLeastOnce), string(AtMostOnce))
-		s.Guarantee = Guarantee(word)
-		return err
-	},
-	"on_error": func(s *Settings, text string) error {
-		word, err := choose(strings.ReplaceAll(text, "_", "-"), "dead-letter", "fail")
-		s.FailOnError = word == "fail"
-		return err
-	},
-	"topology": func(_ *Settings, text string) error {
-		return only(text, []string{"auto", "single"}, "broadcast", "shuffle")
-	},
-}
-
-var streamOptions = map[string]func(o *StreamOptions, text string) error{
-	"topic": func(o *StreamOptions, text string) error {
-		o.Topic = text
-		return CheckTopic(text)
-	},
-	"partitions": func(o *StreamOptions, text string) error { return setCount(&o.Partitions, text, MaxPartitions) },
-	"key": func(o *StreamOptions, text string) error {
-		o.Key = nil
-		for name := range strings.SplitSeq(text, ",") {
-			o.Key = append(o.Key, strings.TrimSpace(name))
-		}
-		return nil
-	},
-	"format": func(_ *StreamOptions, text string) error {
-		return only(text, []string{"json"}, "csv", "avro", "protobuf", "raw")
-	},
-	"key_format": func(_ *StreamOptions, text string) error {
-		return only(text, []string{"raw"}, "json", "csv", "avro", "protobuf", "int", "long")
-	},
-	"timestamp": func(o *StreamOptions, text string) error {
-		o.Timestamp = text
-		return nil
-	},
-	"time_unit": func(o *StreamOptions, text string) error {
-		units := []string{"s", "ms", "us", "ns"}
-		word, err := choose(text, units...)
-		o.Times.Unit = value.Seconds + value.TimeUnit(max(slices.Index(units, word), 0))
-		return err
-	},
-	"time_zone": func(o *StreamOptions, text string) (err error) {
-		if o.Times.Zone, err = time.LoadLocation(text); err != nil || text == "Local" {
-			return fmt.Errorf("%q is not a time zone such as 'UTC' or 'Europe/Berlin'", text)
-		}
-		return nil
-	},
-	"lateness":   func(o *StreamOptions, text string) error { return setDuration(&o.Lateness, text, 0, "") },
-	"idle":       func(o *StreamOptions, text string) error { return setDuration(&o.Idle, text, 0, "off") },
-	"quiet":      func(o *StreamOptions, text string) error { return setDuration(&o.Quiet, text, 0, "off") },
-	"max_future": func(o *StreamOptions, text string) error { return setDuration(&o.MaxFuture, text, 0, "off") },
-	"start":      setStart,
-	"record_time": func(o *StreamOptions, text string) error {
-		word, err := choose(text, "clock", "event")
-		o.StampEventTime = word == "event"
-		return err
-	},
 }
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -252,18 +145,4 @@ func setDuration(into *int64, text string, least int64, special string) (err err
 		return fmt.Errorf("%w, or '%s'", err, special)
 	}
 	return err
-}
-
-func setStart(o *StreamOptions, text string) error {
-	word := strings.ToLower(strings.TrimSpace(text))
-	if word == "earliest" || word == "latest" {
-		o.Start = Start{Latest: word == "latest"}
-	} else if ago, err := value.ParseDuration(strings.TrimSuffix(strings.TrimPrefix(word, "-"), "ago")); err == nil && word != "0" {
-		o.Start = Start{Ago: &ago}
-	} else if at, err := (value.TimeReader{Zone: o.Times.Zone}).Parse([]byte(text)); err == nil {
-		o.Start = Start{At: &at}
-	} else {
-		return fmt.Errorf("%q is not 'earliest', 'latest', a time such as '2025-03-10T10:00:00Z', or a duration such as '1 hour ago'", text)
-	}
-	return nil
 }

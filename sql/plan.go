@@ -72,13 +72,6 @@ type Output struct {
 	Expr *expr.Expr
 }
 
-// Window describes time windows, in milliseconds.
-type Window struct {
-	Size, Slide int64
-	// Inherited means that the rows come from these windows, and each stays in its own.
-	Inherited bool
-}
-
 // Aggregation groups rows. Its own rows are the keys, the calls, and with a window, its start and end.
 // Keys and calls are sorted, so that their order in the SQL is no part of what state means.
 type Aggregation struct {

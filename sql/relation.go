@@ -86,7 +86,7 @@ func (c *compiler) from(item fromItem) *relation {
 		for i, column := range r.columns {
 			r.columns[i].Expr = r.resolve(column.Expr)
 		}
-		r.window, r.windowAt = &Window{Size: w.size, Slide: w.slide}, w.at
+		r.window, r.windowAt = w.window(), w.at
 	}
 	return r
 }
@@ -127,68 +127,6 @@ func (c *compiler) selection(s *selectStatement) *relation {
 func (s *selectStatement) aggregates() bool {
 	return len(s.groupBy) > 0 || s.having != nil ||
 		slices.ContainsFunc(s.items, func(item selectItem) bool { return len(item.expr.calls(nil)) > 0 })
-}
-
-// plan finishes a statement's outermost SELECT.
-func (c *compiler) plan(s *selectStatement, inserted bool) *Query {
-	r := c.selection(s)
-	if r.window != nil && !r.window.Inherited {
-		fail(r.windowAt, "Add an aggregate such as COUNT(*), or leave out OVER.", "a window with no aggregate is not supported yet")
-	}
-	q := &Query{Settings: c.defaults.settings, Source: r.source, Aggregations: r.aggregations, Filter: r.resolve(r.filter), Limit: NoLimit}
-	for _, o := range r.columns {
-		q.Outputs = append(q.Outputs, Output{o.Name, r.resolve(o.Expr)})
-	}
-	if q.Settings.AutoDelayFloor > q.Settings.AutoDelayCeiling {
-		fail(s.at, "", "auto_delay_floor is above auto_delay_ceiling")
-	}
-	if last := q.Last(); last != nil {
-		q.Key = last.keyColumns(q.Outputs)
-		if s.emit.is("CHANGES") && last.Window != nil {
-			fail(s.emit.at, "Leave it out, for one row per group as each window closes.", "EMIT CHANGES on a window is not supported yet")
-		}
-		if s.emit.is("FINAL") && last.Window == nil {
-			fail(s.emit.at, windowHint, "a running total is never final; give it a window")
-		}
-	}
-	if s.limit.kind != endToken {
-		var err error
-		if q.Limit, err = strconv.ParseInt(s.limit.text, 10, 64); err != nil {
-			fail(s.limit.at, "", "LIMIT takes a whole number of rows")
-		}
-		if inserted {
-			unsupported(s.limit.at, "LIMIT in INSERT INTO")
-		}
-	}
-	q.pruneSource()
-	return q
-}
-
-// pruneSource keeps only the stream's columns that the query uses.
-func (q *Query) pruneSource() {
-	renumber := func(in *expr.Expr) *expr.Expr {
-		field := q.Source.Columns[in.Index]
-		if !slices.Contains(q.Reads, field) {
-			q.Reads = append(q.Reads, field)
-		}
-		return expr.NewInput(slices.Index(q.Reads, field), in.Name, in.Type)
-	}
-	filter, outputs, args := &q.Filter, q.Outputs, []*expr.Expr(nil)
-	if len(q.Aggregations) > 0 {
-		first := q.Aggregations[0]
-		filter, outputs, args = &first.Filter, first.Keys, first.Args
-	}
-	for i := range outputs {
-		outputs[i].Expr = outputs[i].Expr.Rewrite(renumber)
-	}
-	for i := range args {
-		args[i] = args[i].Rewrite(renumber)
-	}
-	*filter = (*filter).Rewrite(renumber)
-	q.TimeColumn = -1
-	if name := q.Source.Options.Timestamp; name != "" {
-		q.TimeColumn = renumber(expr.NewInput(findField(q.Source.Columns, name), name, value.Timestamp)).Index
-	}
 }
 
 // defaultName names an output that has no alias.

@@ -1,0 +1,66 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// stream checks the statement's options, which override the defaults.
+func (s *createStream) stream(defaults StreamOptions) *Stream {
+	stream := &Stream{Name: s.name.text, Columns: s.columns, Options: defaults, Declared: true}
+	options := &stream.Options
+	places := map[string]int{}
+	if i := slices.IndexFunc(s.options, func(o option) bool { return strings.EqualFold(o.name.text, "time_zone") }); i > 0 {
+		s.options[0], s.options[i] = s.options[i], s.options[0] // first, since start is read in it
+	}
+	for _, o := range s.options {
+		name := strings.ToLower(o.name.text)
+		if _, twice := places[name]; twice {
+			fail(o.name.at, "", "%s is given twice", name)
+		}
+		places[name] = o.value.at
+		o.check(options.set(name, o.value.text, nil))
+	}
+	if at, given := places["timestamp"]; given {
+		column := stream.column(options.Timestamp, at)
+		if column.Type != value.Timestamp {
+			fail(at, "Declare it as TIMESTAMP, which also reads numbers since 1970.", "the timestamp column %s is a %s", column.Name, column.Type)
+		}
+		options.Timestamp = column.Name
+	} else {
+		stream.adoptDefaultTimestamp()
+	}
+	for _, name := range options.Key {
+		stream.column(name, max(places["key"], s.name.at))
+	}
+	return stream
+}
+
+// adoptDefaultTimestamp keeps the timestamp that SET gave only if the stream has such a column.
+func (s *Stream) adoptDefaultTimestamp() {
+	i := findField(s.Columns, s.Options.Timestamp)
+	if s.Options.Timestamp = ""; i >= 0 && s.Columns[i].Type == value.Timestamp {
+		s.Options.Timestamp = s.Columns[i].Name
+	}
+}
+
+func findField(fields []value.Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f value.Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f value.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+func (s *Stream) column(name string, at int) value.Field {
+	i := findField(s.Columns, name)
+	if i < 0 {
+		var names []string
+		for _, f := range s.Columns {
+			names = append(names, f.Name)
+		}
+		fail(at, columnHint(name, names), "stream %s has no column %q", s.Name, name)
+	}
+	return s.Columns[i]
+}

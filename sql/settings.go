@@ -1,0 +1,52 @@
+package sql
+
+import "strings"
+
+// Guarantee says what a crash can do to the output.
+type Guarantee string
+
+// The guarantees.
+const (
+	ExactlyOnce Guarantee = "exactly-once"
+	AtLeastOnce Guarantee = "at-least-once"
+	AtMostOnce  Guarantee = "at-most-once"
+)
+
+// Settings belong to a query.
+type Settings struct {
+	BatchSize          int
+	MaxDelay           int64
+	AutoDelayFloor     int64
+	AutoDelayCeiling   int64
+	Guarantee          Guarantee
+	FailOnError        bool
+	CheckpointInterval int64
+	Shards             int // 0: as stored, or DefaultShards
+}
+
+// DefaultShards is the number of shards of a new query.
+const DefaultShards = 16
+
+var settings = map[string]func(s *Settings, text string) error{
+	"batch_size":          func(s *Settings, text string) error { return setCount(&s.BatchSize, text, 1e9) },
+	"shards":              func(s *Settings, text string) error { return setCount(&s.Shards, text, MaxShards) },
+	"max_delay":           func(s *Settings, text string) error { return setDuration(&s.MaxDelay, text, 0, "auto") },
+	"auto_delay_floor":    func(s *Settings, text string) error { return setDuration(&s.AutoDelayFloor, text, 1, "") },
+	"auto_delay_ceiling":  func(s *Settings, text string) error { return setDuration(&s.AutoDelayCeiling, text, 1, "") },
+	"checkpoint_interval": func(s *Settings, text string) error { return setDuration(&s.CheckpointInterval, text, 1, "") },
+	"guarantee": func(s *Settings, text string) error {
+		word, err := choose(strings.ReplaceAll(text, "_", "-"), string(ExactlyOnce), string(AtLeastOnce), string(AtMostOnce))
+		s.Guarantee = Guarantee(word)
+		return err
+	},
+	"on_error": func(s *Settings, text string) error {
+		word, err := choose(strings.ReplaceAll(text, "_", "-"), "dead-letter", "fail")
+		s.FailOnError = word == "fail"
+		return err
+	},
+	"topology": func(_ *Settings, text string) error {
+		return only(text, []string{"auto", "single"}, "broadcast", "shuffle")
+	},
+}
+
+var settingsNotBuilt = []string{"state_ttl", "memory"}

@@ -1,0 +1,98 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// Start is where a first run begins. The zero value is the earliest record.
+type Start struct {
+	Latest bool
+	At     *int64 // a time
+	Ago    *int64
+}
+
+// StreamOptions belong to a stream.
+type StreamOptions struct {
+	Topic      string
+	Partitions int // 0: not given
+	Key        []string
+	Timestamp  string
+	Times      value.TimeReader
+	Lateness   int64
+	Idle       int64
+	Quiet      int64
+	MaxFuture  int64
+	Start      Start
+	// StampEventTime gives written records their event time as their Kafka timestamp.
+	StampEventTime bool
+
+	given given
+}
+
+var streamOptions = map[string]func(o *StreamOptions, text string) error{
+	"topic": func(o *StreamOptions, text string) error {
+		o.Topic = text
+		return CheckTopic(text)
+	},
+	"partitions": func(o *StreamOptions, text string) error { return setCount(&o.Partitions, text, MaxPartitions) },
+	"key": func(o *StreamOptions, text string) error {
+		o.Key = nil
+		for name := range strings.SplitSeq(text, ",") {
+			o.Key = append(o.Key, strings.TrimSpace(name))
+		}
+		return nil
+	},
+	"format": func(_ *StreamOptions, text string) error {
+		return only(text, []string{"json"}, "csv", "avro", "protobuf", "raw")
+	},
+	"key_format": func(_ *StreamOptions, text string) error {
+		return only(text, []string{"raw"}, "json", "csv", "avro", "protobuf", "int", "long")
+	},
+	"timestamp": func(o *StreamOptions, text string) error {
+		o.Timestamp = text
+		return nil
+	},
+	"time_unit": func(o *StreamOptions, text string) error {
+		units := []string{"s", "ms", "us", "ns"}
+		word, err := choose(text, units...)
+		o.Times.Unit = value.Seconds + value.TimeUnit(max(slices.Index(units, word), 0))
+		return err
+	},
+	"time_zone": func(o *StreamOptions, text string) (err error) {
+		if o.Times.Zone, err = time.LoadLocation(text); err != nil || text == "Local" {
+			return fmt.Errorf("%q is not a time zone such as 'UTC' or 'Europe/Berlin'", text)
+		}
+		return nil
+	},
+	"lateness":   func(o *StreamOptions, text string) error { return setDuration(&o.Lateness, text, 0, "") },
+	"idle":       func(o *StreamOptions, text string) error { return setDuration(&o.Idle, text, 0, "off") },
+	"quiet":      func(o *StreamOptions, text string) error { return setDuration(&o.Quiet, text, 0, "off") },
+	"max_future": func(o *StreamOptions, text string) error { return setDuration(&o.MaxFuture, text, 0, "off") },
+	"start":      setStart,
+	"record_time": func(o *StreamOptions, text string) error {
+		word, err := choose(text, "clock", "event")
+		o.StampEventTime = word == "event"
+		return err
+	},
+}
+
+func setStart(o *StreamOptions, text string) error {
+	word := strings.ToLower(strings.TrimSpace(text))
+	if word == "earliest" || word == "latest" {
+		o.Start = Start{Latest: word == "latest"}
+	} else if ago, err := value.ParseDuration(strings.TrimSuffix(strings.TrimPrefix(word, "-"), "ago")); err == nil && word != "0" {
+		o.Start = Start{Ago: &ago}
+	} else if at, err := (value.TimeReader{Zone: o.Times.Zone}).Parse([]byte(text)); err == nil {
+		o.Start = Start{At: &at}
+	} else {
+		return fmt.Errorf("%q is not 'earliest', 'latest', a time such as '2025-03-10T10:00:00Z', or a duration such as '1 hour ago'", text)
+	}
+	return nil
+}
+
+var optionsNotBuilt = []string{"time_format", "history", "history_until", "file"}
