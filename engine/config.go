@@ -13,6 +13,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/state"
 )
 
@@ -68,7 +69,9 @@ type Config struct {
 	// Progress is given every query's status a few times a second. Neither callback is called concurrently.
 	Progress func([]Status)
 
-	test testHooks
+	// files is where the paths of inputs are looked up, such as an *os.Root. Nil is the whole file system.
+	files lines.FileSystem
+	test  testHooks
 }
 
 // testHooks replace the network and the disk, and shrink limits so that small inputs reach them.

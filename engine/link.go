@@ -3,15 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/internal/kafka"
-	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/window"
 )
@@ -62,60 +58,6 @@ func (f *fanOut) send(ctx context.Context, m message) error {
 		}
 	}
 	return err
-}
-
-// inputFile is a file or pipe that stands in for a topic.
-type inputFile struct {
-	path    string
-	open    func() (io.ReadCloser, error)
-	regular bool
-	// identity tells a regular file from another, whatever its name.
-	identity string
-	// pipe is set if it can be read only once, for all its readers together.
-	pipe    *fanOut
-	pumping sync.Once
-}
-
-// pump sends the file's lines, less the first skip of them.
-func (f *inputFile) pump(ctx context.Context, to *fanOut, skip int64) {
-	last := message{promise: promise{finished: true}}
-	if err := f.copyLines(ctx, to, skip); err != nil {
-		last.err = fmt.Errorf("cannot read %s: %w", f.path, err)
-	}
-	_ = to.send(ctx, last) // its only error is that nobody is listening
-}
-
-func (f *inputFile) copyLines(ctx context.Context, to *fanOut, skip int64) error {
-	raw, err := f.open()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = raw.Close() }()
-	text, err := lines.Text(raw)
-	if err != nil {
-		return err
-	}
-	for reader, first := lines.NewReader(text), true; ; first = false {
-		block, err := reader.Next()
-		if first && err == nil {
-			err = block.CheckStart(f.path)
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		skipped := min(skip, int64(block.Len()))
-		_, records := block.Cut(int(skipped))
-		skip -= skipped
-		m := message{records: records}
-		if len(to.links) == 1 {
-			m.recycle = block.Recycle
-		}
-		if err := to.send(ctx, m); err != nil {
-			return err
-		}
-	}
 }
 
 // linkFeed reads links, each as a partition.

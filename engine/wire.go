@@ -2,18 +2,7 @@ package engine
 
 import (
 	"crypto/rand"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"maps"
-	"os"
-	"slices"
-	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/sql"
 )
 
@@ -48,70 +37,4 @@ func (r *run) wire(script *sql.Script) error {
 		byQuery[q], r.tasks = t, append(r.tasks, t)
 	}
 	return nil
-}
-
-func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error) {
-	files := map[*sql.Stream]*inputFile{}
-	var names []string
-	for _, s := range script.Streams {
-		names = append(names, s.Name)
-	}
-	stdinTaken := false
-	for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
-		i := slices.Index(names, name)
-		if i < 0 {
-			i = slices.IndexFunc(script.Streams, func(s *sql.Stream) bool { return strings.EqualFold(s.Name, name) || s.Options.Topic == name })
-		}
-		if near := suggest.Nearest(name, names); i < 0 && near != "" {
-			return nil, invalidf("--input: the script has no stream %s; did you mean %s?", name, near)
-		} else if i < 0 {
-			return nil, invalidf("--input: the script has no stream %s; it has %s", name, strings.Join(names, ", "))
-		}
-		path := r.Inputs[name]
-		if files[script.Streams[i]] != nil || path == "-" && stdinTaken {
-			return nil, invalidf("--input %s: a stream has one input, and standard input can feed one stream", name)
-		}
-		stdinTaken = stdinTaken || path == "-"
-		file, err := r.openInput(path)
-		if err != nil {
-			return nil, invalidf("--input %s: %w", name, err)
-		}
-		files[script.Streams[i]] = file
-	}
-	return files, nil
-}
-
-func (r *run) openInput(path string) (*inputFile, error) {
-	file := &inputFile{path: path, open: func() (io.ReadCloser, error) { return os.Open(path) }}
-	if path == "-" {
-		if r.Stdin == nil {
-			return nil, fs.ErrNotExist
-		}
-		file.path, file.pipe = "standard input", new(fanOut)
-		file.open = func() (io.ReadCloser, error) { return io.NopCloser(r.Stdin), nil }
-		if f, ok := r.Stdin.(*os.File); ok {
-			info, err := f.Stat()
-			file.regular = err == nil && info.Mode().IsRegular()
-		}
-		return file, nil
-	}
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.IsDir():
-		return nil, invalidf("%s is a directory", path)
-	case !info.Mode().IsRegular():
-		file.pipe = new(fanOut)
-		return file, nil
-	}
-	const sampleBytes = 1 << 20
-	readable, err := file.open()
-	if err != nil {
-		return nil, err
-	}
-	sample := xxhash.New()
-	_, err = io.Copy(sample, io.LimitReader(readable, sampleBytes))
-	file.regular, file.identity = true, fmt.Sprintf("file of %d bytes, starting with hash %016x", info.Size(), sample.Sum64())
-	return file, errors.Join(err, readable.Close())
 }
