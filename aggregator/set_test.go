@@ -146,7 +146,7 @@ func randomValue(r *rand.Rand, t value.Type) any {
 func TestSlidingAgainstNaive(t *testing.T) {
 	seen := map[string]bool{}
 	for seed := range uint64(45) {
-		r, kind := rand.New(rand.NewPCG(seed, 0)), value.Bigint+value.Type(seed%3)
+		r, kind := rand.New(rand.NewPCG(seed, 0)), []value.Type{value.Bigint, value.Double, value.String}[seed%3]
 		s, scratch := newTestSet(kind), newTestSet(kind)
 		var cells []int32
 		var panes [][]any

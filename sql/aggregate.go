@@ -174,6 +174,11 @@ func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *
 func (r *relation) bindCall(n *node, input *relation) (aggregator.Call, *expr.Expr) {
 	name := strings.ToUpper(n.token.text)
 	f := functions[name]
+	if len(n.args) > 1 {
+		fail(n.args[1].start(), "", "%s takes one argument", name)
+	} else if n.filter != nil {
+		unsupported(n.filter.start(), "FILTER")
+	}
 	if n.star && f != aggregator.Count {
 		fail(n.token.at, "Name a column.", "only COUNT takes *")
 	}

@@ -131,7 +131,6 @@ func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 		{"CREATE TABLE", "CREATE TABLE t (a INT, PRIMARY KEY (a))"}, {"CREATE VIEW", "CREATE MATERIALIZED VIEW v AS SELECT a FROM s"},
 		{"DROP", "DROP STREAM s"}, {"SHOW", "SHOW STREAMS"}, {"DESCRIBE", "DESCRIBE s"}, {"EXPLAIN", "EXPLAIN SELECT a FROM s"},
 		{"inferring", "CREATE STREAM t"}, {"inferring", "SELECT * FROM orders"},
-		{"DECIMAL", "CREATE STREAM t (a DECIMAL(10,2))"}, {"NUMBER", "CREATE STREAM t (a NUMBER)"}, {"ARRAY", "CREATE STREAM t (a ARRAY<INT>)"},
 		{"avro", "SET format = 'avro'"}, {"time_format", "SET time_format = '%Y'"}, {"state_ttl", "SET state_ttl = '1h'"}, {"shuffle", "SET topology = 'shuffle'"},
 		{"WITH", "WITH x AS (SELECT a FROM s) SELECT a FROM x"}, {"DISTINCT", "SELECT DISTINCT a FROM s"},
 		{"JOIN", "SELECT * FROM s x LEFT JOIN s y ON x.a = y.a"}, {"JOIN", "SELECT * FROM s, s"}, {"UNION", "SELECT a FROM s UNION ALL SELECT b FROM s"},

@@ -183,20 +183,26 @@ func (p *parser) operand() *node {
 func (p *parser) call() *node {
 	p.descend()
 	defer func() { p.depth-- }()
-	n := &node{kind: callNode, token: p.next()}
-	checkFunction(n.token)
-	p.expect("(")
-	if n.star = p.accept("*"); !n.star {
-		n.distinct = p.accept("DISTINCT")
-		n.args = []*node{p.expression()}
+	n := &node{kind: functionNode, token: p.next()}
+	if _, aggregate := functions[strings.ToUpper(n.token.text)]; aggregate {
+		n.kind = callNode
+	} else {
+		checkFunction(n.token)
 	}
-	if t := p.peek(); t.is(",") {
-		fail(t.at, "", "%s takes one argument", strings.ToUpper(n.token.text))
+	p.expect("(")
+	if n.star = p.accept("*"); !n.star && (n.kind == callNode || !p.peek().is(")")) {
+		n.distinct = p.accept("DISTINCT")
+		for more := true; more; more = p.accept(",") {
+			n.args = append(n.args, p.expression())
+		}
 	}
 	p.expect(")")
-	if t := p.peek(); t.is("FILTER") && p.ahead(1).is("(") {
-		unsupported(t.at, "FILTER")
-	} else if t.is("OVER") {
+	if p.accept("FILTER", "(") {
+		p.expect("WHERE")
+		n.filter = p.expression()
+		p.expect(")")
+	}
+	if t := p.peek(); t.is("OVER") {
 		fail(t.at, "For time windows, put OVER after the stream. "+windowHint, "OVER on an aggregate is not supported yet")
 	}
 	return n

@@ -10,7 +10,8 @@ const (
 	columnNode   nodeKind = iota // path
 	literalNode                  // token: a number, a string, TRUE, FALSE or NULL
 	timeNode                     // token: the string of TIMESTAMP '...'
-	callNode                     // token: the function; args
+	callNode                     // token: an aggregate function; args, filter
+	functionNode                 // token: any other function; args
 	operatorNode                 // op; token: its symbol; args
 )
 
@@ -22,9 +23,10 @@ type node struct {
 	op       expr.Op
 	args     []*node
 	distinct bool
-	star     bool // COUNT(*)
-	from     int  // where an operator's expression begins
-	between  bool // an AND of two comparisons that share their left side
+	filter   *node // the condition of an aggregate's FILTER, or nil
+	star     bool  // COUNT(*)
+	from     int   // where an operator's expression begins
+	between  bool  // an AND of two comparisons that share their left side
 }
 
 // start is where the expression's text begins.

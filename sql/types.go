@@ -37,20 +37,7 @@ func literal(t token, sign string) *expr.Expr {
 
 func parseConstant(text []byte, t value.Type, times value.TimeReader) (e *expr.Expr, err error) {
 	e = expr.NewConstant(t)
-	e.Value.Null[0] = false
-	switch t {
-	case value.Bigint:
-		e.Value.Ints[0], err = value.ParseBigint(text)
-	case value.Double:
-		e.Value.Floats[0], err = value.ParseDouble(text)
-	case value.Timestamp:
-		e.Value.Ints[0], err = times.Parse(text)
-	default:
-		word, wrong := choose(string(text), "true", "false")
-		e.Value.SetBool(0, word == "true")
-		err = wrong
-	}
-	return e, err
+	return e, e.Value.Parse(0, text, &times)
 }
 
 // coerce gives a NULL or a quoted literal the type that its place calls for, as PostgreSQL does.
@@ -61,7 +48,7 @@ func coerce(e *expr.Expr, t value.Type, at int) *expr.Expr {
 		return e
 	case e.Type == value.Unknown:
 		return expr.NewConstant(t)
-	case e.Type != value.String || e.Value.Null[0]:
+	case e.Type != value.String || e.Value.Null[0] || t.Nested():
 		return e
 	}
 	converted, err := parseConstant(e.Value.Text(0), t, value.TimeReader{})
@@ -96,7 +83,7 @@ func (b *binder) resultType(n *node, args []*expr.Expr) value.Type {
 		}
 		return value.String
 	case expr.Negate, expr.Add, expr.Subtract, expr.Multiply, expr.Divide, expr.IntDivide, expr.Modulo:
-		need(value.Bigint, value.Type.Numeric, "numbers")
+		need(value.Bigint, func(t value.Type) bool { return t == value.Bigint || t == value.Double }, "numbers")
 		if n.op != expr.IntDivide && (n.op == expr.Divide || args[0].Type == value.Double || args[len(args)-1].Type == value.Double) {
 			return value.Double
 		}

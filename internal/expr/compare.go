@@ -1,10 +1,6 @@
 package expr
 
 import (
-	"bytes"
-	"cmp"
-	"math"
-
 	"github.com/weir/weir/internal/value"
 )
 
@@ -28,31 +24,7 @@ func (ev *Evaluator) comparison(a, b *value.Column, rows []int32) {
 	}
 }
 
-func compare(a, b *value.Column, row int) int {
-	switch {
-	case a.Type == value.String:
-		return bytes.Compare(a.Text(row), b.Text(row))
-	case a.Type == value.Double && b.Type == value.Double:
-		return cmp.Compare(value.OrderFloat(a.Floats[row]), value.OrderFloat(b.Floats[row]))
-	case a.Type == value.Double:
-		return -compareMixed(b.Ints[row], a.Floats[row])
-	case b.Type == value.Double:
-		return compareMixed(a.Ints[row], b.Floats[row])
-	}
-	return cmp.Compare(a.Ints[row], b.Ints[row])
-}
-
-// compareMixed is exact, where converting n would make integers above 2^53 equal.
-func compareMixed(n int64, f float64) int {
-	switch {
-	case math.IsNaN(f) || f >= 1<<63:
-		return -1
-	case f < -(1 << 63):
-		return 1
-	}
-	whole, fraction := math.Modf(f)
-	return cmp.Or(cmp.Compare(n, int64(whole)), cmp.Compare(0, fraction))
-}
+func compare(a, b *value.Column, row int) int { return value.Compare(a, row, b, row) }
 
 // constantSet holds the literals of an IN list, so that a long list costs one lookup.
 type constantSet struct {

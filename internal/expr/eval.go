@@ -75,16 +75,12 @@ func (ev *Evaluator) repeat(n int) *value.Column {
 		return out
 	}
 	out.Reset(v.Type, max(n, 1))
-	out.Bytes = append(out.Bytes, v.Bytes...)
-	for r := range out.Null {
-		out.Null[r] = v.Null[0]
-		switch v.Type {
-		case value.Double:
-			out.Floats[r] = v.Floats[0]
-		case value.String:
-			out.Spans[r] = v.Spans[0]
-		default:
-			out.Ints[r] = v.Ints[0]
+	out.Copy(0, v, 0)
+	for r := 1; r < n; r++ {
+		if v.Type.Textual() {
+			out.Spans[r], out.Null[r] = out.Spans[0], v.Null[0]
+		} else {
+			out.Copy(r, v, 0)
 		}
 	}
 	return out

@@ -182,7 +182,7 @@ func TestAgainstNaiveEvaluation(t *testing.T) {
 	seen := map[any]int{}
 	for seed := range uint64(600) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		e := randomExpr(r, value.Boolean+value.Type(r.IntN(2)), 3)
+		e := randomExpr(r, []value.Type{value.Boolean, value.Bigint}[r.IntN(2)], 3)
 		ev := NewEvaluator(e)
 		for range 3 { // an evaluator is used again, on frames of other sizes
 			f := Frame{Columns: []*value.Column{{}, {}}, Len: r.IntN(20)}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -22,10 +21,11 @@ type Decoder struct {
 	// Columns has one column for each field.
 	Columns []value.Column
 
-	layout  layout
-	members []member
-	matches []match
-	text    []byte
+	converters []*Converter
+	layout     layout
+	members    []member
+	matches    []match
+	text       []byte
 }
 
 // member is one name and value of the record being decoded.
@@ -50,7 +50,7 @@ func NewDecoder(fields []value.Field, others []string, times value.TimeReader) *
 		d.exact[name] = -1
 	}
 	for i, f := range fields {
-		d.exact[f.Name] = i
+		d.exact[f.Name], d.converters = i, append(d.converters, NewConverter(f.Type, times))
 	}
 	return d
 }
@@ -83,7 +83,7 @@ func (d *Decoder) decodeAny(record []byte, row int) error {
 		wanted := &d.members[m.member]
 		wanted.field = i
 		raw := record[wanted.start:wanted.end]
-		if err := d.convert(raw, &d.Columns[i], row); err != nil {
+		if err := d.converters[i].Convert(raw, &d.Columns[i], row); err != nil {
 			return fmt.Errorf("column %s: %s is not a %s: %w", d.fields[i].Name, excerpt(raw), d.fields[i].Type, err)
 		}
 	}
@@ -143,48 +143,6 @@ func (d *Decoder) matchName(quoted []byte) {
 			return
 		}
 	}
-}
-
-var (
-	errNested     = errors.New("it is an array or an object")
-	errNotUTF8    = errors.New("it is not UTF-8 text")
-	errNotBoolean = errors.New("it is neither true nor false")
-)
-
-// convert stores a well-formed JSON value, if that loses nothing.
-func (d *Decoder) convert(raw []byte, c *value.Column, row int) (err error) {
-	switch raw[0] {
-	case 'n':
-		c.Null[row] = true
-		return nil
-	case '{', '[':
-		return errNested
-	case '"':
-		d.text = appendUnquoted(d.text[:0], raw)
-		raw = d.text
-	}
-	c.Null[row] = false
-	switch c.Type {
-	case value.String:
-		if !utf8.Valid(raw) {
-			return errNotUTF8
-		}
-		c.SetText(row, raw)
-	case value.Bigint:
-		c.Ints[row], err = value.ParseBigint(raw)
-	case value.Double:
-		c.Floats[row], err = value.ParseDouble(raw)
-	case value.Timestamp:
-		c.Ints[row], err = d.times.Parse(raw)
-	default:
-		raw = bytes.TrimSpace(raw)
-		yes := bytes.EqualFold(raw, []byte("true")) || string(raw) == "1"
-		if !yes && !bytes.EqualFold(raw, []byte("false")) && string(raw) != "0" {
-			return errNotBoolean
-		}
-		c.SetBool(row, yes)
-	}
-	return err
 }
 
 func notAnObject(b []byte) error {

@@ -1,7 +1,6 @@
 package jsonrow
 
 import (
-	"math"
 	"strconv"
 
 	"github.com/weir/weir/internal/value"
@@ -36,9 +35,9 @@ func (e *Encoder) Append(dst []byte, columns []*value.Column, row int) []byte {
 		own, c := &e.columns[i], columns[i]
 		dst = append(dst, own.prefix...)
 		switch {
-		case c.Null[row], c.Type == value.Double && (math.IsNaN(c.Floats[row]) || math.IsInf(c.Floats[row], 0)):
+		case c.Null[row]:
 			dst = append(dst, "null"...)
-		case c.Type == value.Bigint:
+		case c.Type == value.Bigint, c.Type == value.Number && !c.IsFloat[row]:
 			dst = strconv.AppendInt(dst, c.Ints[row], 10)
 		case c.Type == value.String:
 			dst = AppendString(dst, c.Text(row))
@@ -49,31 +48,11 @@ func (e *Encoder) Append(dst []byte, columns []*value.Column, row int) []byte {
 			}
 			dst = append(dst, own.text...)
 		default:
-			dst = c.AppendText(dst, row)
+			dst = c.AppendJSON(dst, row)
 		}
 	}
 	return append(dst, '}')
 }
 
-// AppendString quotes UTF-8 text. Control characters, DEL and the C1 range included, are escaped,
-// so that the result is safe on a terminal.
-func AppendString(dst, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for at := 0; at < len(text); at++ {
-		switch c := text[at]; {
-		case c == '"' || c == '\\':
-			dst = append(dst, '\\', c)
-		case c == '\n':
-			dst = append(dst, '\\', 'n')
-		case c == 0xc2 && at+1 < len(text) && text[at+1]&0xe0 == 0x80:
-			at++
-			dst = append(dst, '\\', 'u', '0', '0', hex[text[at]>>4], hex[text[at]&15])
-		case c < ' ' || c == 0x7f:
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		default:
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
-}
+// AppendString writes UTF-8 text as a JSON string that is safe on a terminal.
+func AppendString(dst, text []byte) []byte { return value.AppendQuoted(dst, text) }

@@ -70,7 +70,7 @@ func (d *Decoder) decodeByLayout(b []byte, row int) bool {
 		at += s.size
 		switch {
 		case s.field >= 0:
-			at = d.decodeValue(b, at, &d.Columns[s.field], row)
+			at = d.decodeValue(b, at, s.field, row)
 		case s.field == endOfRecord:
 			for _, field := range l.missing {
 				d.Columns[field].Null[row] = true
@@ -87,22 +87,25 @@ func (d *Decoder) decodeByLayout(b []byte, row int) bool {
 }
 
 // decodeValue converts plain integers and strings as it scans them, and the rest afterwards.
-func (d *Decoder) decodeValue(b []byte, at int, c *value.Column, row int) int {
-	padded := b[:cap(b)]
+func (d *Decoder) decodeValue(b []byte, at, field, row int) int {
+	c, padded := &d.Columns[field], b[:cap(b)]
 	if isAt(b, at, '"') {
 		if end := plainRun(padded, at+1); c.Type == value.String && isAt(b, end, '"') {
 			c.SetText(row, b[at+1:end])
 			return end + 1
 		}
 	} else if n, end := shortInteger(padded, at); end < len(b) && end > at {
-		switch c.Type {
-		case value.Bigint:
+		switch c.Type.Kind() {
+		case value.NumberKind:
+			c.SetNumberInt(row, n)
+			return end
+		case value.BigintKind:
 			c.SetInt(row, n)
 			return end
-		case value.Double:
+		case value.DoubleKind:
 			c.SetFloat(row, float64(n))
 			return end
-		case value.Timestamp:
+		case value.TimestampKind:
 			if millis, ok := d.times.FromInt(n); ok {
 				c.SetInt(row, millis)
 				return end
@@ -110,7 +113,7 @@ func (d *Decoder) decodeValue(b []byte, at int, c *value.Column, row int) int {
 		}
 	}
 	end := skipValue(b, at, 1)
-	if end < 0 || d.convert(b[at:end], c, row) != nil {
+	if end < 0 || d.converters[field].Convert(b[at:end], c, row) != nil {
 		return -1
 	}
 	return end

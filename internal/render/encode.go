@@ -49,7 +49,12 @@ func (csvEncoder) Append(dst []byte, columns []*value.Column, row int) []byte {
 		}
 		switch {
 		case c.Null[row]:
-		case c.Type == value.String:
+		case c.Type == value.JSON && c.Text(row)[0] == '"':
+			var scratch []byte
+			dst = appendCSVText(dst, jsonrow.Unquote(c.Text(row), &scratch))
+		case c.Type == value.JSON && c.Text(row)[0] == '-': // a number, not a formula
+			dst = append(dst, c.Text(row)...)
+		case c.Type.Textual():
 			dst = appendCSVText(dst, c.Text(row))
 		default:
 			dst = c.AppendText(dst, row)
@@ -81,7 +86,7 @@ func (cellEncoder) Append(dst []byte, columns []*value.Column, row int) []byte {
 		switch {
 		case c.Null[row]:
 			dst = append(dst, "NULL"...)
-		case c.Type == value.String:
+		case c.Type.Textual():
 			dst = AppendSafe(dst, c.Text(row))
 		default:
 			dst = c.AppendText(dst, row)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strconv"
 )
 
 const signBit = 1 << 63
@@ -41,18 +42,118 @@ func AppendKey(dst []byte, columns []*Column, row int) []byte {
 			continue
 		}
 		dst = append(dst, keyPresent)
-		switch {
-		case c.Type == Double:
-			dst = binary.BigEndian.AppendUint64(dst, uint64(OrderFloat(c.Floats[row]))^signBit)
-		case c.Type != String:
-			dst = binary.BigEndian.AppendUint64(dst, uint64(c.Ints[row])^signBit)
-		case i == len(columns)-1:
-			dst = append(dst, c.Text(row)...)
+		switch c.Type.Kind() {
+		case StringKind, ArrayKind, MapKind, StructKind:
+			if i == len(columns)-1 {
+				dst = append(dst, c.Text(row)...)
+			} else {
+				dst = appendTerminated(dst, c.Text(row))
+			}
+		case DoubleKind:
+			dst = appendOrdered(dst, OrderFloat(c.Floats[row]))
+		case NumberKind:
+			dst = appendNumberKey(dst, c.Ints[row], c.Floats[row], c.IsFloat[row])
+		case DecimalKind:
+			dst = binary.BigEndian.AppendUint64(appendOrdered(dst, c.Decimals[row].Hi), c.Decimals[row].Lo)
+		case JSONKind:
+			dst = appendJSONKey(dst, c.Text(row))
 		default:
-			dst = appendTerminated(dst, c.Text(row))
+			dst = appendOrdered(dst, c.Ints[row])
 		}
 	}
 	return dst
+}
+
+func appendOrdered(dst []byte, n int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(n)^signBit)
+}
+
+func readOrdered(key []byte) int64 { return int64(binary.BigEndian.Uint64(key) ^ signBit) }
+
+const numberKeyBytes = 10
+
+// appendNumberKey writes the nearest DOUBLE and then how far an integer is from it,
+// so that 12 and 12.0 are one key, and integers past 2^53 stay apart.
+func appendNumberKey(dst []byte, n int64, f float64, isFloat bool) []byte {
+	var rest int64
+	if !isFloat {
+		f = float64(n)
+		rest = n - wrapFloat(f)
+	}
+	return binary.BigEndian.AppendUint16(appendOrdered(dst, OrderFloat(f)), uint16(rest)^0x8000)
+}
+
+// wrapFloat converts a whole number from -2^63 to 2^63, the last of which wraps.
+func wrapFloat(f float64) int64 {
+	if f == 1<<63 {
+		return math.MinInt64
+	}
+	return int64(f)
+}
+
+// readNumberKey gives a BIGINT wherever the value is one.
+func readNumberKey(key []byte) (n int64, f float64, isFloat bool) {
+	f = UnorderFloat(readOrdered(key))
+	rest := int64(int16(binary.BigEndian.Uint16(key[8:]) ^ 0x8000))
+	if _, whole := WholeFloat(f); !whole && rest == 0 {
+		return 0, f, true
+	}
+	return wrapFloat(f) + rest, 0, false
+}
+
+// The classes of JSON value, in their order, which is that of PostgreSQL's jsonb.
+const (
+	jsonString = iota + 1
+	jsonNumber
+	jsonLongNumber // not a NUMBER
+	jsonBoolean
+	jsonArray
+	jsonObject
+)
+
+func classifyJSON(text []byte) byte {
+	switch text[0] {
+	case '"':
+		return jsonString
+	case 't', 'f':
+		return jsonBoolean
+	case '[':
+		return jsonArray
+	case '{':
+		return jsonObject
+	}
+	return jsonNumber
+}
+
+func appendJSONKey(dst, text []byte) []byte {
+	class := classifyJSON(text)
+	switch class {
+	case jsonNumber:
+		if n, f, isFloat, err := ParseNumber(text); err == nil {
+			return appendNumberKey(append(dst, class), n, f, isFloat)
+		}
+		class = jsonLongNumber
+	case jsonString:
+		text = text[:len(text)-1] // the closing quote would put "a" after "a b"
+	}
+	return append(append(append(dst, class), text...), 0) // JSON text has no zero byte
+}
+
+func readJSONKey(key []byte, c *Column, row int) []byte {
+	class, start := key[0], len(c.Bytes)
+	if key = key[1:]; class != jsonNumber {
+		var text []byte
+		text, key, _ = bytes.Cut(key, []byte{0})
+		if c.Bytes = append(c.Bytes, text...); class == jsonString {
+			c.Bytes = append(c.Bytes, '"')
+		}
+	} else if n, f, isFloat := readNumberKey(key); isFloat {
+		c.Bytes, key = AppendDouble(c.Bytes, f), key[numberKeyBytes:]
+	} else {
+		c.Bytes, key = strconv.AppendInt(c.Bytes, n, 10), key[numberKeyBytes:]
+	}
+	c.SealText(row, start)
+	return key
 }
 
 // appendTerminated ends text with 00 00, writing its own zero bytes as 00 01.
@@ -73,19 +174,27 @@ func ReadKey(key []byte, columns []Column, row int) {
 		c := &columns[i]
 		tag := key[0]
 		key = key[1:]
-		switch {
-		case tag == keyNull:
-			c.Null[row] = true
-		case c.Type == Double:
-			c.SetFloat(row, UnorderFloat(int64(binary.BigEndian.Uint64(key)^signBit)))
-			key = key[8:]
-		case c.Type != String:
-			c.SetInt(row, int64(binary.BigEndian.Uint64(key)^signBit))
-			key = key[8:]
-		case i == len(columns)-1:
-			c.SetText(row, key)
+		if c.Null[row] = tag == keyNull; c.Null[row] {
+			continue
+		}
+		switch c.Type.Kind() {
+		case StringKind, ArrayKind, MapKind, StructKind:
+			if i == len(columns)-1 {
+				c.SetText(row, key)
+			} else {
+				key = readTerminated(key, c, row)
+			}
+		case DoubleKind:
+			c.Floats[row], key = UnorderFloat(readOrdered(key)), key[8:]
+		case NumberKind:
+			c.Ints[row], c.Floats[row], c.IsFloat[row] = readNumberKey(key)
+			key = key[numberKeyBytes:]
+		case DecimalKind:
+			c.Decimals[row], key = Int128{readOrdered(key), binary.BigEndian.Uint64(key[8:])}, key[16:]
+		case JSONKind:
+			key = readJSONKey(key, c, row)
 		default:
-			key = readTerminated(key, c, row)
+			c.Ints[row], key = readOrdered(key), key[8:]
 		}
 	}
 }

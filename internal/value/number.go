@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"strconv"
-	"unsafe"
 )
 
 // Why text is not a number of the wanted type.
@@ -113,7 +112,7 @@ func ParseBigint(text []byte) (int64, error) {
 func ParseDouble(text []byte) (float64, error) {
 	text = bytes.TrimSpace(text)
 	_, plain := parseDecimal(text)
-	f, err := strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), 64)
+	f, err := strconv.ParseFloat(view(text), 64)
 	switch {
 	case plain && err != nil:
 		return 0, ErrOutOfRange
@@ -132,18 +131,31 @@ func AppendDouble(dst []byte, f float64) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, 64)
 }
 
-// AppendText writes a row that is not NULL as plain text, with no quotes or escapes.
-func (c *Column) AppendText(dst []byte, row int) []byte {
-	switch c.Type {
-	case Boolean:
-		return strconv.AppendBool(dst, c.Ints[row] != 0)
-	case Double:
-		return AppendDouble(dst, c.Floats[row])
-	case String:
-		return append(dst, c.Text(row)...)
-	case Timestamp:
-		return AppendTime(dst, c.Ints[row])
-	default:
-		return strconv.AppendInt(dst, c.Ints[row], 10)
+// ErrTooManyDigits means that an integer would change on becoming a NUMBER.
+var ErrTooManyDigits = errors.New("it has more digits than 64 bits hold; declare it as DECIMAL(38,0) or STRING")
+
+// ParseNumber reads digits alone as a BIGINT, and any other number as a DOUBLE. An integer past
+// 64 bits is a DOUBLE only if that is written with the same digits, so two ids never become one.
+func ParseNumber(text []byte) (n int64, f float64, isFloat bool, err error) {
+	text = bytes.TrimSpace(text)
+	_, unsigned := cutSign(text)
+	digits, rest := cutDigits(unsigned)
+	integer := len(digits) > 0 && len(rest) == 0
+	if integer {
+		if n, err = ParseBigint(text); err == nil {
+			return n, 0, false, nil
+		}
 	}
+	if f, err = ParseDouble(text); err == nil && integer {
+		var shortest [32]byte
+		if !bytes.Equal(strconv.AppendFloat(shortest[:0], math.Abs(f), 'f', -1, 64), digits) {
+			err = ErrTooManyDigits
+		}
+	}
+	return 0, f, true, err
+}
+
+// WholeFloat returns f as a BIGINT, if it is exactly one.
+func WholeFloat(f float64) (n int64, ok bool) {
+	return int64(f), f >= -(1<<63) && f < 1<<63 && f == math.Trunc(f)
 }

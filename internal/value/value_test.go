@@ -112,7 +112,7 @@ func TestKeysSortAsValuesAndReadBack(t *testing.T) {
 		var columns []*Column
 		for i := range stored {
 			c := &stored[i]
-			c.Reset(Bigint+Type(r.IntN(4)), 3)
+			c.Reset([]Type{Bigint, Double, String, Timestamp}[r.IntN(4)], 3)
 			for row := range 2 {
 				switch c.Type {
 				case String:
