@@ -9,12 +9,12 @@ import (
 )
 
 func brokerCommand() *cobra.Command {
-	var listen string
+	var listen, dataDir string
 	cmd := &cobra.Command{
 		Use:     "broker",
 		Short:   "Run the embedded Kafka broker alone",
-		Long:    "Run the embedded Kafka broker alone.\n" + embedded.Caveat,
-		Example: "  weir broker --listen 127.0.0.1:9092",
+		Long:    "Run the embedded Kafka broker alone.\n" + embedded.Caveat + "\nWith --data-dir it keeps them on disk instead, and finds them again after a restart.",
+		Example: "  weir broker --listen 127.0.0.1:9092\n  weir broker --data-dir ./kafka",
 		Args:    cobra.NoArgs,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			host, port, err := net.SplitHostPort(listen)
@@ -24,16 +24,22 @@ func brokerCommand() *cobra.Command {
 			if host == "" {
 				host = "127.0.0.1" // it has no authentication, so it is not opened to others by accident
 			}
-			broker, err := embedded.Start(net.JoinHostPort(host, port))
+			start, caveat := embedded.Start, embedded.Caveat
+			if dataDir != "" {
+				start = func(address string) (*embedded.Broker, error) { return embedded.Open(address, dataDir) }
+				caveat = embedded.StoredCaveat
+			}
+			broker, err := start(net.JoinHostPort(host, port))
 			if err != nil {
 				return err
 			}
 			defer broker.Close()
-			say(cmd.ErrOrStderr(), "Listening on %s. Ctrl-C stops it.\n%s", broker.ListenAddrs()[0], embedded.Caveat)
+			say(cmd.ErrOrStderr(), "Listening on %s. Ctrl-C stops it.\n%s", broker.ListenAddrs()[0], caveat)
 			<-cmd.Context().Done()
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&listen, "listen", defaultBroker, "the `HOST:PORT` to listen on")
+	cmd.Flags().StringVar(&dataDir, "data-dir", "", "keep topics in this `DIR` (default: in memory)")
 	return cmd
 }

@@ -10,8 +10,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
-
 	"github.com/weir/weir/internal/embedded"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
@@ -40,7 +38,7 @@ var pages = []struct {
 // Demo is a running broker and a temporary directory.
 type Demo struct {
 	Address, StateDir string
-	broker            *kfake.Cluster
+	broker            *embedded.Broker
 }
 
 // Start starts the broker on a free loopback port.
