@@ -37,3 +37,5 @@ require (
 	golang.org/x/sys v0.51.0 // indirect
 	google.golang.org/protobuf v1.36.7 // indirect
 )
+
+ignore node_modules
