@@ -5,21 +5,43 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/internal/value"
 )
 
-// maxQueryName leaves room in a topic's name for the cluster and the kind.
-const maxQueryName = 180
+// Env is what a script is compiled in.
+type Env struct {
+	Defaults Defaults
+	// Known and Submitted are the catalog. A script's own declarations come first.
+	Known     []Object
+	Submitted []Definition
+	// Infer finds the columns of a source that has none. It may be nil.
+	Infer func(s *Stream) ([]value.Field, error)
+	// Stored finds what a query that writes to a topic was last defined as. While its statement
+	// stays the same, it keeps the columns that were inferred then. It may be nil.
+	Stored func(query, topic string) (Definition, bool)
+}
 
 type compiler struct {
 	Script
+	Env
+	script   string
 	defaults Defaults
 	places   map[*Query]int
 	terms    int
+	stored   []Object // with the query being planned
+}
+
+// Compile is Env.Compile with no catalog.
+func Compile(script string, defaults Defaults) (*Script, error) {
+	return Env{Defaults: defaults}.Compile(script)
 }
 
 // Compile checks a whole script and plans its queries. The error, if any, is an *Error.
-func Compile(script string, defaults Defaults) (compiled *Script, err error) {
+func (env Env) Compile(script string) (*Script, error) {
+	return env.compile(script, func(*compiler) {})
+}
+
+func (env Env) compile(script string, prepare func(*compiler)) (compiled *Script, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			mistake, ok := cause.(*Error)
@@ -34,21 +56,40 @@ func Compile(script string, defaults Defaults) (compiled *Script, err error) {
 		fail(0, "", "the script is longer than the limit of %d MB", MaxScriptBytes>>20)
 	}
 	p := parser{script: script, tokens: lex(script)}
-	c := compiler{defaults: defaults, places: map[*Query]int{}}
+	c := compiler{Env: env, script: script, defaults: env.Defaults, places: map[*Query]int{}}
+	prepare(&c)
 	for _, s := range p.statements() {
-		switch s := s.(type) {
-		case option:
-			s.check(c.defaults.Set(s.name.text, s.value.text))
-		case *createStream:
-			c.declare(s)
-		case *insertStatement:
-			c.insert(s)
-		case *selectStatement:
-			c.add(c.plan(s, false), c.unusedName("select"), s.at)
-		}
+		c.statement(s)
 	}
 	c.order()
+	c.define()
+	for i, a := range c.Answers {
+		if a.explained != nil {
+			c.Answers[i].Text = a.explained.Explain()
+		}
+	}
 	return &c.Script, nil
+}
+
+func (c *compiler) statement(s statement) {
+	switch s := s.(type) {
+	case option:
+		s.check(c.defaults.Set(s.name.text, s.value.text))
+	case *createStream:
+		c.declare(s)
+	case *insertStatement:
+		c.insert(s)
+	case *selectStatement:
+		c.add(c.plan(s, false), c.unusedName("select"), s.at)
+	case *dropStatement:
+		c.drop(s)
+	case *showStatement:
+		c.Answers = append(c.Answers, c.show(s))
+	case *describeStatement:
+		c.Answers = append(c.Answers, c.describe(s))
+	case *explainStatement:
+		c.Answers = append(c.Answers, c.explain(s))
+	}
 }
 
 func (o option) check(err error) {
@@ -57,51 +98,6 @@ func (o option) check(err error) {
 	} else if err != nil {
 		fail(o.value.at, "", "%v", err)
 	}
-}
-
-func (c *compiler) stream(name token) *Stream {
-	i := slices.IndexFunc(c.Streams, func(s *Stream) bool { return s.Name == name.text })
-	if i < 0 {
-		i = slices.IndexFunc(c.Streams, func(s *Stream) bool { return name.matches(s.Name) })
-	}
-	if i < 0 {
-		return nil
-	}
-	return c.Streams[i]
-}
-
-func (c *compiler) source(name token) *Stream {
-	if s := c.stream(name); s != nil {
-		return s
-	}
-	var names []string
-	for _, s := range c.Streams {
-		names = append(names, s.Name)
-	}
-	if near := suggest.Nearest(name.text, names); near != "" {
-		fail(name.at, "Did you mean "+near+"?", "stream %s is not declared", name)
-	}
-	fail(name.at, declareHint(name.text), "stream %s is not declared, and inferring its columns is not supported yet", name)
-	return nil
-}
-
-func (c *compiler) declare(s *createStream) {
-	if old := c.stream(s.name); old != nil && s.ifNotExists {
-		return
-	} else if old != nil {
-		fail(s.name.at, "Declare a stream once, before the statements that use it.", "stream %s already exists", s.name)
-	}
-	c.register(s.stream(c.defaults.stream), s.name)
-}
-
-func (c *compiler) register(s *Stream, name token) {
-	if s.Options.Topic == "" {
-		s.Options.Topic = s.Name
-		if err := CheckTopic(s.Name); err != nil {
-			fail(name.at, "Or name its topic: WITH (topic = '...').", "%v", err)
-		}
-	}
-	c.Streams = append(c.Streams, s)
 }
 
 func (c *compiler) unusedName(base string) string {
@@ -116,6 +112,6 @@ func (c *compiler) add(q *Query, name string, at int) {
 	if len(c.Queries) == maxQueries {
 		fail(at, "", "a script has at most %d queries", maxQueries)
 	}
-	q.Name, c.places[q] = name, at
+	q.Name, q.Place, c.places[q] = name, Place{c.script, at}, at
 	c.Queries = append(c.Queries, q)
 }

@@ -23,6 +23,12 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 		places[name] = o.value.at
 		o.check(options.set(name, o.value.text, nil))
 	}
+	if _, given := places["timestamp"]; len(s.columns) == 0 {
+		if given {
+			stream.ownTimestamp = options.Timestamp
+		}
+		return stream // setColumns checks the rest
+	}
 	if at, given := places["timestamp"]; given {
 		column := stream.column(options.Timestamp, at)
 		if column.Type != value.Timestamp {

@@ -18,6 +18,23 @@ type Error struct {
 	at      int
 	excerpt string
 	caret   int
+	cause   error
+}
+
+// Unwrap gives the error of Env.Infer, if that is what this is.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Place is where in a script something is said.
+type Place struct {
+	script string
+	at     int
+}
+
+// Mistake returns an *Error, for what only the compiler's caller can find.
+func (p Place) Mistake(fix, format string, args ...any) error {
+	e := &Error{at: p.at, Fix: fix, Message: fmt.Sprintf(format, args...)}
+	e.locate(p.script)
+	return e
 }
 
 func (e *Error) Error() string {

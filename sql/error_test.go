@@ -22,7 +22,7 @@ func refusal(t *testing.T, script string) *Error {
 
 // mistakes have a ^ where the error must point.
 var mistakes = []struct{ sql, message, fix string }{
-	{"^SELCT a FROM s", "expected CREATE STREAM", "Did you mean SELECT?"},
+	{"^SELCT a FROM s", "expected a statement", "Did you mean SELECT?"},
 	{"SELECT a ^FORM s", "expected a comma or FROM", "Did you mean FROM?"},
 	{"SELECT a, ^FROM s", "expected a column", "Remove the comma"},
 	{"SELECT a AS ^FROM s", "expected a name", ""},
@@ -129,8 +129,6 @@ func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 	over := func(window string) string { return "SELECT COUNT(*) FROM s OVER (" + window + ")" }
 	for _, c := range [][2]string{
 		{"CREATE TABLE", "CREATE TABLE t (a INT, PRIMARY KEY (a))"}, {"CREATE VIEW", "CREATE MATERIALIZED VIEW v AS SELECT a FROM s"},
-		{"DROP", "DROP STREAM s"}, {"SHOW", "SHOW STREAMS"}, {"DESCRIBE", "DESCRIBE s"}, {"EXPLAIN", "EXPLAIN SELECT a FROM s"},
-		{"inferring", "CREATE STREAM t"}, {"inferring", "SELECT * FROM orders"},
 		{"avro", "SET format = 'avro'"}, {"time_format", "SET time_format = '%Y'"}, {"state_ttl", "SET state_ttl = '1h'"}, {"shuffle", "SET topology = 'shuffle'"},
 		{"WITH", "WITH x AS (SELECT a FROM s) SELECT a FROM x"}, {"DISTINCT", "SELECT DISTINCT a FROM s"},
 		{"JOIN", "SELECT * FROM s x LEFT JOIN s y ON x.a = y.a"}, {"JOIN", "SELECT * FROM s, s"}, {"UNION", "SELECT a FROM s UNION ALL SELECT b FROM s"},

@@ -1,26 +1,60 @@
 package sql
 
 import (
+	"maps"
+
 	"github.com/weir/weir/internal/value"
 )
 
+// maxQueryName leaves room in a topic's name for the cluster and the kind.
+const maxQueryName = 180
+
 func (c *compiler) insert(s *insertStatement) {
-	q := c.plan(s.query, true)
-	if q.Target = c.stream(s.target); q.Target == nil {
-		q.Target = &Stream{Name: s.target.text, Options: c.defaults.stream}
-		q.Target.Options.Timestamp = "" // its time comes from its writers
-		for _, o := range q.Outputs {
-			q.Target.Columns = append(q.Target.Columns, value.Field{Name: o.Name, Type: o.Expr.Type})
-			if o.Expr.Type == value.Unknown {
-				q.Target.Columns[len(q.Target.Columns)-1].Type = value.String
-			}
+	q := c.planInsert(s)
+	c.add(q, q.Name, max(s.name.at, s.target.at))
+}
+
+func (c *compiler) planInsert(s *insertStatement) *Query {
+	target := c.declared(s.target)
+	if target == nil {
+		target = &Stream{Name: s.target.text, Options: c.defaults.stream}
+		target.settleTopic(s.target)
+	}
+	name := c.queryName(s, target)
+	c.stored = nil
+	if c.Stored != nil && !s.orReplace {
+		if d, ok := c.Stored(name, target.Options.Topic); ok && d.SameStatement(s.text) {
+			c.stored = d.Uses
 		}
-		c.register(q.Target, s.target)
+	}
+	q := c.plan(s.query, true)
+	c.stored = nil
+	if read := c.stream(s.target); read != nil {
+		target = read
+	} else {
+		c.Streams = append(c.Streams, target)
+	}
+	q.Name, q.Target, q.Exclusive = name, target, s.name.text != "" && !s.orReplace
+	q.Definition = Definition{Name: name, SQL: s.text, Set: map[string]string{}}
+	maps.Copy(q.Definition.Set, c.defaults.given)
+	switch {
+	case len(target.Columns) > 0:
+		q.Definition.Uses = []Object{target.Object()}
+	case target.Declared:
+		target.takeColumns(q, s.target)
+		q.Definition.Uses = []Object{target.Declaration()}
+	default:
+		maps.Copy(q.Definition.Set, c.defaults.stream.given)
+		target.takeColumns(q, s.target)
 	}
 	fitTarget(q, s)
+	return q
+}
+
+func (c *compiler) queryName(s *insertStatement, target *Stream) string {
 	name := s.name.text
 	if name == "" {
-		name = c.unusedName(q.Target.Name)
+		name = c.unusedName(target.Name)
 	} else if c.unusedName(name) != name {
 		fail(s.name.at, "", "there is already a query called %s", s.name)
 	}
@@ -28,5 +62,30 @@ func (c *compiler) insert(s *insertStatement) {
 		fail(max(s.name.at, s.target.at), "Name it with CREATE QUERY name AS INSERT INTO ...",
 			"%q cannot name a query: use up to %d ASCII letters, digits, dots, dashes and underscores", name, maxQueryName)
 	}
-	c.add(q, name, s.target.at)
+	return name
+}
+
+// takeColumns gives a target the columns of its first writer. Its time comes from its writers too, unless it names a column itself.
+func (s *Stream) takeColumns(q *Query, name token) {
+	var columns []value.Field
+	for _, o := range q.Outputs {
+		if columns = append(columns, value.Field{Name: o.Name, Type: o.Expr.Type}); o.Expr.Type == value.Unknown {
+			columns[len(columns)-1].Type = value.String
+		}
+	}
+	s.Options.Timestamp, s.implied, s.Declared = s.ownTimestamp, true, false
+	s.setColumns(columns, name)
+}
+
+// define completes the definitions, once it is known which streams hold changes.
+func (c *compiler) define() {
+	for _, q := range c.Queries {
+		if q.Target == nil {
+			continue
+		}
+		for i := range q.Definition.Uses {
+			q.Definition.Uses[i].Changes = false // what others write to its target is no part of a query
+		}
+		q.Definition.Uses = append(q.Definition.Uses, q.Source.Object())
+	}
 }

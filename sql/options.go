@@ -55,6 +55,16 @@ func NewDefaults() Defaults {
 // unknownName is a mistake in an option's name, where any other error is in its value.
 type unknownName struct{ error }
 
+// SetAll has the effect of SET statements.
+func (d *Defaults) SetAll(set map[string]string) error {
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(set))) { // time_zone before start
+		if err := d.Set(name, set[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Set changes a setting, or the default of a stream option.
 func (d *Defaults) Set(name, text string) error {
 	name = strings.ToLower(name)

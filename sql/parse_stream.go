@@ -11,10 +11,8 @@ func (p *parser) createStream() *createStream {
 	s.name = p.topicName()
 	if t := p.peek(); t.is("AS") {
 		fail(t.at, "Write INSERT INTO "+s.name.text+" SELECT ...", "CREATE STREAM takes no query")
-	} else if !t.is("(") {
-		fail(t.at, declareHint(s.name.text), "inferring a stream's columns is not supported yet")
 	}
-	p.list(func() {
+	column := func() {
 		if t := p.peek(); t.is("WATERMARK") && p.ahead(1).is("FOR") {
 			fail(t.at, "Write WITH (timestamp = '"+p.ahead(2).text+"', lateness = '5 seconds') after the columns.", "weir has no WATERMARK clause")
 		}
@@ -31,7 +29,10 @@ func (p *parser) createStream() *createStream {
 			fail(t.at, keyHint, "a stream has no KEY columns")
 		}
 		p.refuseConstraint()
-	})
+	}
+	if p.peek().is("(") {
+		p.list(column)
+	}
 	if p.accept("WITH") {
 		p.list(func() { s.options = append(s.options, p.option()) })
 	}

@@ -116,53 +116,60 @@ func (p *parser) statement() statement {
 	case t.is("SELECT", "WITH"):
 		return p.query()
 	case t.is("INSERT"):
-		return p.insert(token{})
+		return p.insert(t, token{})
 	case p.accept("SET"):
 		return p.option()
-	case p.accept("CREATE", "STREAM"):
+	case p.accept("CREATE", "STREAM"), p.accept("CREATE", "OR", "REPLACE", "STREAM"):
 		return p.createStream()
 	case p.accept("CREATE", "QUERY"), p.accept("CREATE", "OR", "REPLACE", "QUERY"):
+		orReplace := p.tokens[p.at-2].is("REPLACE")
 		name := p.topicName()
 		p.expect("AS")
-		return p.insert(name)
+		s := p.insert(t, name)
+		s.orReplace = orReplace
+		return s
 	case p.accept("CREATE"):
-		if p.accept("OR", "REPLACE") && p.peek().is("STREAM") {
-			unsupported(t.at, "CREATE OR REPLACE STREAM")
-		}
+		p.accept("OR", "REPLACE")
 		_ = p.accept("MATERIALIZED") || p.accept("TEMPORARY")
 		if kind := p.peek(); kind.is("TABLE", "VIEW") {
 			unsupported(t.at, "CREATE "+strings.ToUpper(kind.text))
 		}
 		p.expected("STREAM or QUERY", "STREAM", "QUERY")
-	case t.is("EXPLAIN"):
-		fail(t.at, "Use the command weir explain.", "the EXPLAIN statement is not supported yet")
+	case p.accept("EXPLAIN"):
+		return p.explain()
+	case p.accept("DROP"):
+		return p.drop()
+	case p.accept("SHOW"), p.accept("LIST"):
+		return p.show()
+	case p.accept("DESCRIBE"), p.accept("DESC"):
+		return &describeStatement{p.kind(), p.topicName()}
 	case t.is("UPDATE", "DELETE", "ALTER"):
 		fail(t.at, "", "weir has no %s: records are only ever added to a stream", strings.ToUpper(t.text))
-	case t.is("DROP", "SHOW", "DESCRIBE"):
-		unsupported(t.at, strings.ToUpper(t.text))
 	}
-	p.expected("CREATE STREAM, SET, INSERT INTO or SELECT", "CREATE", "SET", "INSERT", "SELECT")
+	p.expected("a statement, such as SELECT, INSERT INTO or CREATE STREAM", "CREATE", "SET", "INSERT", "SELECT", "DROP", "SHOW", "DESCRIBE", "EXPLAIN")
 	return nil
 }
 
-func (p *parser) insert(name token) *insertStatement {
+func (p *parser) insert(first, name token) *insertStatement {
 	p.expect("INSERT")
 	p.expect("INTO")
 	if p.peek().is("TABLE") && !p.ahead(1).is("SELECT") && p.ahead(1).at > p.peek().end {
 		p.next()
 	}
-	target := p.topicName()
+	s := &insertStatement{name: name, target: p.topicName()}
 	switch t := p.peek(); {
 	case t.is("VALUES"):
 		fail(t.at, "To write records to a topic, use weir produce.", "INSERT INTO takes a SELECT, not VALUES")
 	case t.is("(") && !p.ahead(1).is("SELECT"):
 		fail(t.at, "Name the columns with AS, or declare the target with CREATE STREAM.", "INSERT INTO takes no list of columns")
 	case p.accept("("):
-		query := p.query()
+		s.query = p.query()
 		p.expect(")")
-		return &insertStatement{name, target, query}
+	default:
+		s.query = p.query()
 	}
-	return &insertStatement{name, target, p.query()}
+	s.text = p.script[first.at:p.tokens[p.at-1].end]
+	return s
 }
 
 func (p *parser) option() option {

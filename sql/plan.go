@@ -16,9 +16,14 @@ import (
 // Script is a compiled script.
 type Script struct {
 	// Queries are in the order written, except that a stream's writers come before its readers.
-	Queries  []*Query
-	Streams  []*Stream
-	Warnings []Warning
+	Queries []*Query
+	// Streams are all that it declares or uses. Several can have one name.
+	Streams []*Stream
+	// Declarations are those of its own CREATE STREAM statements.
+	Declarations []*Stream
+	Drops        []Drop
+	Answers      []Answer
+	Warnings     []Warning
 }
 
 // Warning is a risk that matters if the query's input never ends.
@@ -35,12 +40,23 @@ type Stream struct {
 	Declared bool
 	// Writers are the script's queries that insert into it.
 	Writers []*Query
+
+	// See Object for the first three.
+	implied, inferred, changes bool
+	// hidden means that later statements cannot refer to it.
+	hidden bool
+	// ownTimestamp is the option of a stream declared with no columns, if it is not just a default.
+	ownTimestamp string
 }
 
 // Query is one continuous query.
 type Query struct {
 	Name     string
 	Settings Settings
+	Place    Place
+	// Definition is set if there is a Target. Exclusive means CREATE QUERY with no OR REPLACE.
+	Definition Definition
+	Exclusive  bool
 
 	Source *Stream
 	// Reads are the source's columns that the query uses, which the first step's inputs index.
@@ -102,7 +118,7 @@ func (s *Stream) Changes() bool {
 			return true
 		}
 	}
-	return false
+	return s.changes && len(s.Writers) == 0
 }
 
 // WithBounds returns the query with its window's start and end in front, unless they are selected.

@@ -41,10 +41,12 @@ type createStream struct {
 }
 
 type insertStatement struct {
-	name   token // of CREATE QUERY
-	target token
-	query  *selectStatement
+	name      token // of CREATE QUERY
+	target    token
+	query     *selectStatement
+	orReplace bool
+	text      string
 }
 
-// statement is *createStream, option (SET), *insertStatement or *selectStatement.
+// statement is one of the types that compiler.statement takes.
 type statement any

@@ -1,0 +1,160 @@
+package sql
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// Kind is a kind of named thing.
+type Kind string
+
+// The kinds.
+const (
+	StreamKind Kind = "stream"
+	QueryKind  Kind = "query"
+)
+
+// Object is a stream, in the form that outlives its script.
+type Object struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+	// SQL declares it, and depends on no SET.
+	SQL string `json:"sql"`
+	// Implied means that its columns are those of a query that writes it, and Inferred that they came from its records.
+	Implied  bool `json:"implied,omitempty"`
+	Inferred bool `json:"inferred,omitempty"`
+	Changes  bool `json:"changes,omitempty"`
+}
+
+// Definition is a query with all that it refers to, so that it compiles the same way with nothing else.
+type Definition struct {
+	Name string            `json:"name"`
+	SQL  string            `json:"sql"`
+	Set  map[string]string `json:"set,omitempty"`
+	Uses []Object          `json:"uses"`
+}
+
+// Equal ignores spacing, comments, and whether the statement said CREATE QUERY.
+func (d Definition) Equal(other Definition) bool {
+	return d.Name == other.Name && d.SameStatement(other.SQL) && maps.Equal(d.Set, other.Set) && slices.Equal(d.Uses, other.Uses)
+}
+
+// SameStatement is Equal for the statement alone.
+func (d Definition) SameStatement(text string) bool {
+	body := func(statement string) []token {
+		tokens := lexLoosely(statement)
+		return tokens[max(slices.IndexFunc(tokens, func(t token) bool { return t.is("INTO") }), 0):]
+	}
+	return slices.EqualFunc(body(d.SQL), body(text), func(a, b token) bool { return a.kind == b.kind && a.text == b.text })
+}
+
+// Compile plans the query again.
+func (d Definition) Compile() (*Query, error) {
+	env := Env{Defaults: NewDefaults()}
+	if err := env.Defaults.SetAll(d.Set); err != nil {
+		return nil, err
+	}
+	script, err := env.compile(d.SQL, func(c *compiler) {
+		for _, o := range d.Uses {
+			c.adopt(o)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(script.Queries) != 1 || script.Queries[0].Target == nil {
+		return nil, Place{script: d.SQL}.Mistake("", "a stored query is one INSERT INTO")
+	}
+	q := script.Queries[0]
+	q.Name, q.Definition = d.Name, d
+	return q, nil
+}
+
+// Object returns the stream as it is now.
+func (s *Stream) Object() Object {
+	return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(s.Columns), Implied: s.implied, Inferred: s.inferred, Changes: s.Changes()}
+}
+
+// Declaration returns what CREATE STREAM said, without any columns that were found later.
+func (s *Stream) Declaration() Object {
+	if s.implied || s.inferred {
+		return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(nil)}
+	}
+	return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(s.Columns)}
+}
+
+// Stream reads the object back.
+func (o Object) Stream() (*Stream, error) {
+	var s *Stream
+	_, err := Env{}.compile("", func(c *compiler) { s = c.adopt(o) })
+	return s, err
+}
+
+// adopt adds a stream from outside the script.
+func (c *compiler) adopt(o Object) *Stream {
+	s := o.parse()
+	c.Streams = append(c.Streams, s)
+	return s
+}
+
+func (o Object) parse() *Stream {
+	defer func() {
+		// Its places are not in the script.
+		if cause := recover(); cause != nil {
+			if mistake, ok := cause.(*Error); ok {
+				fail(0, "", "the stored declaration of %s cannot be read: %s", o.Name, mistake.Message)
+			}
+			panic(cause)
+		}
+	}()
+	p := parser{script: o.SQL, tokens: lex(o.SQL)}
+	p.expect("CREATE")
+	p.expect("STREAM")
+	statement := p.createStream()
+	s := statement.stream(NewDefaults().stream)
+	s.settleTopic(statement.name)
+	s.Declared, s.implied, s.inferred, s.changes = !o.Implied, o.Implied, o.Inferred, o.Changes
+	return s
+}
+
+// ddl is a statement that declares the stream with these columns.
+func (s *Stream) ddl(columns []value.Field) string {
+	folded := map[string]int{}
+	for _, f := range columns {
+		folded[strings.ToLower(f.Name)]++
+	}
+	var lines, options []string
+	for _, f := range columns {
+		name := quoteName(f.Name)
+		if folded[strings.ToLower(f.Name)] > 1 {
+			name = quote(f.Name, `"`)
+		}
+		lines = append(lines, "\n  "+name+" "+f.Type.String())
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Options.given)) {
+		if name != "timestamp" || s.Options.Timestamp != "" {
+			options = append(options, name+" = "+quote(s.Options.given[name], "'"))
+		}
+	}
+	text := "CREATE STREAM " + quoteName(s.Name)
+	if len(lines) > 0 {
+		text += " (" + strings.Join(lines, ",") + "\n)"
+	}
+	if len(options) > 0 {
+		text += " WITH (" + strings.Join(options, ", ") + ")"
+	}
+	return text + ";"
+}
+
+func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
+
+func quoteName(name string) string {
+	if name == "" || unicode.IsDigit(rune(name[0])) || spanOf(name, 0, isWordRune) < len(name) {
+		return quote(name, `"`)
+	}
+	return name
+}
