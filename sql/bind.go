@@ -9,8 +9,6 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-var hiddenColumns = []string{"_time", "_timestamp", "_key", "_headers", "_partition", "_offset"}
-
 // binder resolves names and checks types in one clause.
 type binder struct {
 	from    *relation
@@ -30,7 +28,10 @@ func (r *relation) find(name token) *expr.Expr {
 			return b.Expr
 		}
 	}
-	return findOutput(r.columns, name)
+	if e := findOutput(r.columns, name); e != nil {
+		return e
+	}
+	return findOutput(r.hidden, name)
 }
 
 func findOutput(outputs []Output, name token) *expr.Expr {
@@ -99,8 +100,8 @@ func (b *binder) column(n *node) *expr.Expr {
 	switch {
 	case name.is("window_start", "window_end"):
 		fail(name.at, windowHint, "%s needs a window", name)
-	case name.is(hiddenColumns...):
-		unsupported(name.at, "the hidden column "+name.text)
+	case isHidden(name):
+		fix = "It belongs to a record, and these rows are aggregates. Select an aggregate of it in the subquery."
 	case name.is("ALL") && b.clause == "GROUP BY":
 		fail(name.at, "List the columns.", "GROUP BY ALL is not supported yet")
 	case slices.ContainsFunc(b.items, func(item selectItem) bool { return name.matches(item.alias.text) }):

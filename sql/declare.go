@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -69,4 +70,9 @@ func (s *Stream) column(name string, at int) value.Field {
 		fail(at, columnHint(name, names), "stream %s has no column %q", s.Name, name)
 	}
 	return s.Columns[i]
+}
+
+func (s *Stream) timeColumn(name string, _ int) *expr.Expr {
+	columns, _ := s.inputs()
+	return columns[findField(s.Columns, name)].Expr
 }

@@ -140,7 +140,7 @@ func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 		{"COALESCE", "SELECT COALESCE(a, 0) FROM s"}, {"MEDIAN", "SELECT MEDIAN(a) FROM s"}, {"FILTER", "SELECT COUNT(*) FILTER (WHERE ok) FROM s"},
 		{"OVER", "SELECT SUM(a) OVER (ORDER BY ts) FROM s"}, {"SUM(DISTINCT", "SELECT SUM(DISTINCT a) FROM s"},
 		{"subquery", "SELECT a FROM s WHERE a IN (SELECT b FROM s)"}, {"subquery", "SELECT a FROM s WHERE EXISTS (SELECT b FROM s)"},
-		{"inside", "SELECT word.x FROM s"}, {"inside", "SELECT word[1] FROM s"}, {"_offset", "SELECT _offset FROM s"},
+		{"inside", "SELECT word.x FROM s"}, {"inside", "SELECT word[1] FROM s"},
 		{"SESSION", over("SESSION 30 SECONDS")}, {"ROWS", over("WINDOW 100 ROWS")}, {"ROWS", over("WINDOW '100 rows'")},
 		{"MONTHS", over("WINDOW '1 month'")}, {"WEEKS", over("WINDOW 1w")}, {"TIME ZONE", over("WINDOW 1 DAY, TIME ZONE 'UTC'")},
 		{"OFFSET", over("WINDOW 1 DAY, OFFSET 6 HOURS")}, {"FILL", over("WINDOW 1 DAY, FILL 1 DAY")}, {"no aggregate", "SELECT a FROM s OVER (WINDOW 1 DAY)"},

@@ -16,7 +16,7 @@ func (q *Query) Explain() string {
 	}
 	fmt.Fprintf(&b, "query %s\n", q.Name)
 	line("read", "topic %s, as JSON", q.Source.Options.Topic)
-	line("decode", "%s", cmp.Or(list(q.Reads, func(f value.Field) string { return f.Name + " " + f.Type.String() }), "no columns"))
+	line("decode", "%s", cmp.Or(list(q.Reads, func(f Read) string { return f.Name + " " + f.Type.String() }), "no columns"))
 	line("time", "%s", q.explainTime())
 	for _, a := range q.Aggregations {
 		if a.Filter != nil {

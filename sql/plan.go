@@ -60,7 +60,7 @@ type Query struct {
 
 	Source *Stream
 	// Reads are the source's columns that the query uses, which the first step's inputs index.
-	Reads []value.Field
+	Reads []Read
 	// TimeColumn is the event time's place in Reads, or -1 if the source has no timestamp option.
 	TimeColumn int
 

@@ -29,6 +29,7 @@ type relation struct {
 	aggregations []*Aggregation
 	filter       *expr.Expr
 	columns      []Output
+	hidden       []Output
 	// window is the windows that the rows are in. It is Inherited once they have been aggregated.
 	window   *Window
 	windowAt int
@@ -71,9 +72,7 @@ func (c *compiler) from(item fromItem) *relation {
 		r.name = token{}
 	} else {
 		r = &relation{source: c.source(item.stream), name: item.stream, terms: &c.terms}
-		for i, f := range r.source.Columns {
-			r.columns = append(r.columns, Output{f.Name, expr.NewInput(i, f.Name, f.Type)})
-		}
+		r.columns, r.hidden = r.source.inputs()
 	}
 	if item.alias.kind != endToken {
 		r.name = item.alias
@@ -85,6 +84,9 @@ func (c *compiler) from(item fromItem) *relation {
 		r.filter = r.resolve(r.filter)
 		for i, column := range r.columns {
 			r.columns[i].Expr = r.resolve(column.Expr)
+		}
+		for i, column := range r.hidden {
+			r.hidden[i].Expr = r.resolve(column.Expr)
 		}
 		r.window, r.windowAt = w.window(), w.at
 	}
@@ -105,6 +107,7 @@ func (c *compiler) selection(s *selectStatement) *relation {
 	b := &binder{from: &input, clause: "SELECT"}
 	if s.aggregates() {
 		b.group = r.aggregate(s, &input)
+		r.hidden = aggregatedHidden(r.window)
 	}
 	r.columns = nil
 	for _, item := range s.items {

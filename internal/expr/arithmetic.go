@@ -8,52 +8,84 @@ import (
 )
 
 func (ev *Evaluator) overflow(f *Frame, row int32) {
-	ev.out.Null[row] = true
-	f.Failures = append(f.Failures, value.Failure{Row: row, Err: fmt.Errorf("%s is outside the range of %s", ev.expr, ev.expr.Type)})
+	ev.fail(f, row, fmt.Errorf("%s is outside the range of %s", ev.describe(), ev.expr.Type))
 }
 
 func (ev *Evaluator) negate(f *Frame, a *value.Column, rows []int32) {
 	out := &ev.out
 	for _, r := range rows {
-		switch {
+		switch out.Copy(int(r), a, int(r)); {
 		case a.Null[r]:
-			out.Null[r] = true
-		case a.Type == value.Double:
-			out.SetFloat(int(r), -a.Floats[r])
+		case a.HoldsFloat(int(r)):
+			out.Floats[r] = -a.Floats[r]
+		case a.Type.Kind() == value.DecimalKind:
+			out.Decimals[r] = a.Decimals[r].Neg()
 		case a.Ints[r] == math.MinInt64:
 			ev.overflow(f, r)
 		default:
-			out.SetInt(int(r), -a.Ints[r])
+			out.Ints[r] = -a.Ints[r]
 		}
 	}
 }
 
-func asFloat(c *value.Column, row int32) float64 {
-	if c.Type == value.Double {
-		return c.Floats[row]
-	}
-	return float64(c.Ints[row])
-}
+func (op Op) divides() bool { return op == Divide || op == IntDivide || op == Modulo }
 
 func (ev *Evaluator) arithmetic(f *Frame, a, b *value.Column, rows []int32) {
 	out, op := &ev.out, ev.expr.Op
-	divides := op == Divide || op == IntDivide || op == Modulo
-	integers := a.Type != value.Double && b.Type != value.Double && op != Divide
+	switch out.Type.Kind() {
+	case value.DecimalKind:
+		ev.decimalArithmetic(f, a, b, rows)
+		return
+	case value.TimestampKind, value.IntervalKind:
+		ev.timeArithmetic(f, a, b, rows)
+		return
+	}
+	divides, varies := op.divides(), out.Type == value.Number
+	integers := out.Type == value.Bigint && a.Type == value.Bigint && b.Type == value.Bigint
+	mayBeIntegers := out.Type != value.Double && a.Type.Kind() != value.DecimalKind && b.Type.Kind() != value.DecimalKind
 	for _, r := range rows {
-		if out.Null[r] = a.Null[r] || b.Null[r] || divides && asFloat(b, r) == 0; out.Null[r] {
+		row := int(r)
+		if out.Null[r] = a.Null[r] || b.Null[r] || divides && b.Float(row) == 0; out.Null[r] {
+			continue
+		}
+		ok, whole := false, integers || mayBeIntegers && !a.HoldsFloat(row) && !b.HoldsFloat(row)
+		switch {
+		case whole:
+			out.Ints[r], ok = applyInts(op, a.Ints[r], b.Ints[r])
+		case op == IntDivide:
+			out.Ints[r], ok = value.WholeFloat(math.Trunc(a.Float(row) / b.Float(row)))
+		default:
+			out.Floats[r], ok = applyFloats(op, a.Float(row), b.Float(row))
+		}
+		if varies {
+			out.IsFloat[r] = !whole
+		}
+		if !ok {
+			ev.overflow(f, r)
+		}
+	}
+}
+
+// timeArithmetic adds and subtracts times and intervals, and scales an interval, which is on the left.
+func (ev *Evaluator) timeArithmetic(f *Frame, a, b *value.Column, rows []int32) {
+	out, op := &ev.out, ev.expr.Op
+	least, most := int64(-value.MaxInterval), int64(value.MaxInterval)
+	if out.Type == value.Timestamp {
+		least, most = value.MinTime, value.MaxTime
+	}
+	for _, r := range rows {
+		if out.Null[r] = a.Null[r] || b.Null[r] || op == Divide && b.Float(int(r)) == 0; out.Null[r] {
 			continue
 		}
 		var ok bool
-		switch {
-		case integers:
+		if op == Add || op == Subtract {
 			out.Ints[r], ok = applyInts(op, a.Ints[r], b.Ints[r])
-		case op == IntDivide:
-			q := math.Trunc(asFloat(a, r) / asFloat(b, r))
-			out.Ints[r], ok = int64(q), q >= -(1<<63) && q < 1<<63
-		default:
-			out.Floats[r], ok = applyFloats(op, asFloat(a, r), asFloat(b, r))
+		} else {
+			scaled, _ := applyFloats(op, float64(a.Ints[r]), b.Float(int(r)))
+			out.Ints[r], ok = value.WholeFloat(math.Round(scaled))
 		}
-		if !ok {
+		// The bounds of a window at the edge of the range are already outside it.
+		if !ok || out.Ints[r] < min(least, a.Ints[r]) || out.Ints[r] > max(most, a.Ints[r]) {
 			ev.overflow(f, r)
 		}
 	}

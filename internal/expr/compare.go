@@ -1,6 +1,9 @@
 package expr
 
 import (
+	"bytes"
+	"cmp"
+
 	"github.com/weir/weir/internal/value"
 )
 
@@ -12,8 +15,14 @@ var outcomes = [...][3]int64{
 
 func (ev *Evaluator) comparison(a, b *value.Column, rows []int32) {
 	out, outcome := &ev.out, outcomes[ev.expr.Op]
+	integers := a.Type == b.Type && (a.Type == value.Bigint || a.Type == value.Timestamp)
+	texts := a.Type == value.String
 	for _, r := range rows {
 		switch {
+		case integers && !a.Null[r] && !b.Null[r]:
+			out.SetInt(int(r), outcome[cmp.Compare(a.Ints[r], b.Ints[r])+1])
+		case texts && !a.Null[r] && !b.Null[r]:
+			out.SetInt(int(r), outcome[bytes.Compare(a.Text(int(r)), b.Text(int(r)))+1])
 		case !a.Null[r] && !b.Null[r]:
 			out.SetInt(int(r), outcome[compare(a, b, int(r))+1])
 		case ev.expr.Op == Distinct:
@@ -36,6 +45,9 @@ type constantSet struct {
 func splitConstants(args []*Expr) (*constantSet, []*Expr) {
 	set, rest := &constantSet{keys: map[string]bool{}}, []*Expr{args[0]}
 	for _, a := range args[1:] {
+		if a.Op == Constant && args[0].Type == value.Number && (a.Type == value.Bigint || a.Type == value.Double) {
+			a, _ = Fold(New(Cast, value.Number, a))
+		}
 		if a.Op == Constant && a.Type == args[0].Type && !a.Value.Null[0] {
 			set.keys[string(value.AppendKey(nil, []*value.Column{&a.Value}, 0))] = true
 		} else {

@@ -6,22 +6,28 @@ import "github.com/weir/weir/internal/value"
 type Frame struct {
 	Columns []*value.Column
 	Len     int
-	// Failures collects the rows that overflowed, whose results are NULL. A row may appear twice.
+	// Now is what NOW() gives.
+	Now int64
+	// Failures collects the rows that failed, whose results are NULL. A row may appear twice.
 	Failures []value.Failure
 }
 
 // Evaluator computes one expression. It owns its result, so each thread needs its own.
 type Evaluator struct {
-	expr      *Expr
-	args      []*Evaluator
-	out       value.Column
-	undecided []int32
-	constants *constantSet
+	expr             *Expr
+	args             []*Evaluator
+	out              value.Column
+	undecided, taken []int32
+	kernel           Kernel
+	operands         Operands
+	wide             *wide
+	text             string
+	constants        *constantSet
 }
 
 // NewEvaluator prepares e.
 func NewEvaluator(e *Expr) *Evaluator {
-	ev := &Evaluator{expr: e}
+	ev := &Evaluator{expr: e, kernel: newKernel(e)}
 	args := e.Args
 	if e.Op == In {
 		ev.constants, args = splitConstants(args)
@@ -43,7 +49,22 @@ func (ev *Evaluator) Eval(f *Frame, rows []int32) *value.Column {
 		return ev.repeat(f.Len)
 	}
 	out.Reset(e.Type, f.Len)
-	a := ev.args[0].Eval(f, rows)
+	switch {
+	case len(rows) == 0:
+	case ev.kernel != nil:
+		ev.call(f, rows)
+	case e.Op == Case:
+		ev.choose(f, rows)
+	case e.Op == Coalesce:
+		ev.coalesce(f, rows)
+	default:
+		ev.operate(f, rows)
+	}
+	return out
+}
+
+func (ev *Evaluator) operate(f *Frame, rows []int32) {
+	e, out, a := ev.expr, &ev.out, ev.args[0].Eval(f, rows)
 	switch e.Op {
 	case IsNull:
 		for _, r := range rows {
@@ -59,14 +80,11 @@ func (ev *Evaluator) Eval(f *Frame, rows []int32) *value.Column {
 		ev.logic(f, a, rows)
 	case In:
 		ev.in(f, a, rows)
-	case Concat:
-		ev.concat(a, ev.args[1].Eval(f, rows), rows)
 	case Add, Subtract, Multiply, Divide, IntDivide, Modulo:
 		ev.arithmetic(f, a, ev.args[1].Eval(f, rows), rows)
 	default:
 		ev.comparison(a, ev.args[1].Eval(f, rows), rows)
 	}
-	return out
 }
 
 func (ev *Evaluator) repeat(n int) *value.Column {
@@ -110,13 +128,12 @@ func (ev *Evaluator) logic(f *Frame, a *value.Column, rows []int32) {
 	}
 }
 
-func (ev *Evaluator) concat(a, b *value.Column, rows []int32) {
-	out := &ev.out
-	for _, r := range rows {
-		if out.Null[r] = a.Null[r] || b.Null[r]; !out.Null[r] {
-			start := len(out.Bytes)
-			out.Bytes = b.AppendText(a.AppendText(out.Bytes, int(r)), int(r))
-			out.SealText(int(r), start)
-		}
+// Fold computes an expression that has no Input.
+func Fold(e *Expr) (*Expr, error) {
+	f, folded := Frame{Len: 1}, NewConstant(e.Type)
+	if folded.Value.Copy(0, NewEvaluator(e).Eval(&f, []int32{0}), 0); len(f.Failures) > 0 {
+		return nil, f.Failures[0].Err
 	}
+	folded.Size = TextSize(value.View(folded.Value.Bytes))
+	return folded, nil
 }

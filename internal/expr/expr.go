@@ -2,9 +2,6 @@
 package expr
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/weir/weir/internal/value"
 )
 
@@ -35,25 +32,38 @@ const (
 	Not
 	IsNull
 	In
+	Cast
+	TryCast
+	Convert // a cast that nobody wrote, and so one that fails rather than lose anything
+	Case    // each condition and its result, and then the ELSE
+	Coalesce
+	Field   // of a STRUCT; or the member of that name, or else one that differs only in case
+	Member  // of exactly that name
+	Element // from 1
+	Call
 )
 
 var symbols = [...]string{
 	Negate: "-", Add: "+", Subtract: "-", Multiply: "*", Divide: "/", IntDivide: "DIV", Modulo: "%", Concat: "||",
 	Equal: "=", NotEqual: "<>", Less: "<", LessOrEqual: "<=", Greater: ">", GreaterOrEqual: ">=",
 	Distinct: "IS DISTINCT FROM", And: "AND", Or: "OR", Not: "NOT", IsNull: "IS NULL", In: "IN",
+	Cast: "CAST", TryCast: "TRY_CAST", Convert: "CONVERT", Case: "CASE", Coalesce: "COALESCE", Field: ".", Member: "[]", Element: "[]", Call: "()",
 }
 
 func (op Op) String() string { return symbols[op] }
 
 // Expr is an immutable, type-checked expression. Subtrees may be shared.
 type Expr struct {
-	Op    Op
-	Type  value.Type
-	Args  []*Expr
-	Index int          // of an Input's column
-	Name  string       // of an Input
-	Value value.Column // a Constant's one row
-	Size  int          // nodes, counting a shared subtree each time, and long text as several
+	Op       Op
+	Type     value.Type
+	Args     []*Expr
+	Index    int          // of an Input's column
+	Name     string       // of an Input
+	Value    value.Column // a Constant's one row
+	Function *Function    // of a Call
+	// Written is a DOUBLE Constant as the script has it, so that it can become a DECIMAL with nothing lost.
+	Written string
+	Size    int // nodes, counting a shared subtree each time, and long text as several
 }
 
 // NewInput refers to a column of the rows being evaluated.
@@ -70,6 +80,29 @@ func NewConstant(t value.Type) *Expr {
 	e.Value.Reset(t, 1)
 	e.Value.Null[0] = true
 	return e
+}
+
+// NewInt returns a constant BIGINT, TIMESTAMP or INTERVAL.
+func NewInt(t value.Type, n int64) *Expr {
+	e := NewConstant(t)
+	e.Value.SetInt(0, n)
+	return e
+}
+
+// NewString returns a constant STRING.
+func NewString(text string) *Expr {
+	e := NewConstant(value.String)
+	e.Value.SetText(0, []byte(text))
+	e.Size = TextSize(text)
+	return e
+}
+
+// Text returns the value of a constant STRING that is not NULL.
+func (e *Expr) Text() (text string, ok bool) {
+	if e.Op != Constant || e.Type != value.String || e.Value.Null[0] {
+		return "", false
+	}
+	return string(e.Value.Text(0)), true
 }
 
 // New applies op to arguments whose types the caller has checked.
@@ -89,11 +122,17 @@ func (e *Expr) Rewrite(replace func(input *Expr) *Expr) *Expr {
 	case e.Op == Input:
 		return replace(e)
 	}
+	return e.withArgs(func(a *Expr) *Expr { return a.Rewrite(replace) })
+}
+
+func (e *Expr) withArgs(replace func(*Expr) *Expr) *Expr {
 	args := make([]*Expr, len(e.Args))
 	for i, a := range e.Args {
-		args[i] = a.Rewrite(replace)
+		args[i] = replace(a)
 	}
-	return New(e.Op, e.Type, args...)
+	rewritten := New(e.Op, e.Type, args...)
+	rewritten.Function = e.Function
+	return rewritten
 }
 
 // Uses reports whether any Input of e matches.
@@ -107,65 +146,4 @@ func (e *Expr) Uses(match func(input *Expr) bool) bool {
 		}
 	}
 	return false
-}
-
-// Identity is equal for two expressions over the same rows only if they compute the same thing.
-// Their Strings can be equal by accident, since two columns can have one name.
-func (e *Expr) Identity() string {
-	return e.Rewrite(func(in *Expr) *Expr { return NewInput(in.Index, "$"+strconv.Itoa(in.Index), in.Type) }).String()
-}
-
-// String is the expression as canonical SQL. Stored state is identified by it.
-func (e *Expr) String() string {
-	var b strings.Builder
-	e.write(&b, false)
-	return b.String()
-}
-
-func (e *Expr) write(b *strings.Builder, nested bool) {
-	switch e.Op {
-	case Input:
-		b.WriteString(e.Name)
-		return
-	case Constant:
-		b.WriteString(e.literal())
-		return
-	}
-	if nested {
-		b.WriteByte('(')
-		defer b.WriteByte(')')
-	}
-	if e.Op == Not || e.Op == Negate {
-		b.WriteString(e.Op.String() + " ")
-		e.Args[0].write(b, true)
-		return
-	}
-	e.Args[0].write(b, true)
-	b.WriteString(" " + e.Op.String())
-	separator := " "
-	if e.Op == In {
-		separator = " ("
-		defer b.WriteByte(')')
-	}
-	for _, a := range e.Args[1:] {
-		b.WriteString(separator)
-		a.write(b, true)
-		separator = ", "
-	}
-}
-
-func (e *Expr) literal() string {
-	if e.Value.Null[0] {
-		return "NULL"
-	}
-	text := string(e.Value.AppendText(nil, 0))
-	switch {
-	case e.Type == value.String:
-		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	case e.Type == value.Timestamp:
-		return "TIMESTAMP '" + text + "'"
-	case e.Type == value.Double && !strings.ContainsAny(text, ".e"):
-		return text + ".0"
-	}
-	return text
 }

@@ -65,7 +65,10 @@ func (v *Converter) Convert(raw []byte, c *value.Column, row int) (err error) {
 		return nil
 	case v.t.Nested():
 		start := len(c.Bytes)
-		if c.Bytes, err = v.Append(c.Bytes, raw); err != nil {
+		if c.Bytes, err = v.Append(c.Bytes, raw); err == nil {
+			err = value.CheckSize(len(c.Bytes)-start, len(c.Bytes))
+		}
+		if err != nil {
 			c.Bytes = c.Bytes[:start]
 		}
 		c.SealText(row, start)
@@ -76,6 +79,19 @@ func (v *Converter) Convert(raw []byte, c *value.Column, row int) (err error) {
 		raw = Unquote(raw, &v.text)
 	}
 	return c.Parse(row, raw, &v.times)
+}
+
+// SetPart is Convert for a part of a value in normal form, which may be missing.
+func (v *Converter) SetPart(part []byte, c *value.Column, row int) error {
+	switch {
+	case part == nil || part[0] == 'n':
+		c.Null[row] = true
+	case v.t.Nested():
+		c.SetText(row, part)
+	default:
+		return v.Convert(part, c, row)
+	}
+	return nil
 }
 
 // Append writes a value in the normal form of the converter's type.
@@ -93,12 +109,10 @@ func (v *Converter) Append(dst, raw []byte) ([]byte, error) {
 			return dst, fmt.Errorf("%s is not a %s: %w", excerpt(raw), v.t, err)
 		}
 		return v.scalar.AppendJSON(dst, 0), nil
-	case kind == value.ArrayKind && raw[0] != '[':
-		return dst, errNotArray
+	case checkShape(v.t, raw) != nil:
+		return dst, checkShape(v.t, raw)
 	case kind == value.ArrayKind:
 		return v.appendArray(dst, raw)
-	case raw[0] != '{':
-		return dst, errNotObject
 	case kind == value.MapKind:
 		return v.appendMap(dst, raw)
 	}
@@ -114,16 +128,20 @@ func Close(dst []byte, closer byte) []byte {
 }
 
 func (v *Converter) appendArray(dst, raw []byte) (_ []byte, err error) {
+	limit := len(dst) + value.MaxBytes // each {} may become a long STRUCT
 	dst = append(dst, '[')
 	for items := ItemsOf(raw); items.Next(); dst = append(dst, ',') {
 		if dst, err = v.parts[0].Append(dst, items.Value); err != nil {
 			return dst, err
+		} else if len(dst) > limit {
+			return dst, value.ErrTooLong
 		}
 	}
 	return Close(dst, ']'), nil
 }
 
 func (v *Converter) appendMap(dst, raw []byte) (_ []byte, err error) {
+	limit := len(dst) + value.MaxBytes
 	dst, v.written = append(dst, '{'), v.written[:0]
 	for items := ItemsOf(raw); items.Next(); {
 		m := written{start: len(dst)}
@@ -133,6 +151,8 @@ func (v *Converter) appendMap(dst, raw []byte) (_ []byte, err error) {
 		m.nameEnd = len(dst) - 1
 		if dst, err = v.parts[0].Append(append(dst, ':'), items.Value); err != nil {
 			return dst, err
+		} else if len(dst) > limit {
+			return dst, value.ErrTooLong
 		}
 		dst = append(dst, ',')
 		m.end = len(dst)

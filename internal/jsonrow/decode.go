@@ -10,47 +10,39 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// Decoder converts the wanted fields of JSON objects, and checks that the rest is well formed.
+// Decoder converts the wanted parts of JSON objects, and checks that the rest is well formed.
 //
-// It has a general path, and a fast one for a record laid out like the one before (layout.go).
+// It has a general path, and a fast one for an object laid out like the one before (layout.go).
 // A field matches its column exactly, or else ignoring case; of repeated fields the last counts.
 type Decoder struct {
-	fields []value.Field
-	exact  map[string]int
-	times  value.TimeReader
-	// Columns has one column for each field.
+	fields     []value.Field
+	converters []*Converter
+	root       *object
+	// Columns has one column for each part that is wanted.
 	Columns []value.Column
 
-	converters []*Converter
-	layout     layout
-	members    []member
-	matches    []match
-	text       []byte
-}
-
-// member is one name and value of the record being decoded.
-type member struct {
-	start, end int // of the value
-	field      int // -1 if unwanted
-}
-
-type match struct {
-	member int // -1 if the field is missing
-	exact  bool
+	text []byte
 }
 
 // NewDecoder returns a decoder of the fields. Names in others are declared columns that are not
 // wanted, which keeps them from matching a wanted one that differs only in case.
 func NewDecoder(fields []value.Field, others []string, times value.TimeReader) *Decoder {
-	d := &Decoder{
-		fields: fields, exact: map[string]int{}, times: times,
-		Columns: make([]value.Column, len(fields)), matches: make([]match, len(fields)),
+	declared, parts := fields[:len(fields):len(fields)], make([]Part, len(fields))
+	for i, f := range fields {
+		parts[i] = Part{f, []Step{{Name: f.Name}}}
 	}
 	for _, name := range others {
-		d.exact[name] = -1
+		declared = append(declared, value.Field{Name: name})
 	}
-	for i, f := range fields {
-		d.exact[f.Name], d.converters = i, append(d.converters, NewConverter(f.Type, times))
+	return NewPartDecoder(declared, parts, times)
+}
+
+// NewPartDecoder returns a decoder of some parts of records that have the declared columns.
+func NewPartDecoder(declared []value.Field, parts []Part, times value.TimeReader) *Decoder {
+	d := &Decoder{root: newObject(declared, 1), Columns: make([]value.Column, len(parts))}
+	for i, p := range parts {
+		d.fields, d.converters = append(d.fields, p.Field), append(d.converters, NewConverter(p.Type, times))
+		d.root.want(p.Path, i)
 	}
 	return d
 }
@@ -71,31 +63,11 @@ func (d *Decoder) Decode(record []byte, row int) error {
 	return d.decodeAny(record, row)
 }
 
-func (d *Decoder) decodeAny(record []byte, row int) error {
-	if err := d.findMembers(record); err != nil {
-		return err
-	}
-	for i, m := range d.matches {
-		if m.member < 0 {
-			d.Columns[i].Null[row] = true
-			continue
-		}
-		wanted := &d.members[m.member]
-		wanted.field = i
-		raw := record[wanted.start:wanted.end]
-		if err := d.converters[i].Convert(raw, &d.Columns[i], row); err != nil {
-			return fmt.Errorf("column %s: %s is not a %s: %w", d.fields[i].Name, excerpt(raw), d.fields[i].Type, err)
-		}
-	}
-	d.layout.learn(record, d.members, d.matches)
-	return nil
+func (d *Decoder) decodeByLayout(record []byte, row int) bool {
+	return d.followLayout(d.root, record, 0, row) == len(record)
 }
 
-func (d *Decoder) findMembers(b []byte) error {
-	d.members = d.members[:0]
-	for i := range d.matches {
-		d.matches[i] = match{member: -1}
-	}
+func (d *Decoder) decodeAny(b []byte, row int) error {
 	at := 0
 	if bytes.HasPrefix(b, []byte("\ufeff")) {
 		at = len("\ufeff")
@@ -103,46 +75,109 @@ func (d *Decoder) findMembers(b []byte) error {
 	if at = skipSpace(b, at); !isAt(b, at, '{') {
 		return notAnObject(b[at:])
 	}
+	end := d.findMembers(d.root, b, at)
+	if end < 0 {
+		return syntaxError(b, ^end)
+	}
+	if end = skipSpace(b, end); end < len(b) {
+		return syntaxError(b, end)
+	}
+	return d.takeMembers(d.root, b, 0, len(b), row)
+}
+
+// findMembers scans the object that starts at a position, and notes which member each target gets.
+func (d *Decoder) findMembers(o *object, b []byte, at int) (end int) {
+	o.members = o.members[:0]
+	for _, t := range o.wanted {
+		t.member, t.exact = -1, false
+	}
 	at = skipSpace(b, at+1)
 	for more := !isAt(b, at, '}'); more; {
 		nameEnd, start := skipKey(b, at)
 		if start < 0 {
-			return syntaxError(b, ^start)
+			return start
 		}
-		end := skipValue(b, start, 1)
-		if end < 0 {
-			return syntaxError(b, ^end)
+		if end = skipValue(b, start, o.depth); end < 0 {
+			return end
 		}
-		d.matchName(b[at:nameEnd])
-		d.members = append(d.members, member{start, end, -1})
+		o.match(Unquote(b[at:nameEnd], &d.text))
+		o.members = append(o.members, member{start: start, end: end})
 		at = skipSpace(b, end)
 		if more = isAt(b, at, ','); more {
 			at = skipSpace(b, at+1)
 		}
 	}
 	if !isAt(b, at, '}') {
-		return syntaxError(b, at)
+		return ^at
 	}
-	if at = skipSpace(b, at+1); at < len(b) {
-		return syntaxError(b, at)
+	return at + 1
+}
+
+// takeMembers converts what findMembers found, and learns the layout of the text from start to end.
+func (d *Decoder) takeMembers(o *object, b []byte, start, end, row int) error {
+	for _, t := range o.wanted {
+		if t.member < 0 {
+			d.setNull(t.within, row)
+			continue
+		}
+		m := &o.members[t.member]
+		m.target = t
+		if err := d.take(t, b[m.start:m.end], row); err != nil {
+			return err
+		}
+	}
+	o.layout.learn(o, b, start, end)
+	return nil
+}
+
+func (d *Decoder) setNull(columns []int, row int) {
+	for _, c := range columns {
+		d.Columns[c].Null[row] = true
+	}
+}
+
+// take converts all that is wanted of a well-formed value.
+func (d *Decoder) take(t *target, raw []byte, row int) error {
+	d.setNull(t.within, row)
+	for _, c := range t.whole {
+		if err := d.converters[c].Convert(raw, &d.Columns[c], row); err != nil {
+			return fmt.Errorf("column %s: %s is not a %s: %w", d.fields[c].Name, excerpt(raw), d.fields[c].Type, err)
+		}
+	}
+	if len(t.whole) == len(t.within) || raw[0] == 'n' {
+		return nil
+	}
+	if err := checkShape(t.declared, raw); err != nil {
+		return fmt.Errorf("column %s: %s cannot hold it: %w", d.fields[t.within[0]].Name, excerpt(raw), err)
+	}
+	if raw[0] == '{' {
+		for _, o := range t.objects {
+			if err := d.takeMembers(o, raw, 0, d.findMembers(o, raw, 0), row); err != nil {
+				return err
+			}
+		}
+	}
+	for _, e := range t.elements {
+		if item := Element(raw, int64(e.index)); item != nil {
+			if err := d.take(e.target, item, row); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
 
-func (d *Decoder) matchName(quoted []byte) {
-	d.text = appendUnquoted(d.text[:0], quoted)
-	if i, ok := d.exact[string(d.text)]; ok {
-		if i >= 0 {
-			d.matches[i] = match{len(d.members), true}
-		}
-		return
+// Check returns the JSON value that text holds, without the space around it.
+func Check(text []byte) ([]byte, error) {
+	start := skipSpace(text, 0)
+	end := skipValue(text, start, 0)
+	if end < 0 {
+		return nil, syntaxError(text, ^end)
 	}
-	for i, f := range d.fields {
-		if len(f.Name) == len(d.text) && !d.matches[i].exact && strings.EqualFold(f.Name, string(d.text)) {
-			d.matches[i] = match{member: len(d.members)}
-			return
-		}
+	if rest := skipSpace(text, end); rest < len(text) {
+		return nil, syntaxError(text, rest)
 	}
+	return text[start:end], nil
 }
 
 func notAnObject(b []byte) error {

@@ -2,7 +2,8 @@ package jsonrow
 
 import (
 	"bytes"
-	"strings"
+
+	"github.com/weir/weir/internal/value"
 )
 
 // Items is a cursor over the elements or the members of a well-formed array or object.
@@ -74,9 +75,47 @@ func (n *names) find(name []byte) (i int, exact bool) {
 		return i, true
 	}
 	for i, known := range n.all {
-		if len(known) == len(name) && strings.EqualFold(known, string(name)) {
+		if sameButForCase(known, name) {
 			return i, false
 		}
 	}
 	return -1, false
+}
+
+// Element returns an array's element, counting from 1, or from -1 at the end. It is nil if there is none.
+func Element(text []byte, index int64) []byte {
+	if text[0] != '[' {
+		return nil
+	}
+	if index < 0 {
+		index += Count(text) + 1
+	}
+	for items := ItemsOf(text); index > 0 && items.Next(); index-- {
+		if index == 1 {
+			return items.Value
+		}
+	}
+	return nil
+}
+
+// Count is the number of items in a value.
+func Count(text []byte) (n int64) {
+	for items := ItemsOf(text); items.Next(); {
+		n++
+	}
+	return n
+}
+
+// Member returns the member of that name from an object in normal form, or nil.
+// Unless exact is set, one that differs only in case will do.
+func Member(text, name []byte, exact bool, scratch *[]byte) (found []byte) {
+	for items := ItemsOf(text); text[0] == '{' && items.Next(); {
+		switch own := Unquote(items.Name, scratch); {
+		case bytes.Equal(own, name):
+			return items.Value
+		case !exact && sameButForCase(value.View(name), own):
+			found = items.Value
+		}
+	}
+	return found
 }

@@ -7,87 +7,112 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// layout is the last record with its values cut out. A producer writes every record the same
+// layout is the last object with its values cut out. A producer writes every record the same
 // way, so comparing the text between values replaces parsing and looking up the names.
+// Each nested object that is read into has a layout of its own.
 type layout struct {
 	steps   []step // one for each value, and one for the closing brace
 	text    []byte
 	missing []int
 }
 
-// step is the text before a value, and the field that the value belongs to.
+// step is the text before a value, and the column that the value belongs to.
 type step struct {
 	words, masks [2]uint64 // the first 16 bytes
 	start, size  int
 	field        int
+	target       *target
 }
 
-const endOfRecord = -2
+// What a step has in place of a column.
+const (
+	unwanted    = -1
+	endOfObject = -2
+	inParts     = -3 // the value goes to several columns, or only parts of it do
+)
 
-func (l *layout) learn(record []byte, members []member, matches []match) {
+func (l *layout) learn(o *object, b []byte, at, end int) {
 	l.steps, l.text, l.missing = l.steps[:0], l.text[:0], l.missing[:0]
-	at := 0
-	for _, m := range members {
-		l.add(record[at:m.start], m.field)
+	for _, m := range o.members {
+		field := inParts
+		if t := m.target; t == nil {
+			field = unwanted
+		} else if len(t.within) == 1 && len(t.whole) == 1 {
+			field = t.whole[0]
+		}
+		l.add(b[at:m.start], field, m.target)
 		at = m.end
 	}
-	l.add(record[at:], endOfRecord)
-	for field, m := range matches {
-		if m.member < 0 {
-			l.missing = append(l.missing, field)
+	l.add(b[at:end], endOfObject, nil)
+	for _, t := range o.wanted {
+		if t.member < 0 {
+			l.missing = append(l.missing, t.within...)
 		}
 	}
 }
 
-func (l *layout) add(text []byte, field int) {
+func (l *layout) add(text []byte, field int, t *target) {
 	var padded [16]byte
 	n := copy(padded[:], text)
 	l.steps = append(l.steps, step{
 		words: [2]uint64{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])},
 		masks: [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1},
-		start: len(l.text), size: len(text), field: field,
+		start: len(l.text), size: len(text), field: field, target: t,
 	})
 	l.text = append(l.text, text...)
 }
 
-// decodeByLayout reports false for any surprise, leaving the verdict to the general path.
-func (d *Decoder) decodeByLayout(b []byte, row int) bool {
-	l, at := &d.layout, 0
+// followLayout returns where the object ends, or -1 for any surprise, leaving the verdict to the general path.
+func (d *Decoder) followLayout(o *object, b []byte, at, row int) int {
+	l := &o.layout
 	padded := b[:cap(b)] // whole words are read past the end; positions are checked against b
 	for i := range l.steps {
 		s := &l.steps[i]
 		if s.size > len(b)-at {
-			return false
+			return -1
 		}
 		if s.size <= 16 && at+16 <= len(padded) {
 			next := padded[at : at+16]
 			if (binary.LittleEndian.Uint64(next)^s.words[0])&s.masks[0]|(binary.LittleEndian.Uint64(next[8:])^s.words[1])&s.masks[1] != 0 {
-				return false
+				return -1
 			}
 		} else if string(b[at:at+s.size]) != string(l.text[s.start:s.start+s.size]) {
-			return false
+			return -1
 		}
 		at += s.size
 		switch {
 		case s.field >= 0:
-			at = d.decodeValue(b, at, s.field, row)
-		case s.field == endOfRecord:
-			for _, field := range l.missing {
-				d.Columns[field].Null[row] = true
-			}
-			return at == len(b)
+			at = d.decodeValue(b, at, o.depth, s.field, row)
+		case s.field == endOfObject:
+			d.setNull(l.missing, row)
+			return at
+		case s.field == unwanted:
+			at = skipValue(b, at, o.depth)
 		default:
-			at = skipValue(b, at, 1)
+			at = d.decodeParts(s.target, b, at, row)
 		}
 		if at < 0 {
-			return false
+			return -1
 		}
 	}
-	return false
+	return -1
+}
+
+func (d *Decoder) decodeParts(t *target, b []byte, at, row int) int {
+	if len(t.objects) == 1 && len(t.whole)+len(t.elements) == 0 {
+		if end := d.followLayout(t.objects[0], b, at, row); end >= 0 {
+			return end
+		}
+	}
+	end := skipValue(b, at, t.depth)
+	if end < 0 || d.take(t, b[at:end], row) != nil {
+		return -1
+	}
+	return end
 }
 
 // decodeValue converts plain integers and strings as it scans them, and the rest afterwards.
-func (d *Decoder) decodeValue(b []byte, at, field, row int) int {
+func (d *Decoder) decodeValue(b []byte, at, depth, field, row int) int {
 	c, padded := &d.Columns[field], b[:cap(b)]
 	if isAt(b, at, '"') {
 		if end := plainRun(padded, at+1); c.Type == value.String && isAt(b, end, '"') {
@@ -106,13 +131,13 @@ func (d *Decoder) decodeValue(b []byte, at, field, row int) int {
 			c.SetFloat(row, float64(n))
 			return end
 		case value.TimestampKind:
-			if millis, ok := d.times.FromInt(n); ok {
+			if millis, ok := d.converters[field].times.FromInt(n); ok {
 				c.SetInt(row, millis)
 				return end
 			}
 		}
 	}
-	end := skipValue(b, at, 1)
+	end := skipValue(b, at, depth)
 	if end < 0 || d.converters[field].Convert(b[at:end], c, row) != nil {
 		return -1
 	}

@@ -167,7 +167,7 @@ func (x Int128) Float(scale int) float64 {
 		return float64(n) / math.Pow10(scale) // both are exact, so the quotient is rounded once
 	}
 	var text [48]byte
-	f, _ := strconv.ParseFloat(view(x.Append(text[:0], scale)), 64)
+	f, _ := strconv.ParseFloat(View(x.Append(text[:0], scale)), 64)
 	return f
 }
 

@@ -112,7 +112,7 @@ func ParseBigint(text []byte) (int64, error) {
 func ParseDouble(text []byte) (float64, error) {
 	text = bytes.TrimSpace(text)
 	_, plain := parseDecimal(text)
-	f, err := strconv.ParseFloat(view(text), 64)
+	f, err := strconv.ParseFloat(View(text), 64)
 	switch {
 	case plain && err != nil:
 		return 0, ErrOutOfRange

@@ -15,8 +15,8 @@ var (
 	ErrNotBoolean = errors.New("it is neither true nor false")
 )
 
-// view is text as a string, for a callee that does not keep it.
-func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+// View is text as a string, for a callee that does not keep it.
+func View(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 // Parse sets a row of a type that is not nested from plain text, if that loses nothing.
 // After an error the row is unspecified.
@@ -43,7 +43,7 @@ func (c *Column) Parse(row int, text []byte, times *TimeReader) (err error) {
 		c.Ints[row], err = times.Parse(text)
 	case IntervalKind:
 		var months int64
-		if months, c.Ints[row], err = ParseInterval(view(text)); err == nil && months != 0 {
+		if months, c.Ints[row], err = ParseInterval(View(text)); err == nil && months != 0 {
 			err = ErrMonths
 		}
 	default:

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Type is an SQL type: a Kind, followed by its parameters if it has any. Being a string, it can be
@@ -152,8 +154,9 @@ func (t Type) String() string {
 
 // QuoteName puts a name in double quotes, unless it is a plain word.
 func QuoteName(name string) string {
-	plain := name != "" && name[0] > '9' && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+	first, _ := utf8.DecodeRuneInString(name)
+	plain := name != "" && !unicode.IsDigit(first) && !strings.ContainsFunc(name, func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
 	if plain {
 		return name

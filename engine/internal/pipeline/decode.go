@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/lines"
@@ -26,6 +25,7 @@ type worker struct {
 	decoder *jsonrow.Decoder
 	intake  *intake  // if the query aggregates
 	results *results // if it does not
+	hidden  []*hiddenColumn
 	columns []*value.Column
 
 	piece *Piece
@@ -54,14 +54,21 @@ type reject struct {
 
 func (p *Pipeline) newWorker() *worker {
 	q := p.query
-	var others []string
-	for _, f := range q.Source.Columns {
-		if !slices.Contains(q.Reads, f) {
-			others = append(others, f.Name)
+	var parts []jsonrow.Part
+	for _, r := range q.Reads {
+		if r.Hidden == sql.NotHidden {
+			parts = append(parts, r.Part)
 		}
 	}
-	w := &worker{query: q, decoder: jsonrow.NewDecoder(q.Reads, others, q.Source.Options.Times)}
-	w.columns = pointers(nil, w.decoder.Columns)
+	w := &worker{query: q, decoder: jsonrow.NewPartDecoder(q.Source.Columns, parts, q.Source.Options.Times)}
+	for i, r := range q.Reads {
+		if r.Hidden == sql.NotHidden {
+			w.columns = append(w.columns, &w.decoder.Columns[i-len(w.hidden)])
+			continue
+		}
+		h := &hiddenColumn{read: r}
+		w.hidden, w.columns = append(w.hidden, h), append(w.columns, &h.column)
+	}
 	if len(q.Aggregations) > 0 {
 		w.intake = newIntake(q.Aggregations[0])
 	} else {
@@ -104,6 +111,7 @@ func (w *worker) decode(c *Clock) {
 	} else {
 		w.timesFromEnvelope(c)
 	}
+	w.fillHidden()
 	w.track(c)
 }
 
