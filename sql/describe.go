@@ -28,6 +28,7 @@ func (q *Query) Meaning() Meaning {
 	if zone := q.Source.Options.Times.Zone; zone != nil && zone.String() != "UTC" {
 		m["time zone"] = zone.String()
 	}
+	q.Source.Options.addReading(m)
 	for i, a := range q.Aggregations {
 		suffix := ""
 		if i > 0 {

@@ -129,7 +129,7 @@ func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 	over := func(window string) string { return "SELECT COUNT(*) FROM s OVER (" + window + ")" }
 	for _, c := range [][2]string{
 		{"CREATE TABLE", "CREATE TABLE t (a INT, PRIMARY KEY (a))"}, {"CREATE VIEW", "CREATE MATERIALIZED VIEW v AS SELECT a FROM s"},
-		{"avro", "SET format = 'avro'"}, {"time_format", "SET time_format = '%Y'"}, {"state_ttl", "SET state_ttl = '1h'"}, {"shuffle", "SET topology = 'shuffle'"},
+		{"avro", "SET format = 'avro'"}, {"state_ttl", "SET state_ttl = '1h'"}, {"shuffle", "SET topology = 'shuffle'"},
 		{"WITH", "WITH x AS (SELECT a FROM s) SELECT a FROM x"}, {"DISTINCT", "SELECT DISTINCT a FROM s"},
 		{"JOIN", "SELECT * FROM s x LEFT JOIN s y ON x.a = y.a"}, {"JOIN", "SELECT * FROM s, s"}, {"UNION", "SELECT a FROM s UNION ALL SELECT b FROM s"},
 		{"ORDER BY", "SELECT a FROM s ORDER BY a"}, {"QUALIFY", "SELECT a FROM s QUALIFY ok"}, {"GROUP BY ALL", "SELECT a FROM s GROUP BY ALL"},

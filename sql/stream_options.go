@@ -23,6 +23,7 @@ type StreamOptions struct {
 	Key        []string
 	Timestamp  string
 	Times      value.TimeReader
+	File       FileOptions
 	Lateness   int64
 	Idle       int64
 	Quiet      int64
@@ -47,9 +48,11 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 		}
 		return nil
 	},
-	"format": func(_ *StreamOptions, text string) error {
-		return only(text, []string{"json"}, "csv", "avro", "protobuf", "raw")
-	},
+	"format":    func(o *StreamOptions, text string) error { return o.File.setFormat(text) },
+	"delimiter": func(o *StreamOptions, text string) error { return o.File.setDelimiter(text) },
+	"decimal":   func(o *StreamOptions, text string) error { return o.File.setDecimal(text) },
+	"header":    func(o *StreamOptions, text string) error { return o.File.setHeader(text) },
+	"encoding":  func(o *StreamOptions, text string) error { return o.File.setEncoding(text) },
 	"key_format": func(_ *StreamOptions, text string) error {
 		return only(text, []string{"raw"}, "json", "csv", "avro", "protobuf", "int", "long")
 	},
@@ -61,6 +64,10 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 		units := []string{"s", "ms", "us", "ns"}
 		word, err := choose(text, units...)
 		o.Times.Unit = value.Seconds + value.TimeUnit(max(slices.Index(units, word), 0))
+		return err
+	},
+	"time_format": func(o *StreamOptions, text string) (err error) {
+		o.Times.Format, err = value.NewTimeFormat(text)
 		return err
 	},
 	"time_zone": func(o *StreamOptions, text string) (err error) {
@@ -95,4 +102,4 @@ func setStart(o *StreamOptions, text string) error {
 	return nil
 }
 
-var optionsNotBuilt = []string{"time_format", "history", "history_until", "file"}
+var optionsNotBuilt = []string{"history", "history_until", "file"}
