@@ -9,7 +9,7 @@ import (
 // count is COUNT(x), or COUNT(*) if all is set.
 type count struct{ all bool }
 
-func (c count) lift(partials []int64, cells []int32, in *value.Column, rows []int32) {
+func (c count) lift(partials []int64, cells []int32, in arguments, rows []int32) {
 	for i, cell := range cells {
 		if c.all || !in.Null[rows[i]] {
 			partials[cell]++
@@ -20,7 +20,7 @@ func (c count) lift(partials []int64, cells []int32, in *value.Column, rows []in
 func (count) combine(into, from *int64) { *into += *from }
 func (count) invert(into, from *int64)  { *into -= *from }
 
-func (count) lower(p *int64, _ Func, out *value.Column, row int) bool {
+func (count) lower(p *int64, _ *Call, out *value.Column, row int) bool {
 	out.SetInt(row, *p)
 	return true
 }

@@ -7,97 +7,62 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// maxSearched is the most values that a multiset searches in turn. Most panes stay below it,
-// and never pay for a map.
-const maxSearched = 48
-
-// multiset counts, for each value, the partial results combined into it that hold the value.
-type multiset[K comparable] struct {
-	values []K
-	counts []int32
-	index  map[K]int32
-}
-
-func (m *multiset[K]) find(v K) int {
-	if m.index != nil {
-		if i, ok := m.index[v]; ok {
-			return int(i)
-		}
-		return -1
+func distinctBank(arg value.Type) bank {
+	numbers := func(float bool) *inverted[multiset[int64]] {
+		return invertedBank[multiset[int64]](distinctNumber{float: float})
 	}
-	for i, have := range m.values {
-		if have == v {
-			return i
-		}
-	}
-	return -1
-}
-
-func (m *multiset[K]) insert(v K, count int32) {
-	if m.values == nil {
-		m.values, m.counts = make([]K, 0, 4), make([]int32, 0, 4)
-	}
-	m.values, m.counts = append(m.values, v), append(m.counts, count)
 	switch {
-	case m.index != nil:
-		m.index[v] = int32(len(m.values) - 1)
-	case len(m.values) > maxSearched:
-		m.index = make(map[K]int32, 2*maxSearched)
-		for i, have := range m.values {
-			m.index[have] = int32(i)
+	case arg.Textual():
+		return invertedBank[multiset[string]](new(distinctText))
+	case arg.Kind() == value.DecimalKind:
+		return invertedBank[multiset[value.Int128]](distinctDecimal{})
+	case arg == value.Number:
+		return &split[multiset[int64], multiset[int64]]{
+			whole: numbers(false), fractions: numbers(true), byValue: true,
+			isEmpty: func(m *multiset[int64]) bool { return len(m.values) == 0 },
+			join: func(whole, fractions *multiset[int64], _ *Call, out *value.Column, row int) bool {
+				out.SetInt(row, int64(len(whole.values)+len(fractions.values)))
+				return true
+			},
 		}
 	}
-}
-
-func (m *multiset[K]) remove(i int) {
-	last := len(m.values) - 1
-	if m.index != nil {
-		m.index[m.values[last]] = int32(i)
-		delete(m.index, m.values[i])
-	}
-	m.values[i], m.counts[i] = m.values[last], m.counts[last]
-	clear(m.values[last:])
-	m.values, m.counts = m.values[:last], m.counts[:last]
+	return numbers(arg == value.Double)
 }
 
 // distinct is the part of COUNT(DISTINCT x) that is the same for every type.
 type distinct[K comparable] struct{}
 
 func (distinct[K]) combine(into, from *multiset[K]) {
-	for i, v := range from.values {
-		if at := into.find(v); at >= 0 {
-			into.counts[at] += from.counts[i]
-		} else {
-			into.insert(v, from.counts[i])
-		}
+	for _, v := range from.values {
+		into.hold(v)
 	}
 }
 
 func (distinct[K]) invert(into, from *multiset[K]) {
-	for i, v := range from.values {
-		at := into.find(v)
-		if into.counts[at] -= from.counts[i]; into.counts[at] == 0 {
-			into.remove(at)
-		}
+	for _, v := range from.values {
+		into.drop(v)
 	}
 }
 
-func (distinct[K]) lower(p *multiset[K], _ Func, out *value.Column, row int) bool {
+func (distinct[K]) lower(p *multiset[K], _ *Call, out *value.Column, row int) bool {
 	out.SetInt(row, int64(len(p.values)))
 	return true
 }
 
-type distinctNumber struct{ distinct[int64] }
+type distinctNumber struct {
+	distinct[int64]
+	float bool
+}
 
-func (distinctNumber) lift(partials []multiset[int64], cells []int32, in *value.Column, rows []int32) {
+func (d distinctNumber) lift(partials []multiset[int64], cells []int32, in arguments, rows []int32) {
 	for i, row := range rows {
-		if m := &partials[cells[i]]; !in.Null[row] && m.find(number(in, row)) < 0 {
-			m.insert(number(in, row), 1)
+		if m := &partials[cells[i]]; !in.Null[row] && m.find(number(in.Column, d.float, row)) < 0 {
+			m.insert(number(in.Column, d.float, row), 1)
 		}
 	}
 }
 
-// Only lifted partial results are stored, and their counts are all 1.
+// A cell's counts mean nothing, and are not stored.
 func (distinctNumber) store(dst []byte, p *multiset[int64]) []byte {
 	dst = binary.AppendVarint(dst, int64(len(p.values)))
 	for _, v := range p.values {
@@ -112,22 +77,55 @@ func (distinctNumber) load(r *reader, p *multiset[int64]) {
 	}
 }
 
-type distinctText struct{ distinct[string] }
+type distinctDecimal struct{ distinct[value.Int128] }
 
-func (distinctText) lift(partials []multiset[string], cells []int32, in *value.Column, rows []int32) {
+func (distinctDecimal) lift(partials []multiset[value.Int128], cells []int32, in arguments, rows []int32) {
+	for i, row := range rows {
+		if m := &partials[cells[i]]; !in.Null[row] && m.find(in.Decimals[row]) < 0 {
+			m.insert(in.Decimals[row], 1)
+		}
+	}
+}
+
+func (distinctDecimal) store(dst []byte, p *multiset[value.Int128]) []byte {
+	dst = binary.AppendVarint(dst, int64(len(p.values)))
+	for _, v := range p.values {
+		dst = appendWide(dst, v)
+	}
+	return dst
+}
+
+func (distinctDecimal) load(r *reader, p *multiset[value.Int128]) {
+	for n := r.int(); n > 0 && !r.bad; n-- {
+		p.insert(r.wide(), 1)
+	}
+}
+
+// distinctText takes strings and nested values.
+type distinctText struct {
+	distinct[string]
+	key []byte // scratch
+}
+
+func (d *distinctText) lift(partials []multiset[string], cells []int32, in arguments, rows []int32) {
+	isJSON := in.Type == value.JSON
 	for i, row := range rows {
 		if in.Null[row] {
 			continue
 		}
-		// The borrowed string is only compared; a copy is what is kept.
 		text := in.Text(int(row))
+		if isJSON { // where 12 and 12.0 are one value
+			d.key = value.AppendKey(d.key[:0], []*value.Column{in.Column}, int(row))
+			text = d.key
+		}
+		// The borrowed string is only compared; a copy is what is kept.
 		if m := &partials[cells[i]]; m.find(unsafe.String(unsafe.SliceData(text), len(text))) < 0 {
 			m.insert(string(text), 1)
 		}
 	}
 }
 
-func (distinctText) store(dst []byte, p *multiset[string]) []byte {
+func (*distinctText) store(dst []byte, p *multiset[string]) []byte {
 	dst = binary.AppendVarint(dst, int64(len(p.values)))
 	for _, v := range p.values {
 		dst = appendText(dst, v)
@@ -135,7 +133,7 @@ func (distinctText) store(dst []byte, p *multiset[string]) []byte {
 	return dst
 }
 
-func (distinctText) load(r *reader, p *multiset[string]) {
+func (*distinctText) load(r *reader, p *multiset[string]) {
 	for n := r.int(); n > 0 && !r.bad; n-- {
 		p.insert(r.text(), 1)
 	}

@@ -11,9 +11,23 @@ type optional[T comparable] struct {
 	present bool
 }
 
-// number is a row of any type but STRING, as an integer that sorts the same way.
-func number(in *value.Column, row int32) int64 {
-	if in.Type == value.Double {
+func extremeBank(arg value.Type, greatest bool) bank {
+	var flip uint64
+	if !greatest {
+		flip = ^flip
+	}
+	switch arg.Kind() {
+	case value.StringKind:
+		return treeBank[optional[string]](extremeText{greatest})
+	case value.NumberKind, value.DecimalKind:
+		return treeBank[wideRank](extremeWide{flip: flip, decimal: arg != value.Number})
+	}
+	return treeBank[rank](extremeNumber{mask: greatestFirst ^ flip, float: arg == value.Double})
+}
+
+// number is a row of Ints or Floats, as an integer that sorts the same way.
+func number(in *value.Column, float bool, row int32) int64 {
+	if float {
 		return value.OrderFloat(in.Floats[row])
 	}
 	return in.Ints[row]
@@ -23,20 +37,20 @@ func number(in *value.Column, row int32) int64 {
 // worse than any. So combining needs no branch, where new cells would make one unpredictable.
 type rank struct{ value, present uint64 }
 
-// The masks that turn a number into its rank, and back.
-const (
-	greatestFirst = 1 << 63
-	leastFirst    = 1<<63 - 1
-)
+// greatestFirst is the mask that turns a number into its rank for MAX, and back. MIN's is its complement.
+const greatestFirst = 1 << 63
 
-// extremeNumber is MIN or MAX of numbers and times.
-type extremeNumber struct{ mask uint64 }
+// extremeNumber is MIN or MAX of a type that fits 64 bits, and so also BOOL_AND or BOOL_OR.
+type extremeNumber struct {
+	mask  uint64
+	float bool
+}
 
-func (e extremeNumber) lift(partials []rank, cells []int32, in *value.Column, rows []int32) {
+func (e extremeNumber) lift(partials []rank, cells []int32, in arguments, rows []int32) {
 	for i, row := range rows {
 		if !in.Null[row] {
 			p := &partials[cells[i]]
-			*p = e.pick(*p, rank{uint64(number(in, row)) ^ e.mask, 1})
+			*p = e.pick(*p, rank{uint64(number(in.Column, e.float, row)) ^ e.mask, 1})
 		}
 	}
 }
@@ -47,8 +61,8 @@ func (extremeNumber) commutes() bool { return true }
 
 func (e extremeNumber) combine(into, from *rank) { *into = e.pick(*into, *from) }
 
-func (e extremeNumber) lower(p *rank, _ Func, out *value.Column, row int) bool {
-	if n := int64(p.value ^ e.mask); out.Type == value.Double {
+func (e extremeNumber) lower(p *rank, _ *Call, out *value.Column, row int) bool {
+	if n := int64(p.value ^ e.mask); e.float {
 		out.Floats[row] = value.UnorderFloat(n)
 	} else {
 		out.Ints[row] = n
@@ -73,7 +87,7 @@ func (e extremeNumber) load(r *reader, p *rank) {
 // extremeText is MIN or MAX of strings, by their bytes.
 type extremeText struct{ greatest bool }
 
-func (e extremeText) lift(partials []optional[string], cells []int32, in *value.Column, rows []int32) {
+func (e extremeText) lift(partials []optional[string], cells []int32, in arguments, rows []int32) {
 	for i, row := range rows {
 		if in.Null[row] {
 			continue
@@ -96,7 +110,7 @@ func (extremeText) commutes() bool { return true }
 
 func (e extremeText) combine(into, from *optional[string]) { *into = e.pick(*into, *from) }
 
-func (extremeText) lower(p *optional[string], _ Func, out *value.Column, row int) bool {
+func (extremeText) lower(p *optional[string], _ *Call, out *value.Column, row int) bool {
 	out.SetText(row, []byte(p.value))
 	out.Null[row] = !p.present
 	return true

@@ -49,8 +49,9 @@ func TestFlatFATKeepsOrder(t *testing.T) {
 }
 
 func TestFlatFATReusesTheFirstSlot(t *testing.T) {
+	const leastFirst = ^uint64(greatestFirst)
 	var tree flatFAT[rank]
-	least, of := extremeNumber{leastFirst}.pick, func(n uint64) rank { return rank{n ^ leastFirst, 1} }
+	least, of := extremeNumber{mask: leastFirst}.pick, func(n uint64) rank { return rank{n ^ leastFirst, 1} }
 	for _, n := range []uint64{4, 7, 3, 2} {
 		tree.insert(tree.count, of(n), least)
 	}

@@ -64,6 +64,28 @@ func toUnits(x float64) *big.Int {
 	return units
 }
 
+// addWide adds a 128-bit integer, in parts that doubles hold exactly.
+func (t *floatTotal) addWide(low uint64, high int64) {
+	if n := int64(low); high == n>>63 && -1<<53 <= n && n <= 1<<53 {
+		t.add(float64(n))
+		return
+	}
+	t.add(float64(high>>32) * 0x1p96)
+	t.add(float64(uint32(high)) * 0x1p64)
+	t.add(float64(low>>32) * 0x1p32)
+	t.add(float64(uint32(low)))
+}
+
+// exact is the sum of the finite values.
+func (t *floatTotal) exact() *big.Float {
+	units := toUnits(t.high)
+	if units.Add(units, toUnits(t.low)); t.rest != nil {
+		units.Add(units, &t.rest.units)
+	}
+	exact := new(big.Float).SetInt(units)
+	return exact.SetMantExp(exact, -unitExponent)
+}
+
 // merge adds from, or subtracts it if sign is -1.
 func (t *floatTotal) merge(from *floatTotal, sign int64) {
 	t.add(float64(sign) * from.high)
@@ -88,7 +110,7 @@ func (t *floatTotal) merge(from *floatTotal, sign int64) {
 // floatSum is SUM and AVG of DOUBLE. SUM is the exact sum, rounded once.
 type floatSum struct{}
 
-func (floatSum) lift(partials []floatTotal, cells []int32, in *value.Column, rows []int32) {
+func (floatSum) lift(partials []floatTotal, cells []int32, in arguments, rows []int32) {
 	for i, row := range rows {
 		if in.Null[row] {
 			continue
@@ -103,16 +125,27 @@ func (floatSum) lift(partials []floatTotal, cells []int32, in *value.Column, row
 	}
 }
 
+// oneFloat is the total of a single value.
+func oneFloat(x float64) floatTotal {
+	t := floatTotal{n: 1}
+	if math.Abs(x) <= maxPlain {
+		t.add(x)
+	} else {
+		t.addUnusual(x)
+	}
+	return t
+}
+
 func (floatSum) combine(into, from *floatTotal) { into.merge(from, 1) }
 func (floatSum) invert(into, from *floatTotal)  { into.merge(from, -1) }
 
-func (floatSum) lower(p *floatTotal, f Func, out *value.Column, row int) bool {
+func (floatSum) lower(p *floatTotal, c *Call, out *value.Column, row int) bool {
 	if p.n == 0 {
 		out.Null[row] = true
 		return true
 	}
 	divisor := int64(1)
-	if f == Avg {
+	if c.Func.averages() {
 		divisor = p.n
 	}
 	if p.rest == nil {
@@ -127,10 +160,8 @@ func (floatSum) lower(p *floatTotal, f Func, out *value.Column, row int) bool {
 		out.SetFloat(row, math.Inf(int(above-below)))
 		return true
 	}
-	units := toUnits(p.high)
-	units.Add(units, toUnits(p.low)).Add(units, &p.rest.units)
-	exact := new(big.Float).SetInt(units)
-	sum, _ := exact.SetMantExp(exact, -unitExponent).Float64()
+	exact := p.exact()
+	sum, _ := exact.Float64()
 	answer := sum / float64(divisor)
 	if math.IsInf(sum, 0) { // the mean may still be in range
 		answer, _ = new(big.Float).Quo(exact, new(big.Float).SetInt64(divisor)).Float64()

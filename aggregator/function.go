@@ -3,11 +3,14 @@
 //
 // Each function is written once, as a partial result that can be lifted from values, combined
 // and lowered to an answer. The zero value of a partial result is the aggregate of nothing.
-// Every function here is exact, so its answer does not depend on the order of combining.
+// Every answer, even an approximate one, depends only on which rows went into it, and never on
+// the order in which they were lifted or combined.
 package aggregator
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -15,7 +18,7 @@ import (
 // Func names an aggregate function.
 type Func uint8
 
-// The functions. CountRows is COUNT(*).
+// The functions. CountRows is COUNT(*), and MEDIAN is a Percentile.
 const (
 	CountRows Func = iota
 	Count
@@ -24,20 +27,92 @@ const (
 	Avg
 	Min
 	Max
+	SumDistinct
+	AvgDistinct
+	BoolAnd
+	BoolOr
+	MinBy
+	MaxBy
+	First
+	Last
+	ArrayAgg
+	ArrayAggDistinct
+	VarSamp
+	VarPop
+	StddevSamp
+	StddevPop
+	Percentile
+	ApproxPercentile
+	ApproxCountDistinct
+	funcs
 )
 
-// Invertible reports whether the function slides by subtraction. The others use FlatFAT.
-func (f Func) Invertible() bool { return f != Min && f != Max }
+// Invertible reports whether the function slides by taking back what leaves. The others use FlatFAT.
+func (f Func) Invertible() bool {
+	switch f {
+	case Min, Max, BoolAnd, BoolOr, MinBy, MaxBy, First, Last:
+		return false
+	}
+	return true
+}
+
+// Sliding says in words how the function slides.
+func (f Func) Sliding() string {
+	switch {
+	case !f.Invertible():
+		return "FlatFAT tree"
+	case f == ArrayAgg || f == ArrayAggDistinct:
+		return "keeps the window's panes, and joins their values for each result"
+	case f == Percentile:
+		return "inverted, in a ranked tree of the window's values"
+	case f == ApproxPercentile:
+		return "inverted, in a ranked tree of logarithmic buckets"
+	case f == ApproxCountDistinct:
+		return "inverted, in a HyperLogLog that counts the panes behind each register"
+	}
+	return "inverted (adds the entering pane, subtracts the leaving one)"
+}
+
+// Ordered reports whether the function needs Call.Order.
+func (f Func) Ordered() bool { return MinBy <= f && f <= ArrayAggDistinct }
+
+// TakesBy reports whether the function needs Call.By.
+func (f Func) TakesBy() bool { return f == MinBy || f == MaxBy }
+
+// OfDistinct is the function that f(DISTINCT x) stands for, if there is one.
+func (f Func) OfDistinct() (distinct Func, ok bool) {
+	switch f {
+	case Count:
+		return CountDistinct, true
+	case Sum:
+		return SumDistinct, true
+	case Avg:
+		return AvgDistinct, true
+	case ArrayAgg:
+		return ArrayAggDistinct, true
+	}
+	return f, f == Min || f == Max || f == BoolAnd || f == BoolOr || f == ApproxCountDistinct
+}
+
+func (f Func) averages() bool { return f == Avg || f == AvgDistinct }
 
 // Result is the function's type for an argument of type arg, if it takes one.
 func (f Func) Result(arg value.Type) (t value.Type, ok bool) {
 	switch f {
-	case Sum:
-		return arg, arg.Numeric()
-	case Avg:
-		return value.Double, arg.Numeric()
+	case Sum, SumDistinct:
+		return sumType(arg), arg.Numeric()
+	case Avg, AvgDistinct:
+		return meanType(arg), arg.Numeric()
 	case Min, Max:
-		return arg, arg != value.Boolean
+		return arg, arg != value.Boolean && !arg.Nested()
+	case BoolAnd, BoolOr:
+		return value.Boolean, arg == value.Boolean
+	case MinBy, MaxBy, First, Last:
+		return arg, true
+	case ArrayAgg, ArrayAggDistinct:
+		return value.ArrayOf(arg), true
+	case VarSamp, VarPop, StddevSamp, StddevPop, Percentile, ApproxPercentile:
+		return value.Double, arg.Numeric()
 	default:
 		return value.Bigint, true
 	}
@@ -47,48 +122,71 @@ func (f Func) Result(arg value.Type) (t value.Type, ok bool) {
 type Call struct {
 	Func  Func
 	Arg   value.Type
-	Input int    // which of the argument columns; unused by CountRows
-	Name  string // for messages
+	Input int // which of the argument columns; unused by CountRows
+	By    int // the argument column that MinBy and MaxBy compare
+	// Order lists the argument columns that say which row comes first, for an Ordered function.
+	// Rows that are equal in all of them go by their values.
+	Order    []int
+	Fraction float64 // of a percentile, from 0 to 1
+	Name     string  // for messages
+}
+
+// kind is what the call's partial results depend on. Calls that differ only in how they lower share them.
+func (c *Call) kind() Call {
+	kind := Call{Func: c.Func, Arg: c.Arg, Input: c.Input, By: c.By, Order: c.Order}
+	switch c.Func {
+	case Avg:
+		kind.Func = Sum
+	case AvgDistinct:
+		kind.Func = SumDistinct
+	case ArrayAggDistinct:
+		kind.Func = ArrayAgg
+	case VarPop, StddevSamp, StddevPop:
+		kind.Func = VarSamp
+	}
+	return kind
+}
+
+func (c *Call) sameKind(o Call) bool {
+	return c.Func == o.Func && c.Arg == o.Arg && c.Input == o.Input && c.By == o.By && slices.Equal(c.Order, o.Order)
+}
+
+// failure says why the call has no answer of type t.
+func (c *Call) failure(t value.Type) error {
+	if c.kind().Func == ArrayAgg {
+		return fmt.Errorf("%s holds more than the limit of %d MB", c.Name, maxArrayBytes>>20)
+	}
+	return fmt.Errorf("%s is outside the range of %s", c.Name, t)
 }
 
 // ErrDamaged means that stored bytes are not a partial result.
 var ErrDamaged = errors.New("damaged partial result")
 
-// function is an aggregate with partial results of type P.
-type function[P any] interface {
-	// lift adds the value in each of rows to the partial result at the same place in cells.
-	lift(partials []P, cells []int32, in *value.Column, rows []int32)
-	combine(into, from *P)
-	// lower sets a row of out, and reports false if the answer is out of range.
-	lower(p *P, f Func, out *value.Column, row int) bool
-	store(dst []byte, p *P) []byte
-	load(r *reader, p *P)
-}
-
-// invertible is a function that can take back what it combined.
-type invertible[P any] interface {
-	function[P]
-	invert(into, from *P)
-}
-
-// newBank returns the storage for a call. Calls that differ only in how they lower can share it.
+// newBank returns the storage for a kind of call.
 func newBank(c Call) bank {
-	switch {
-	case c.Func == CountRows || c.Func == Count:
+	switch c.Func {
+	case CountRows, Count:
 		return invertedBank[int64](count{all: c.Func == CountRows})
-	case c.Func == CountDistinct && c.Arg == value.String:
-		return invertedBank[multiset[string]](distinctText{})
-	case c.Func == CountDistinct:
-		return invertedBank[multiset[int64]](distinctNumber{})
-	case c.Func.Invertible() && c.Arg == value.Double:
-		return invertedBank[floatTotal](floatSum{})
-	case c.Func.Invertible():
-		return invertedBank[intTotal](intSum{})
-	case c.Arg == value.String:
-		return treeBank[optional[string]](extremeText{greatest: c.Func == Max})
-	case c.Func == Max:
-		return treeBank[rank](extremeNumber{greatestFirst})
-	default:
-		return treeBank[rank](extremeNumber{leastFirst})
+	case CountDistinct:
+		return distinctBank(c.Arg)
+	case Sum:
+		return sumBank(c.Arg)
+	case SumDistinct:
+		return invertedBank[distinctTotal](&distinctSum{kind: c.Arg.Kind()})
+	case Min, BoolAnd:
+		return extremeBank(c.Arg, false)
+	case Max, BoolOr:
+		return extremeBank(c.Arg, true)
+	case MinBy, MaxBy, First, Last:
+		return treeBank[*candidate](&choice{f: c.Func, arg: c.Arg})
+	case ArrayAgg:
+		return indexedBank[list, lists](&collect{arg: c.Arg})
+	case VarSamp:
+		return invertedBank[moments](new(spread))
+	case Percentile, ApproxPercentile:
+		return indexedBank[histogram, ranking](&percentile{approximate: c.Func == ApproxPercentile})
+	case ApproxCountDistinct:
+		return indexedBank[sketch, slidingSketch](new(approxDistinct))
 	}
+	panic(fmt.Sprintf("aggregator: no function %d", c.Func))
 }

@@ -25,7 +25,7 @@ func (t *intTotal) add(low uint64, high, n int64) {
 // intSum is SUM and AVG of BIGINT.
 type intSum struct{}
 
-func (intSum) lift(partials []intTotal, cells []int32, in *value.Column, rows []int32) {
+func (intSum) lift(partials []intTotal, cells []int32, in arguments, rows []int32) {
 	for i, row := range rows {
 		if v := in.Ints[row]; !in.Null[row] {
 			partials[cells[i]].add(uint64(v), v>>63, 1)
@@ -42,13 +42,13 @@ func (intSum) invert(into, from *intTotal) {
 	into.n -= from.n
 }
 
-func (intSum) lower(p *intTotal, f Func, out *value.Column, row int) bool {
+func (intSum) lower(p *intTotal, c *Call, out *value.Column, row int) bool {
 	sum := int64(p.low)
 	fits := p.high == sum>>63
 	switch {
 	case p.n == 0:
 		out.Null[row] = true
-	case f == Sum:
+	case !c.Func.averages():
 		out.SetInt(row, sum)
 		return fits
 	case fits && sum < 1<<53 && sum > -(1<<53):
@@ -63,12 +63,11 @@ func (intSum) lower(p *intTotal, f Func, out *value.Column, row int) bool {
 }
 
 func (intSum) store(dst []byte, p *intTotal) []byte {
-	low := int64(p.low)
-	return binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(dst, p.n), low), p.high-low>>63)
+	return appendWide(binary.AppendVarint(dst, p.n), value.Int128{Hi: p.high, Lo: p.low})
 }
 
 func (intSum) load(r *reader, p *intTotal) {
 	p.n = r.int()
-	low := r.int()
-	p.low, p.high = uint64(low), r.int()+low>>63
+	sum := r.wide()
+	p.low, p.high = sum.Lo, sum.Hi
 }

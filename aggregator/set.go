@@ -1,7 +1,6 @@
 package aggregator
 
 import (
-	"fmt"
 	"math/bits"
 	"slices"
 
@@ -12,15 +11,16 @@ import (
 // into which values are lifted. A group is a sliding combination of cells.
 // The caller numbers groups; the set numbers cells.
 type Set struct {
-	calls  []Call
-	bankOf []int // by call
-	banks  []bank
-	inputs []int // by bank; -1 for none
-	cells  int32
-	room   int32
-	free   [maxBlock + 1][]int32
-	failed []int32
-	reader reader
+	calls   []Call
+	bankOf  []int // by call
+	banks   []bank
+	kinds   []Call // by bank
+	cells   int32
+	room    int32
+	free    [maxBlock + 1][]int32
+	failed  []int32
+	reader  reader
+	sorting sorting
 }
 
 // Move is a cell entering or leaving a group. Cells that will leave together share a leaf of
@@ -35,19 +35,12 @@ type Move struct {
 // NewSet returns an empty set.
 func NewSet(calls []Call) *Set {
 	s := &Set{calls: calls}
-	var kinds []Call
 	for _, c := range calls {
-		kind := Call{Func: c.Func, Arg: c.Arg, Input: c.Input}
-		switch c.Func {
-		case Avg:
-			kind.Func = Sum
-		case CountRows:
-			kind.Input = -1
-		}
-		i := slices.Index(kinds, kind)
+		kind := c.kind()
+		i := slices.IndexFunc(s.kinds, kind.sameKind)
 		if i < 0 {
-			i, kinds = len(kinds), append(kinds, kind)
-			s.banks, s.inputs = append(s.banks, newBank(kind)), append(s.inputs, kind.Input)
+			i = len(s.kinds)
+			s.kinds, s.banks = append(s.kinds, kind), append(s.banks, newBank(kind))
 		}
 		s.bankOf = append(s.bankOf, i)
 	}
@@ -94,11 +87,32 @@ func (s *Set) Release(run []int32) {
 // Lift adds each of rows of the argument columns to the cell at the same place in cells.
 func (s *Set) Lift(cells []int32, args []*value.Column, rows []int32) {
 	for i, b := range s.banks {
-		var in *value.Column
-		if s.inputs[i] >= 0 {
-			in = args[s.inputs[i]]
-		}
-		b.lift(cells, in, rows)
+		b.lift(cells, s.arguments(&s.kinds[i], args), rows)
+	}
+}
+
+func (s *Set) arguments(c *Call, args []*value.Column) arguments {
+	if c.Func == CountRows {
+		return arguments{}
+	}
+	if !c.Func.Ordered() {
+		return arguments{Column: args[c.Input]}
+	}
+	s.sorting.by, s.sorting.order = s.sorting.by[:0], s.sorting.order[:0]
+	if c.Func.TakesBy() {
+		s.sorting.by = append(s.sorting.by, args[c.By])
+	}
+	for _, i := range c.Order {
+		s.sorting.order = append(s.sorting.order, args[i])
+	}
+	return arguments{args[c.Input], &s.sorting}
+}
+
+// Merge makes a cell what it would be had another's values been lifted into it too. The other is
+// unchanged, and may be in a group; into must not be.
+func (s *Set) Merge(into, from int32) {
+	for _, b := range s.banks {
+		b.merge(into, from)
 	}
 }
 
@@ -128,14 +142,15 @@ func (s *Set) LowerGroups(groups []int32, out []value.Column, failures []value.F
 	return s.lower(bank.lowerGroups, groups, out, failures)
 }
 
-func (s *Set) lower(from func(bank, []int32, Func, *value.Column, []int32) []int32, which []int32, out []value.Column, failures []value.Failure) []value.Failure {
-	for i, c := range s.calls {
+func (s *Set) lower(from func(bank, []int32, *Call, *value.Column, []int32) []int32, which []int32, out []value.Column, failures []value.Failure) []value.Failure {
+	for i := range s.calls {
+		c := &s.calls[i]
 		t, _ := c.Func.Result(c.Arg)
 		out[i].Reset(t, len(which))
-		s.failed = from(s.banks[s.bankOf[i]], which, c.Func, &out[i], s.failed[:0])
+		s.failed = from(s.banks[s.bankOf[i]], which, c, &out[i], s.failed[:0])
 		for _, row := range s.failed {
 			out[i].Null[row] = true
-			failures = append(failures, value.Failure{Row: row, Err: fmt.Errorf("%s is outside the range of %s", c.Name, t)})
+			failures = append(failures, value.Failure{Row: row, Err: c.failure(t)})
 		}
 	}
 	return failures
@@ -151,7 +166,7 @@ func (s *Set) Store(dst []byte, cell int32) []byte {
 
 // Load fills an empty cell from the start of src, and returns the rest.
 func (s *Set) Load(src []byte, cell int32) ([]byte, error) {
-	s.reader = reader{rest: src}
+	s.reader.rest, s.reader.bad = src, false
 	for _, b := range s.banks {
 		b.load(&s.reader, cell)
 	}

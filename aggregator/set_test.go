@@ -1,220 +1,318 @@
 package aggregator
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/value"
 )
 
-// Values in these tests are nil, int64, float64 or string, and answers are text.
+var (
+	money     = value.DecimalOf(38, 2)
+	testTypes = []value.Type{value.Bigint, value.Double, value.Number, money, value.String, value.Boolean, value.JSON}
+)
 
-const outOfRange = "out of range"
+func testCall(f Func, t value.Type) Call {
+	return Call{Func: f, Arg: t, By: 1, Order: []int{2}, Fraction: 0.3, Name: fmt.Sprintf("function %d of %s", f, t)}
+}
 
+// newTestSet has every function that takes the type.
 func newTestSet(t value.Type) *Set {
 	var calls []Call
-	for f := CountRows; f <= Max; f++ {
+	for f := range funcs {
 		if _, ok := f.Result(t); ok {
-			calls = append(calls, Call{Func: f, Arg: t})
+			calls = append(calls, testCall(f, t))
 		}
 	}
 	return NewSet(calls)
 }
 
-func liftValues(s *Set, values []any) (cell int32) {
-	var c value.Column
-	c.Reset(s.calls[0].Arg, len(values))
-	cell = s.Extend(nil)[0]
-	for row, v := range values {
-		switch v := v.(type) {
-		case int64:
-			c.SetInt(row, v)
-		case float64:
-			c.SetFloat(row, v)
-		case string:
-			c.SetText(row, []byte(v))
-		default:
-			c.Null[row] = true
+func setValue(c *value.Column, row int, v any) {
+	switch v := v.(type) {
+	case nil:
+		c.Null[row] = true
+	case float64:
+		if c.SetFloat(row, v); c.Type == value.Number {
+			c.SetNumberFloat(row, v)
 		}
-		s.Lift([]int32{cell}, []*value.Column{&c}, []int32{int32(row)})
+	case nested:
+		c.SetText(row, []byte(v))
+	default:
+		if err := c.Parse(row, []byte(show(v)), nil); err != nil {
+			panic(err)
+		}
 	}
+}
+
+// liftRows lifts into a new cell.
+func liftRows(s *Set, rows []testRow) (cell int32) {
+	var x, by, times value.Column
+	x.Reset(s.calls[0].Arg, len(rows))
+	by.Reset(value.Number, len(rows))
+	times.Reset(value.Timestamp, len(rows))
+	cell = s.Extend(nil)[0]
+	var every []int32
+	for i, r := range rows {
+		setValue(&x, i, r.x)
+		setValue(&by, i, r.by)
+		times.SetInt(i, r.time)
+		every = append(every, int32(i))
+	}
+	s.Lift(slices.Repeat([]int32{cell}, len(rows)), []*value.Column{&x, &by, &times}, every)
 	return cell
 }
 
-func answers(s *Set, lower func([]int32, []value.Column, []value.Failure) []value.Failure, which int32) (texts []string, failures int) {
+func liftValues(s *Set, values []any) (cell int32) {
+	rows := make([]testRow, len(values))
+	for i, v := range values {
+		rows[i] = testRow{v, int64(i), int64(i)}
+	}
+	return liftRows(s, rows)
+}
+
+func answers(s *Set, lower func([]int32, []value.Column, []value.Failure) []value.Failure, which int32) (texts []string) {
 	out := make([]value.Column, len(s.calls))
-	failures = len(lower([]int32{which}, out, nil))
-	for i := range out {
-		if texts = append(texts, "NULL"); !out[i].Null[0] {
-			texts[i] = string(out[i].AppendText(nil, 0))
+	failures := lower([]int32{which}, out, nil)
+	for i, c := range s.calls {
+		switch {
+		case slices.ContainsFunc(failures, func(f value.Failure) bool { return strings.HasPrefix(f.Err.Error(), c.Name+" ") }):
+			texts = append(texts, outOfRange)
+		case out[i].Null[0]:
+			texts = append(texts, "NULL")
+		default:
+			texts = append(texts, string(out[i].AppendText(nil, 0)))
 		}
 	}
-	return texts, failures
+	return texts
 }
 
-func show(v any) string {
-	if f, ok := v.(float64); ok {
-		return string(value.AppendDouble(nil, f))
-	}
-	return fmt.Sprint(v)
+func within(got, want string, tolerance float64) bool {
+	x, errGot := strconv.ParseFloat(got, 64)
+	y, errWant := strconv.ParseFloat(want, 64)
+	return got == want || tolerance > 0 && errGot == nil && errWant == nil && math.Abs(x-y) <= tolerance*math.Abs(y)
 }
 
-func order(a, b any) int {
-	switch a := a.(type) {
-	case int64:
-		return cmp.Compare(a, b.(int64))
-	case float64:
-		return -cmp.Compare(-a, -b.(float64)) // NaN is greatest
-	}
-	return cmp.Compare(a.(string), b.(string))
-}
-
-func naive(f Func, all []any) string {
-	values := slices.DeleteFunc(slices.Clone(all), func(v any) bool { return v == nil })
-	slices.SortFunc(values, order)
-	switch {
-	case f == CountRows:
-		return show(len(all))
-	case f == Count:
-		return show(len(values))
-	case f == CountDistinct:
-		return show(len(slices.CompactFunc(values, func(a, b any) bool { return order(a, b) == 0 })))
-	case len(values) == 0:
-		return "NULL"
-	case f == Min:
-		return show(values[0])
-	case f == Max:
-		return show(values[len(values)-1])
-	}
-	return naiveSum(f, values)
-}
-
-func naiveSum(f Func, values []any) string {
-	sum, nonFinite, n := new(big.Float).SetPrec(2200), 0.0, float64(len(values))
-	for _, v := range values {
-		if x, ok := v.(float64); !ok {
-			sum.Add(sum, new(big.Float).SetInt64(v.(int64)))
-		} else if math.IsInf(x, 0) || math.IsNaN(x) {
-			nonFinite += x
-		} else {
-			sum.Add(sum, big.NewFloat(x))
-		}
-	}
-	rounded, _ := sum.Float64()
-	whole, accuracy := sum.Int64()
-	mean, _ := sum.Quo(sum, big.NewFloat(n)).Float64()
-	switch _, floats := values[0].(float64); {
-	case nonFinite != 0:
-		return show(nonFinite)
-	case f == Avg && floats && !math.IsInf(rounded, 0):
-		return show(rounded / n)
-	case f == Avg:
-		return show(mean)
-	case floats && !math.IsInf(rounded, 0):
-		return show(rounded)
-	case !floats && accuracy == big.Exact:
-		return show(whole)
-	}
-	return outOfRange
-}
+func pick[T any](r *rand.Rand, of ...T) T { return of[r.IntN(len(of))] }
 
 func randomValue(r *rand.Rand, t value.Type) any {
-	switch rare := r.IntN(25) == 0; {
+	switch rare := r.IntN(40) == 0; {
 	case r.IntN(8) == 0:
 		return nil
+	case t == value.Number:
+		return randomValue(r, pick(r, value.Bigint, value.Bigint, value.Bigint, value.Double))
+	case t == value.Boolean:
+		return !rare
+	case t == value.JSON:
+		return nested(fmt.Sprintf(pick(r, `%d`, `"%d"`, `{"a":[%d]}`), r.IntN(30)))
 	case t == value.String:
-		return string(make([]byte, r.IntN(3))) + string(rune('!'+r.IntN(90)))
+		return string(make([]byte, r.IntN(3))) + strings.Repeat(string(rune('!'+r.IntN(90))), pick(r, 0, 1, 1, 1, 70))
+	case t == money && rare:
+		return decimal(pick(r, "", "-") + strings.Repeat("9", pick(r, 17, 25, 36, 36)) + ".99")
+	case t == money:
+		return decimal(fmt.Sprintf("%.2f", float64(r.IntN(2000)-1000)/100))
 	case t == value.Bigint && rare:
-		return []int64{math.MaxInt64, math.MinInt64, 1<<53 + 1}[r.IntN(3)]
+		return pick[int64](r, math.MaxInt64, math.MinInt64, 1<<53+1, 1<<53)
 	case t == value.Bigint:
 		return r.Int64N(200) - 100
-	case rare && r.IntN(10) == 0:
-		return []float64{math.NaN(), math.Inf(1), math.Inf(-1)}[r.IntN(3)]
+	case rare && r.IntN(8) == 0:
+		return pick(r, math.NaN(), math.Inf(1), math.Inf(-1))
 	case rare:
-		return []float64{math.MaxFloat64, -math.MaxFloat64, 1e200, -1e200, 5e-324, 1e-100}[r.IntN(6)]
+		return pick(r, math.MaxFloat64, -math.MaxFloat64, 1e200, -1e200, 5e-324, 1e-100, 1<<53, 1<<63)
 	}
 	return float64(r.IntN(2000)-1000) / 10
 }
 
-// Each pane is stored and loaded on its way into the window.
+func randomRows(r *rand.Rand, t value.Type, step int) []testRow {
+	rows := make([]testRow, r.IntN(pick(r, 1, 4, 4, 20, 100)))
+	for i := range rows {
+		// No two rows have one time, and panes are not in order of it.
+		rows[i] = testRow{randomValue(r, t), pick[any](r, nil, int64(1), 1.0, 1.5, int64(2)), r.Int64N(100)<<16 | int64(step<<8|i)}
+	}
+	return rows
+}
+
+// makePane lifts rows in two parts, merges those, and sometimes passes the result through its stored form.
+func makePane(t *testing.T, r *rand.Rand, s *Set, rows []testRow) (cell int32) {
+	cut, from := r.IntN(len(rows)+1), pick(r, s, NewSet(s.calls))
+	cell, other := liftRows(from, rows[:cut]), liftRows(from, rows[cut:])
+	from.Merge(cell, other)
+	if from.Release([]int32{other}); from == s {
+		return cell
+	}
+	stored := append(from.Store(nil, cell), '!')
+	cell = s.Extend(nil)[0]
+	if rest, err := s.Load(stored, cell); err != nil || string(rest) != "!" {
+		t.Fatalf("loading leaves %q, %v", rest, err)
+	}
+	clear(stored)
+	return cell
+}
+
+// A sliding group must match the recomputation, and to the last bit, one cell with its rows in another order.
 func TestSlidingAgainstNaive(t *testing.T) {
 	seen := map[string]bool{}
-	for seed := range uint64(45) {
-		r, kind := rand.New(rand.NewPCG(seed, 0)), []value.Type{value.Bigint, value.Double, value.String}[seed%3]
-		s, scratch := newTestSet(kind), newTestSet(kind)
+	for seed := range uint64(5 * len(testTypes)) {
+		r, kind := rand.New(rand.NewPCG(seed, 0)), testTypes[int(seed)%len(testTypes)]
+		s := newTestSet(kind)
 		var cells []int32
-		var panes [][]any
-		for step := range 30 {
-			values := make([]any, r.IntN([]int{4, 4, 20, 90}[r.IntN(4)]))
-			for i := range values {
-				values[i] = randomValue(r, kind)
-			}
-			cell := s.Extend(nil)[0]
-			if rest, err := s.Load(append(scratch.Store(nil, liftValues(scratch, values)), '!'), cell); err != nil || string(rest) != "!" {
-				t.Fatalf("seed %d: loading leaves %q, %v", seed, rest, err)
-			}
-			s.Enter([]Move{{Cell: cell, Leaf: int32(len(cells)), OwnLeaf: true}}, 1)
-			cells, panes = append(cells, cell), append(panes, values)
+		var panes [][]testRow
+		for step := range 25 {
+			panes = append(panes, randomRows(r, kind, step))
+			cells = append(cells, makePane(t, r, s, panes[len(panes)-1]))
+			s.Enter([]Move{{Cell: cells[len(cells)-1], Leaf: int32(len(cells) - 1), OwnLeaf: true}}, 1)
+			s.Store(nil, pick(r, cells...)) // as a commit does, while they are in the group
 			for len(cells) > 1+r.IntN(6) {
 				s.Leave([]Move{{Cell: cells[0], OwnLeaf: true}})
 				s.Release(cells[:1])
 				cells, panes = cells[1:], panes[1:]
 			}
-			got, failures := answers(s, s.LowerGroups, 0)
+			rows := slices.Concat(panes...)
+			r.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+			got, whole, naive := answers(s, s.LowerGroups, 0), answers(s, s.LowerCells, liftRows(s, rows)), newNaiveWindow(rows, kind)
 			for i, c := range s.calls {
-				want := naive(c.Func, slices.Concat(panes...))
-				if seen[kind.String()+" "+want] = true; want == outOfRange {
-					want, failures = "NULL", failures-1
+				want, tolerance := naive.answer(c)
+				if seen[kind.String()+" "+want] = true; !within(got[i], want, tolerance) || got[i] != whole[i] {
+					t.Fatalf("seed %d, step %d: %s is %s, and in one cell %s; want %s", seed, step, c.Name, got[i], whole[i], want)
 				}
-				if got[i] != want {
-					t.Fatalf("seed %d, step %d: function %d of %s is %s, want %s", seed, step, c.Func, kind, got[i], want)
-				}
-			}
-			if failures != 0 {
-				t.Fatalf("seed %d, step %d: the count of failures is off by %d", seed, step, failures)
 			}
 		}
 	}
-	for _, hard := range []string{"BIGINT " + outOfRange, "DOUBLE " + outOfRange, "DOUBLE NaN", "DOUBLE +Inf", "STRING NULL", "STRING 60", "BIGINT 60"} {
+	for _, hard := range []string{
+		"BIGINT " + outOfRange, "DOUBLE " + outOfRange, "NUMBER " + outOfRange, "DECIMAL(38,2) " + outOfRange,
+		"DOUBLE NaN", "DOUBLE +Inf", "STRING NULL", "STRING 60", "BIGINT 60", "BOOLEAN false",
+	} {
 		if !seen[hard] {
 			t.Errorf("%s never came up", hard)
 		}
 	}
 }
 
-func TestSumsAreExact(t *testing.T) {
+func TestAnswers(t *testing.T) {
 	const most = int64(math.MaxInt64)
+	nines := decimal(strings.Repeat("9", 36) + ".99")
 	for _, c := range []struct {
-		kind     value.Type
-		values   []any
-		sum, avg string
+		kind   value.Type
+		values []any
+		want   map[Func]string
 	}{
-		{value.Bigint, []any{most, most, -most}, "9223372036854775807", "3074457345618258400"},
-		{value.Bigint, []any{most, most}, "NULL", "9223372036854776000"},
-		{value.Double, []any{1e100, 1.0, 1e-100, -1e100, -1.0}, "1e-100", "2e-101"},
-		{value.Double, []any{1e308, 1e308, -1e308, nil}, "1e+308", "3.333333333333333e+307"},
-		{value.Double, slices.Repeat([]any{0.1}, 10), "1", "0.1"},
+		{value.Bigint, []any{most, most, -most}, map[Func]string{Sum: "9223372036854775807", Avg: "3074457345618258400", SumDistinct: "0"}},
+		{value.Bigint, []any{most, most}, map[Func]string{Sum: outOfRange, Avg: "9223372036854776000", VarSamp: "0"}},
+		{value.Bigint, []any{most, most - 1, most - 2}, map[Func]string{VarSamp: "1", StddevSamp: "1"}},
+		{value.Bigint, []any{int64(5)}, map[Func]string{VarSamp: "NULL", VarPop: "0", ApproxPercentile: "5"}},
+		{value.Double, []any{1e100, 1.0, 1e-100, -1e100, -1.0}, map[Func]string{Sum: "1e-100", Avg: "2e-101"}},
+		{value.Double, []any{1e308, 1e308, -1e308, nil}, map[Func]string{Sum: "1e+308", Avg: "3.333333333333333e+307"}},
+		{value.Double, []any{1e308, -1e308}, map[Func]string{VarPop: outOfRange, StddevPop: "1e+308"}},
+		{value.Double, slices.Repeat([]any{0.1}, 10), map[Func]string{Sum: "1", Avg: "0.1", VarSamp: "0", Percentile: "0.1"}},
+		{value.Number, []any{int64(1<<53 + 1), 2.0}, map[Func]string{Sum: "9007199254740995", Min: "2", Max: "9007199254740993"}},
+		{value.Number, []any{int64(12), 12.0, 12.5}, map[Func]string{Sum: "36.5", CountDistinct: "2", ApproxCountDistinct: "2", SumDistinct: "24.5"}},
+		{value.JSON, []any{nested("12"), nested("12.0"), nested(`"12"`)}, map[Func]string{CountDistinct: "2", ArrayAggDistinct: `[12,"12"]`}},
+		{money, []any{nines, nines, "-" + nines}, map[Func]string{Sum: string(nines), Avg: strings.Repeat("3", 36) + ".33"}},
+		{value.DecimalOf(5, 2), []any{decimal("-1.00"), decimal("-1.00"), decimal("0.00")}, map[Func]string{Avg: "-0.6666666666666667"}},
 	} {
-		s := NewSet([]Call{{Func: Sum, Arg: c.kind}, {Func: Avg, Arg: c.kind}})
-		if got, _ := answers(s, s.LowerCells, liftValues(s, c.values)); got[0] != c.sum || got[1] != c.avg {
-			t.Errorf("%v: got %s, want %s and %s", c.values, got, c.sum, c.avg)
+		for f, want := range c.want {
+			s := NewSet([]Call{testCall(f, c.kind)})
+			if got := answers(s, s.LowerCells, liftValues(s, c.values))[0]; got != want {
+				t.Errorf("%s over %v is %s, want %s", s.calls[0].Name, c.values, got, want)
+			}
 		}
 	}
 }
 
-func TestShortBytesAreRefused(t *testing.T) {
-	for kind, values := range map[value.Type][]any{value.Bigint: {int64(300)}, value.Double: {1e300, 0.5}, value.String: {"text"}} {
+func TestRowsInOnePlaceGoByValue(t *testing.T) {
+	s := NewSet([]Call{testCall(First, value.String), testCall(Last, value.String), testCall(MaxBy, value.String), testCall(ArrayAgg, value.String)})
+	a, b := testRow{"a", 1.0, 7}, testRow{"b", 1.0, 7}
+	for _, rows := range [][]testRow{{a, b}, {b, a}} {
+		if got, want := answers(s, s.LowerCells, liftRows(s, rows)), []string{"a", "b", "a", `["a","b"]`}; !slices.Equal(got, want) {
+			t.Errorf("%v: got %s, want %s", rows, got, want)
+		}
+	}
+}
+
+func TestNothingLifted(t *testing.T) {
+	for _, kind := range testTypes {
 		s := newTestSet(kind)
+		cell := s.Extend(nil)[0]
+		s.Enter([]Move{{Cell: cell, OwnLeaf: true}}, 2)
+		for _, got := range [][]string{answers(s, s.LowerCells, cell), answers(s, s.LowerGroups, 0), answers(s, s.LowerGroups, 1)} {
+			for i, c := range s.calls {
+				if want, _ := new(naiveWindow).answer(c); got[i] != want {
+					t.Errorf("%s is %s, want %s", c.Name, got[i], want)
+				}
+			}
+		}
+	}
+}
+
+func TestArraysHaveALimit(t *testing.T) {
+	s := NewSet([]Call{testCall(ArrayAgg, value.String)})
+	half := liftValues(s, []any{strings.Repeat("x", maxArrayBytes/2)})
+	cells := []int32{s.Extend(nil)[0], s.Extend(nil)[0], liftValues(s, []any{"small"})}
+	s.Merge(cells[0], half)
+	s.Merge(cells[0], half)
+	if _, err := s.Load(s.Store(nil, cells[0]), cells[1]); err != nil {
+		t.Fatal(err)
+	}
+	s.Enter([]Move{{Cell: cells[1]}, {Cell: cells[2]}}, 1)
+	failures := s.LowerGroups([]int32{0}, make([]value.Column, 1), nil)
+	if len(failures) != 1 || !strings.Contains(failures[0].Err.Error(), "limit of 64 MB") {
+		t.Errorf("got %v", failures)
+	}
+	if s.Leave([]Move{{Cell: cells[1]}}); answers(s, s.LowerGroups, 0)[0] != `["small"]` {
+		t.Error("the large pane has left a trace")
+	}
+}
+
+func TestLiftingAllocatesNothingForARecord(t *testing.T) {
+	const n = 1000
+	for _, kind := range testTypes {
+		r, s := rand.New(rand.NewPCG(1, 0)), newTestSet(kind)
+		var x, times value.Column
+		x.Reset(kind, n)
+		times.Reset(value.Timestamp, n)
+		rows := make([]int32, n)
+		for i := range rows {
+			for x.Null[i] = true; x.Null[i] || kind.Numeric() && !(math.Abs(x.Float(i)-100) < 99); {
+				setValue(&x, i, randomValue(r, kind))
+			}
+			rows[i] = int32(i)
+		}
+		cells := slices.Repeat(s.Extend(nil), n)
+		allocations := testing.AllocsPerRun(10, func() {
+			for i := range times.Ints {
+				times.SetInt(i, times.Ints[n-1]+int64(i)+1)
+			}
+			s.Lift(cells, []*value.Column{&x, &times, &times}, rows)
+		})
+		if allocations > 3 { // ARRAY_AGG grows
+			t.Errorf("%s: %v allocations for %d records", kind, allocations, n)
+		}
+	}
+}
+
+// Short bytes must be refused. Other damage may pass, since the envelope has a checksum, but must not panic here.
+func TestDamagedBytes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for _, kind := range testTypes {
+		s := newTestSet(kind)
+		values := []any{randomValue(r, kind), randomValue(r, kind), randomValue(r, kind)}
+		if kind == value.Double || kind == value.Number {
+			values = append(values, 1e300)
+		}
 		stored := s.Store(nil, liftValues(s, values))
 		for n := range len(stored) {
 			if _, err := s.Load(stored[:n], s.Extend(nil)[0]); !errors.Is(err, ErrDamaged) {
 				t.Errorf("%s, %d of %d bytes: got %v", kind, n, len(stored), err)
+			}
+			damaged := slices.Clone(stored)
+			damaged[n] ^= byte(1 + r.IntN(255))
+			if _, err := s.Load(damaged, s.Extend(nil)[0]); err != nil && !errors.Is(err, ErrDamaged) {
+				t.Errorf("%s, byte %d: got %v", kind, n, err)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -115,7 +116,7 @@ func TestMeaning(t *testing.T) {
 		if aspect, _, _ := strings.Cut(strings.Join(differences, ""), ":"); aspect != c.aspect || len(differences) > 1 {
 			t.Errorf("%s: got %q, want a difference in %q", c.new, differences, c.aspect)
 		}
-		if c.aspect == "" && (!slices.Equal(q.Last().Calls, stored.Last().Calls) || q.Last().Keys[0].Expr.String() != stored.Last().Keys[0].Expr.String()) {
+		if c.aspect == "" && (!reflect.DeepEqual(q.Last().Calls, stored.Last().Calls) || q.Last().Keys[0].Expr.String() != stored.Last().Keys[0].Expr.String()) {
 			t.Errorf("%s means the same, but lays its state out differently", c.new)
 		}
 	}

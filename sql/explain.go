@@ -31,10 +31,7 @@ func (q *Query) Explain() string {
 			line("window", "%s; %s", a.Window, a.Window.explainPanes())
 		}
 		for _, c := range a.Calls {
-			method := "FlatFAT tree"
-			if c.Func.Invertible() {
-				method = "inverted (adds the entering pane, subtracts the leaving one)"
-			}
+			method := c.Func.Sliding()
 			if !a.Window.slides() {
 				method = "one partial result per group; nothing slides"
 			}
