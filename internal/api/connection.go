@@ -64,8 +64,8 @@ func NewClient(o ClientOptions) (*Client, error) {
 	if strings.ContainsFunc(c.token, unicode.IsControl) {
 		return nil, Errorf(Invalid, "the token must be one line of text")
 	}
-	server.User = nil
-	c.server = strings.TrimSuffix(strings.TrimRight(server.String(), "/"), "/v1")
+	server.User, server.Path = nil, strings.TrimSuffix(strings.TrimRight(server.Path, "/"), "/v1")
+	c.server = server.String()
 
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,

@@ -121,6 +121,7 @@ func (s *eventStream) tick() {
 }
 
 func (s *eventStream) flush() {
+	s.timer.Stop()
 	x := s.x
 	if x.status == 0 {
 		x.Header().Set("Content-Type", "text/event-stream")

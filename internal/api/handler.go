@@ -134,7 +134,7 @@ func noRoute(x *exchange) error {
 	parts := strings.Split(path, "/")
 	var paths []string
 	for _, r := range routes {
-		if len(parts) > 3 {
+		if len(parts) > 3 && parts[3] != "" {
 			r.path = strings.Replace(r.path, "{name}", parts[3], 1)
 		}
 		paths = append(paths, r.path)
