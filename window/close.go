@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -24,7 +23,7 @@ func byEntry(a, b *pane) int {
 
 // Due is the next window that has rows. Empty stretches of time are skipped.
 func (w *Windows) Due() int64 {
-	if len(w.entered) > 0 {
+	if len(w.entered) > 0 || w.fill.size() > 0 {
 		return w.next
 	}
 	return max(w.earliest, w.next)
@@ -32,7 +31,7 @@ func (w *Windows) Due() int64 {
 
 // Awaited is the end of the last window that has rows, or Unknown.
 func (w *Windows) Awaited() int64 {
-	if len(w.panes) == 0 {
+	if len(w.panes) == 0 && w.fill.size() == 0 {
 		return Unknown
 	}
 	return w.spec.End(w.latest)
@@ -58,12 +57,15 @@ func (w *Windows) Horizon(through int64, budget int) int64 {
 	if n := len(w.entered); n > 0 {
 		last = w.entered[n-1].Last
 	}
+	if n := w.fill.size(); n > 0 {
+		width, last = width+int64(n), max(last, w.fill.reach)
+	}
 	for room := int64(budget); k <= through; {
 		if k > last {
 			width = 0
 		}
 		for ; len(waiting) > 0 && waiting[0].First <= k; waiting = waiting[1:] {
-			width, last = width+int64(len(waiting[0].cells)), max(last, waiting[0].Last)
+			width, last = width+int64(len(waiting[0].cells)), max(last, waiting[0].reach)
 		}
 		until := int64(Never)
 		if len(waiting) > 0 {
@@ -83,6 +85,7 @@ func (w *Windows) Horizon(through int64, budget int) int64 {
 
 // Close returns the rows of the next window, or nil if that is after through. A window of more
 // than piece rows comes in several parts, and the state can be saved between them.
+// With EMIT CHANGES, it has only the rows that Changes has not given.
 func (w *Windows) Close(through int64, piece int) *Rows {
 	k := w.Due()
 	if k > through {
@@ -93,8 +96,17 @@ func (w *Windows) Close(through int64, piece int) *Rows {
 	if w.spec.Overlaps() {
 		w.slide(k, piece)
 	} else {
-		w.tumble(piece)
+		w.tumble(k, piece)
 	}
+	if w.setBounds(k); !w.rows.Partial {
+		if w.next++; w.fill != nil {
+			w.fill.closed(k)
+		}
+	}
+	return &w.rows
+}
+
+func (w *Windows) setBounds(k int64) {
 	bounds := w.rows.Columns[len(w.rows.Columns)-2:]
 	for i, t := range [...]int64{w.spec.Start(k), w.spec.End(k)} {
 		bounds[i].Reset(value.Timestamp, w.rows.Len)
@@ -103,15 +115,11 @@ func (w *Windows) Close(through int64, piece int) *Rows {
 		}
 	}
 	w.rows.Window = k
-	if !w.rows.Partial {
-		w.next++
-	}
-	return &w.rows
 }
 
 // nextPiece moves the cursor over a range of hashes with about piece of a window's n keys.
 func (w *Windows) nextPiece(n, piece int) (from, to uint64) {
-	pieces := uint64(min((n-1)/piece+1, maxPieces))
+	pieces := uint64(min(max(n+w.fill.size()-1, 0)/piece+1, maxPieces))
 	from, to = w.cursor, min(w.cursor+(allHashes+pieces-1)/pieces, allHashes)
 	w.cursor = to % allHashes
 	w.rows.Partial = w.cursor > 0
@@ -124,12 +132,43 @@ func (w *Windows) takeWaiting() *pane {
 	if len(w.waiting) > 0 {
 		w.earliest = w.waiting[0].First
 	}
+	if w.fill != nil {
+		w.fill.take(p)
+	}
 	return p
 }
 
-// tumble closes a window that is a single pane.
-func (w *Windows) tumble(piece int) {
-	p := w.waiting[0]
+// lower fills the aggregate columns from cells, or from groups if windows overlap.
+func (w *Windows) lower(which []int32, aggregates []value.Column) {
+	if w.spec.Overlaps() {
+		w.rows.Failures = w.set.LowerGroups(which, aggregates, w.rows.Failures)
+	} else {
+		w.rows.Failures = w.set.LowerCells(which, aggregates, w.rows.Failures)
+	}
+}
+
+// closingRows readies the rows of window k: first for w.chosen, and then for FILL's empty ones.
+// It returns the aggregate columns, and the key columns with the empty rows' keys in place.
+func (w *Windows) closingRows(k int64, empty []int32) (keys, aggregates []value.Column) {
+	if w.spec.skipped(k) {
+		w.chosen, empty = w.chosen[:0], nil
+	}
+	keys, aggregates = w.startRows(len(w.chosen) + len(empty))
+	for i, e := range empty {
+		value.ReadKey(w.fill.pane.key(e), keys, len(w.chosen)+i)
+		if w.changes != nil {
+			w.changes.before = append(w.changes.before, false)
+		}
+	}
+	return keys, aggregates
+}
+
+// tumble closes a window that is a single pane, or with FILL perhaps none.
+func (w *Windows) tumble(k int64, piece int) {
+	p := &noPane
+	if w.earliest <= k {
+		p = w.waiting[0]
+	}
 	from, to := w.nextPiece(len(p.entries), piece)
 	w.chosen = w.chosen[:0]
 	for e := range p.entries {
@@ -137,11 +176,31 @@ func (w *Windows) tumble(piece int) {
 			w.chosen = append(w.chosen, int32(e))
 		}
 	}
-	w.paneRows(p, w.chosen)
-	if !w.rows.Partial {
+	if c := w.changes; c != nil {
+		c.before = c.before[:0]
+		w.chosen = slices.DeleteFunc(w.chosen, func(e int32) bool {
+			return !c.closing(p.key(e), p.entries[e].hash, k, p.marks[e]&occupied == 0)
+		})
+	}
+	var empty []int32
+	if w.fill != nil {
+		empty = w.fill.choose(from, to, func(key []byte, hash uint32) bool { return p.find(key, hash) >= 0 })
+	}
+	keys, aggregates := w.closingRows(k, empty)
+	for row, e := range w.chosen {
+		value.ReadKey(p.key(e), keys, row)
+		w.chosen[row] = p.cells[e]
+	}
+	for len(w.chosen) < w.rows.Len {
+		w.chosen = append(w.chosen, w.fill.cell)
+	}
+	if w.lower(w.chosen, aggregates); !w.rows.Partial && p != &noPane {
 		w.drop(w.takeWaiting())
 	}
 }
+
+// noPane is only ever read.
+var noPane pane
 
 // slide brings in the panes that start with window k, and afterwards lets go of those that end with it.
 func (w *Windows) slide(k int64, piece int) {
@@ -161,12 +220,27 @@ func (w *Windows) slide(k int64, piece int) {
 			w.chosen = append(w.chosen, id)
 		}
 	}
-	keys, aggregates := w.startRows(len(w.chosen))
-	for row, id := range w.chosen {
-		key := w.groups.all[id].key
-		value.ReadKey(unsafe.Slice(unsafe.StringData(key), len(key)), keys, row)
+	if c := w.changes; c != nil {
+		c.before = c.before[:0]
+		w.chosen = slices.DeleteFunc(w.chosen, func(id int32) bool {
+			return !c.closing(w.groups.all[id].keyBytes(), w.groups.all[id].hash, k, false)
+		})
 	}
-	w.rows.Failures = w.set.LowerGroups(w.chosen, aggregates, w.rows.Failures)
+	var empty []int32
+	if w.fill != nil {
+		empty = w.fill.choose(from, to, func(key []byte, _ uint32) bool {
+			_, present := w.groups.byKey[string(key)]
+			return present
+		})
+	}
+	keys, aggregates := w.closingRows(k, empty)
+	for row, id := range w.chosen {
+		value.ReadKey(w.groups.all[id].keyBytes(), keys, row)
+	}
+	for len(w.chosen) < w.rows.Len {
+		w.chosen = append(w.chosen, w.fill.group)
+	}
+	w.lower(w.chosen, aggregates)
 	for !w.rows.Partial && len(w.entered) > 0 && w.entered[0].Last <= k {
 		p := w.entered[0]
 		w.entered[0], w.entered = nil, w.entered[1:]

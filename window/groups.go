@@ -2,6 +2,7 @@ package window
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/weir/weir/aggregator"
 )
@@ -25,6 +26,9 @@ type group struct {
 	leaves []int64
 	front  int
 }
+
+// keyBytes must not be written to.
+func (g *group) keyBytes() []byte { return unsafe.Slice(unsafe.StringData(g.key), len(g.key)) }
 
 func (gs *groups) find(key []byte, hash uint32) int32 {
 	if id, ok := gs.byKey[string(key)]; ok {
@@ -50,26 +54,47 @@ func (gs *groups) remove(id int32) {
 	g.key = ""
 }
 
+// reserve returns a group that belongs to no key, and is never part of the window.
+func (gs *groups) reserve() int32 {
+	gs.all = append(gs.all, group{})
+	return int32(len(gs.all) - 1)
+}
+
+// entering finds a leaf of a group for a cell that will leave after window last.
+func (gs *groups) entering(id, cell int32, last int64) aggregator.Move {
+	g := &gs.all[id]
+	g.cells++
+	if len(g.leaves) == cap(g.leaves) && g.front > len(g.leaves)/4 {
+		g.leaves, g.front = slices.Delete(g.leaves, 0, g.front), 0
+	}
+	leaves := g.leaves[g.front:]
+	leaf, shared := len(leaves), false
+	if leaf > 0 && leaves[leaf-1] >= last { // stragglers, or the second pane of a slide
+		leaf, shared = slices.BinarySearch(leaves, last)
+	}
+	if !shared {
+		g.leaves = slices.Insert(g.leaves, g.front+leaf, last)
+	}
+	return aggregator.Move{Group: id, Cell: cell, Leaf: int32(leaf), OwnLeaf: !shared}
+}
+
+// leaving undoes entering. Cells leave in the order of their last windows.
+func (gs *groups) leaving(id, cell int32, last int64) aggregator.Move {
+	g := &gs.all[id]
+	ownLeaf := g.front < len(g.leaves) && g.leaves[g.front] == last
+	if ownLeaf {
+		g.front++
+	}
+	g.cells--
+	return aggregator.Move{Group: id, Cell: cell, OwnLeaf: ownLeaf, Last: g.cells == 0}
+}
+
 // enter adds a pane to the window.
 func (gs *groups) enter(p *pane, set *aggregator.Set) {
 	gs.moves, p.groups = gs.moves[:0], p.groups[:0]
 	for e, cell := range p.cells {
 		id := gs.find(p.key(int32(e)), p.entries[e].hash)
-		g := &gs.all[id]
-		g.cells++
-		if len(g.leaves) == cap(g.leaves) && g.front > len(g.leaves)/4 {
-			g.leaves, g.front = slices.Delete(g.leaves, 0, g.front), 0
-		}
-		leaves := g.leaves[g.front:]
-		leaf, shared := len(leaves), false
-		if leaf > 0 && leaves[leaf-1] >= p.Last { // stragglers, or the second pane of a slide
-			leaf, shared = slices.BinarySearch(leaves, p.Last)
-		}
-		if !shared {
-			g.leaves = slices.Insert(g.leaves, g.front+leaf, p.Last)
-		}
-		p.groups = append(p.groups, id)
-		gs.moves = append(gs.moves, aggregator.Move{Group: id, Cell: cell, Leaf: int32(leaf), OwnLeaf: !shared})
+		p.groups, gs.moves = append(p.groups, id), append(gs.moves, gs.entering(id, cell, p.Last))
 	}
 	set.Enter(gs.moves, len(gs.all))
 }
@@ -78,15 +103,10 @@ func (gs *groups) enter(p *pane, set *aggregator.Set) {
 func (gs *groups) leave(p *pane, set *aggregator.Set) {
 	gs.moves = gs.moves[:0]
 	for e, id := range p.groups {
-		g := &gs.all[id]
-		ownLeaf := g.front < len(g.leaves) && g.leaves[g.front] == p.Last
-		if ownLeaf {
-			g.front++
-		}
-		if g.cells--; g.cells == 0 {
+		move := gs.leaving(id, p.cells[e], p.Last)
+		if gs.moves = append(gs.moves, move); move.Last {
 			gs.remove(id)
 		}
-		gs.moves = append(gs.moves, aggregator.Move{Group: id, Cell: p.cells[e], OwnLeaf: ownLeaf, Last: g.cells == 0})
 	}
 	set.Leave(gs.moves)
 }

@@ -12,6 +12,11 @@ import (
 type Input struct {
 	Args    []*value.Column
 	Windows []Range // by row; unused by running totals
+	// Reach is, with FILL, the last window in which each row earns its group a row. A row between
+	// windows has an empty Range, whose First is the first such window.
+	Reach []int64
+	// Times and Now are, with a TTL, each row's event time and how far event time had surely come by then.
+	Times, Now []int64
 	// ByShard lists each shard's rows. Route fills it.
 	ByShard [][]int32
 
@@ -47,13 +52,15 @@ func (in *Input) Route(keys []*value.Column, rows []int32, n, shards int) {
 	}
 }
 
-// Config describes an operator. Everything in it is part of what its stored state means.
+// Config describes an operator. Everything in it but TTL is part of what its stored state means.
 type Config struct {
 	Keys  []value.Type
 	Calls []aggregator.Call
 	// Salt scrambles key hashes differently in each operator. Large results come out in ranges
 	// of the hash, and would pile up in one stretch of a later table that used the same one.
 	Salt uint64
+	// TTL is the event time after which an untouched key is forgotten, or 0. Windows have no need of it.
+	TTL int64
 }
 
 // Rows are results: the key columns, then the aggregates, then any window's start and end.
@@ -79,20 +86,32 @@ type Operator interface {
 	Unsaved() int
 }
 
+// Changer is an operator whose rows replace one another.
+type Changer interface {
+	// Changed reports whether Changes has anything to give.
+	Changed() bool
+	Changes(piece int) *Rows
+	// SetEmitted notes whether one of the last rows went out, and reports whether the row that it
+	// replaces had. If so and this one did not, a tombstone is needed.
+	SetEmitted(row int, now bool) (before bool)
+}
+
 // base is what every operator has.
 type base struct {
 	Config
-	set   *aggregator.Set
-	rows  Rows
-	cells []int32 // scratch
-	key   []byte
-	value []byte
+	kind   byte // of its buckets
+	layout layout
+	set    *aggregator.Set
+	rows   Rows
+	cells  []int32 // scratch
+	key    []byte
+	value  []byte
 }
 
 func newBase(c Config, extraColumns int) base {
 	c.Salt |= 1
 	return base{
-		Config: c, set: aggregator.NewSet(c.Calls),
+		Config: c, kind: bucketKind, set: aggregator.NewSet(c.Calls),
 		rows: Rows{Columns: make([]value.Column, len(c.Keys)+len(c.Calls)+extraColumns)},
 	}
 }

@@ -13,6 +13,8 @@ import (
 // The first byte of a stored key. docs/state-format.md describes the rest.
 const (
 	bucketKind   = 'b'
+	emittedKind  = 'e'
+	fillKind     = 'f'
 	progressKind = 'p'
 )
 
@@ -30,7 +32,8 @@ type pane struct {
 	table
 	cells  []int32
 	groups []int32 // once it has entered a sliding window
-	marks  []byte  // of running totals only
+	notes
+	reach int64 // the last window in which any of its keys has a row
 
 	stored  bool
 	depth   uint8
@@ -73,15 +76,17 @@ func (p *pane) setDepth(depth uint8) {
 	p.stored, p.depth, p.dirty = true, depth, make([]uint64, 1<<depth/64+1)
 }
 
-func appendBucketKey(dst []byte, r Range, depth uint8, bucket uint32) []byte {
-	dst = binary.BigEndian.AppendUint64(append(dst, bucketKind), uint64(r.First))
+func (b *base) appendBucketKey(dst []byte, r Range, depth uint8, bucket uint32) []byte {
+	dst = binary.BigEndian.AppendUint64(append(dst, b.kind), uint64(r.First))
 	dst = binary.BigEndian.AppendUint64(dst, uint64(r.Last))
 	return binary.BigEndian.AppendUint32(append(dst, depth), bucket)
 }
 
-// savePane writes the buckets that changed, or all of them anew once they average over twice target.
+// savePane writes the buckets that changed, or all of them anew once they average over twice target,
+// or have mostly emptied.
 func (b *base) savePane(w state.Writer, p *pane, target int) {
-	if p.stored && len(p.entries) <= 2*target<<p.depth {
+	n, room := p.size(), target<<p.depth
+	if p.stored && n <= 2*room && (n > room/8 || n > 0 && p.depth == 0) {
 		for i, word := range p.dirty {
 			for ; word != 0; word &= word - 1 {
 				b.saveBucket(w, p, uint32(i*64+bits.TrailingZeros64(word)))
@@ -93,7 +98,11 @@ func (b *base) savePane(w state.Writer, p *pane, target int) {
 	if p.stored {
 		b.deleteBuckets(w, p.Range, p.depth)
 	}
-	p.setDepth(uint8(bits.Len(uint((len(p.entries) - 1) / target))))
+	if n == 0 {
+		p.stored = false
+		return
+	}
+	p.setDepth(uint8(bits.Len(uint((n - 1) / target))))
 	for bucket := range uint32(1) << p.depth {
 		b.saveBucket(w, p, bucket)
 	}
@@ -103,26 +112,28 @@ func (b *base) saveBucket(w state.Writer, p *pane, bucket uint32) {
 	b.cells = p.withPrefix(b.cells[:0], bucket, p.depth)
 	stored := b.value[:0]
 	for _, e := range b.cells {
-		key := p.key(e)
-		stored = append(binary.AppendUvarint(stored, uint64(len(key))), key...)
-		if p.marks != nil {
-			stored = append(stored, p.marks[e]&emitted)
-		}
-		stored = b.set.Store(stored, p.cells[e])
+		stored = b.appendEntry(stored, p, e)
 	}
-	b.key, b.value = appendBucketKey(b.key[:0], p.Range, p.depth, bucket), stored
+	b.key, b.value = b.appendBucketKey(b.key[:0], p.Range, p.depth, bucket), stored
 	w.Put(b.key, stored)
+}
+
+// appendEntry appends one key's part of a bucket.
+func (b *base) appendEntry(dst []byte, p *pane, e int32) []byte {
+	key := p.key(e)
+	dst = append(binary.AppendUvarint(dst, uint64(len(key))), key...)
+	return b.set.Store(b.layout.store(dst, &p.notes, e), p.cells[e])
 }
 
 func (b *base) deleteBuckets(w state.Writer, r Range, depth uint8) {
 	for bucket := range uint32(1) << depth {
-		b.key = appendBucketKey(b.key[:0], r, depth, bucket)
+		b.key = b.appendBucketKey(b.key[:0], r, depth, bucket)
 		w.Delete(b.key)
 	}
 }
 
-func parseBucketKey(key []byte) (r Range, depth uint8, err error) {
-	if len(key) != bucketKeySize || key[0] != bucketKind || key[17] > maxDepth {
+func (b *base) parseBucketKey(key []byte) (r Range, depth uint8, err error) {
+	if len(key) != bucketKeySize || key[0] != b.kind || key[17] > maxDepth {
 		return r, 0, fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
 	}
 	return Range{int64(binary.BigEndian.Uint64(key[1:])), int64(binary.BigEndian.Uint64(key[9:]))}, key[17], nil
@@ -138,7 +149,7 @@ func (b *base) loadBucket(p *pane, depth uint8, stored []byte, target int) error
 	}
 	for len(stored) > 0 {
 		size, n := binary.Uvarint(stored)
-		if n <= 0 || size > uint64(len(stored)-n) || p.marks != nil && size == uint64(len(stored)-n) {
+		if n <= 0 || size > uint64(len(stored)-n) {
 			return fmt.Errorf("%w: a bucket ends too soon", state.ErrDamaged)
 		}
 		key := stored[n : n+int(size)]
@@ -148,11 +159,12 @@ func (b *base) loadBucket(p *pane, depth uint8, stored []byte, target int) error
 		if int(e) < known {
 			return fmt.Errorf("%w: a pane holds a key twice", state.ErrDamaged)
 		}
-		if p.marks != nil {
-			p.marks, stored = append(p.marks, stored[0]), stored[1:]
+		from := reader{rest: stored}
+		if b.layout.load(&from, &p.notes, e); from.bad {
+			return fmt.Errorf("%w: a key's notes cannot be read", state.ErrDamaged)
 		}
 		var err error
-		if stored, err = b.set.Load(stored, cell); err != nil {
+		if stored, err = b.set.Load(from.rest, cell); err != nil {
 			return fmt.Errorf("%w: %w", state.ErrDamaged, err)
 		}
 	}

@@ -9,6 +9,7 @@ type table struct {
 	shift   uint8
 	entries []entry
 	keys    []byte
+	holes   int // entries whose keys have been removed
 }
 
 type entry struct{ hash, start, end uint32 }
@@ -32,6 +33,49 @@ func (t *table) intern(key []byte, hash uint32) int32 {
 	t.entries = append(t.entries, entry{hash, uint32(start), uint32(len(t.keys))})
 	t.slots[at] = uint64(hash)<<32 | uint64(len(t.entries))
 	return int32(len(t.entries) - 1)
+}
+
+// find returns a key's number, or -1.
+func (t *table) find(key []byte, hash uint32) int32 {
+	if len(t.slots) == 0 {
+		return -1
+	}
+	mask := uint32(len(t.slots) - 1)
+	for at := hash >> t.shift; t.slots[at] != 0; at = (at + 1) & mask {
+		if slot := t.slots[at]; uint32(slot>>32) == hash && string(t.key(int32(slot)-1)) == string(key) {
+			return int32(slot) - 1
+		}
+	}
+	return -1
+}
+
+// remove leaves a hole in the numbering. If the key comes again, it gets a new number.
+func (t *table) remove(e int32) {
+	mask, free := uint32(len(t.slots)-1), t.entries[e].hash>>t.shift
+	for int32(t.slots[free])-1 != e {
+		free = (free + 1) & mask
+	}
+	// Keys that were pushed past the slot move back, so that no search stops short of them.
+	for at := (free + 1) & mask; t.slots[at] != 0; at = (at + 1) & mask {
+		if own := uint32(t.slots[at]>>32) >> t.shift; (at-own)&mask >= (at-free)&mask {
+			t.slots[free], free = t.slots[at], at
+		}
+	}
+	t.slots[free], t.entries[e].start, t.entries[e].end = 0, 1, 0
+	t.holes++
+}
+
+func (t *table) gone(e int32) bool { return t.entries[e].start > t.entries[e].end }
+
+func (t *table) size() int { return len(t.entries) - t.holes }
+
+// all yields the entries that are not gone.
+func (t *table) all(yield func(int32) bool) {
+	for e := range int32(len(t.entries)) {
+		if !t.gone(e) && !yield(e) {
+			return
+		}
+	}
 }
 
 // reserve makes room for n keys, at no more than half full.
@@ -58,8 +102,8 @@ func (t *table) reserve(n int) {
 // withPrefix appends the entries whose hashes start with the depth bits of prefix.
 func (t *table) withPrefix(dst []int32, prefix uint32, depth uint8) []int32 {
 	if depth == 0 {
-		for e := range t.entries {
-			dst = append(dst, int32(e))
+		for e := range t.all {
+			dst = append(dst, e)
 		}
 		return dst
 	}

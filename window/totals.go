@@ -1,32 +1,23 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/weir/weir/internal/value"
-	"github.com/weir/weir/state"
 )
 
-// totalsBucket is small, because a batch changes a few scattered keys and each rewrites its bucket.
-const totalsBucket = 16
-
-// A key's marks.
-const (
-	emitted = 1 << iota // its last row passed HAVING
-	changed
-)
-
-// Totals is one shard of a GROUP BY with no window: a single pane that never closes.
+// Totals is one shard of a GROUP BY with no window.
 type Totals struct {
-	base
-	pane    pane
+	ledger
+	expiry  expiry
 	changed []int32
 	taken   int // how many of changed have been returned
 	chosen  []int32
-	unsaved int
 }
 
 // NewTotals returns an empty shard.
 func NewTotals(c Config) *Totals {
-	return &Totals{base: newBase(c, 0), pane: pane{marks: []byte{}}}
+	return &Totals{ledger: newLedger(c, bucketKind, layout{marked: true, stamped: c.TTL > 0}), expiry: newExpiry(c.TTL)}
 }
 
 // Add implements Operator.
@@ -34,27 +25,59 @@ func (t *Totals) Add(in *Input, rows []int32) {
 	p, cells := &t.pane, value.Resize(t.cells, len(rows))
 	for i, row := range rows {
 		route := &in.routes[row]
-		hash := t.tableHash(route.hash)
-		var e int32
-		if e, cells[i] = t.cell(p, in.keys[route.key.Start:route.key.End], hash); int(e) == len(p.marks) {
-			p.marks = append(p.marks, 0)
+		key, hash := in.keys[route.key.Start:route.key.End], t.tableHash(route.hash)
+		e, _ := t.cell(p, key, hash)
+		if int(e) == len(p.marks) {
+			t.layout.extend(&p.notes, e)
 		}
-		if p.marks[e]&changed != 0 {
-			continue
+		if t.TTL > 0 {
+			if t.expiry.over(p.stamps[e], in.Now[row]) {
+				e = t.restart(e, key, hash)
+			}
+			p.stamps[e] = max(p.stamps[e], in.Times[row], in.Now[row])
 		}
-		p.marks[e] |= changed
-		t.changed = append(t.changed, e)
-		if t.unsaved++; p.stored && p.touch(hash) {
-			t.unsaved += len(p.cells) >> p.depth
+		if cells[i] = p.cells[e]; p.marks[e]&changed == 0 {
+			p.marks[e] |= changed
+			t.changed = append(t.changed, e)
+			t.rewrite(e)
 		}
 	}
 	t.set.Lift(cells, in.Args, rows)
-	t.cells = cells
+	if t.cells = cells; t.tidy() {
+		t.listChanged()
+	}
+}
+
+// restart gives a key that has run out of time a new, empty entry.
+func (t *Totals) restart(old int32, key []byte, hash uint32) int32 {
+	t.forget(old)
+	e := t.entry(key, hash)
+	t.pane.marks[e] = t.pane.marks[old] & emitted
+	return e
+}
+
+func (t *Totals) listChanged() {
+	t.changed, t.taken, t.chosen = nil, 0, nil
+	for e := range t.pane.all {
+		if t.pane.marks[e]&changed != 0 {
+			t.changed = append(t.changed, e)
+		}
+	}
+}
+
+// Expire forgets the keys that have been untouched for longer than the TTL.
+func (t *Totals) Expire(watermark int64) {
+	if t.expiry.sweep(&t.ledger, watermark) {
+		t.listChanged()
+	}
 }
 
 // Changes returns the current rows of up to piece groups that have changed, or nil if none has.
-// All of them must be taken before Save.
+// All of them must be taken before any call but SetEmitted.
 func (t *Totals) Changes(piece int) *Rows {
+	if t.taken == 0 && t.pane.holes > 0 {
+		t.changed = slices.DeleteFunc(t.changed, t.pane.gone)
+	}
 	if t.taken == len(t.changed) {
 		t.changed, t.taken = t.changed[:0], 0
 		return nil
@@ -69,11 +92,10 @@ func (t *Totals) Changes(piece int) *Rows {
 	return &t.rows
 }
 
-// Changed reports whether any group has changed since it was last returned.
+// Changed implements Changer.
 func (t *Totals) Changed() bool { return t.taken < len(t.changed) }
 
-// SetEmitted notes whether a row of the last Changes went out, and reports whether the group's
-// row before it had. If so and this one did not, the group needs a tombstone.
+// SetEmitted implements Changer.
 func (t *Totals) SetEmitted(row int, now bool) (before bool) {
 	mark := &t.pane.marks[t.chosen[row]]
 	before = *mark&emitted != 0
@@ -81,24 +103,4 @@ func (t *Totals) SetEmitted(row int, now bool) (before bool) {
 		*mark |= emitted
 	}
 	return before
-}
-
-// Unsaved implements Operator.
-func (t *Totals) Unsaved() int { return t.unsaved }
-
-// Save implements Operator.
-func (t *Totals) Save(w state.Writer) {
-	if t.unsaved > 0 {
-		t.savePane(w, &t.pane, totalsBucket)
-		t.unsaved = 0
-	}
-}
-
-// Load implements Operator.
-func (t *Totals) Load(key, stored []byte) error {
-	_, depth, err := parseBucketKey(key)
-	if err != nil {
-		return err
-	}
-	return t.loadBucket(&t.pane, depth, stored, totalsBucket)
 }

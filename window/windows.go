@@ -25,11 +25,13 @@ type Windows struct {
 	waiting  []*pane // have not entered the window; in order unless unsorted is set
 	unsorted bool
 	earliest int64   // the least First among them
-	latest   int64   // the greatest Last of any pane
+	latest   int64   // the last window that has rows
 	entered  []*pane // in order of leaving
 	spare    []*pane
 	groups   groups
 	chosen   []int32
+	fill     *fill    // nil without FILL
+	changes  *changes // nil without EMIT CHANGES
 
 	// Windows before next are closed, and so are the keys of next whose hashes are below cursor.
 	next   int64
@@ -49,14 +51,26 @@ type droppedPane struct {
 
 // NewWindows returns an empty shard.
 func NewWindows(c Config, spec Spec) *Windows {
-	return &Windows{
+	w := &Windows{
 		base: newBase(c, 2), spec: spec, panes: map[Range]*pane{}, groups: groups{byKey: map[string]int32{}},
 		earliest: math.MaxInt64, latest: math.MinInt64, next: math.MinInt64,
 	}
+	w.layout = layout{marked: spec.Fill > 0 || spec.Changes, stamped: spec.Fill > 0}
+	if spec.Fill > 0 {
+		w.fill = w.newFill()
+	}
+	if spec.Changes {
+		w.changes = newChanges(w.Salt)
+	}
+	return w
 }
 
 // Add implements Operator. Each row's windows must all be open.
 func (w *Windows) Add(in *Input, rows []int32) {
+	if w.layout.marked {
+		w.addWithNotes(in, rows)
+		return
+	}
 	cells := value.Resize(w.cells, len(rows))
 	for i, row := range rows {
 		r, route := in.Windows[row], &in.routes[row]
@@ -76,6 +90,45 @@ func (w *Windows) Add(in *Input, rows []int32) {
 	w.set.Lift(cells, in.Args, rows)
 	w.cells = cells
 }
+
+// addWithNotes is Add with FILL or EMIT CHANGES, which plain windows should not pay for.
+func (w *Windows) addWithNotes(in *Input, rows []int32) {
+	cells, lifted := w.cells[:0], w.chosen[:0]
+	for _, row := range rows {
+		r, route := in.Windows[row], &in.routes[row]
+		between := r.Empty()
+		if between {
+			r.Last = r.First // an empty cell stands for it in the first window that it fills
+		}
+		p := w.recent[r.Last&7]
+		if p == nil || p.Range != r || !p.touched {
+			p = w.touchPane(r)
+		}
+		key, hash, known := in.keys[route.key.Start:route.key.End], w.tableHash(route.hash), len(p.cells)
+		e, cell := w.cell(p, key, hash)
+		if w.layout.extend(&p.notes, e); !p.stored {
+			w.unsaved += len(p.cells) - known
+		} else if p.touch(hash) {
+			w.unsaved += len(p.cells) >> p.depth
+		}
+		if w.fill != nil && in.Reach[row] > p.stamps[e] {
+			p.stamps[e] = in.Reach[row]
+			w.reaches(p, in.Reach[row])
+		}
+		if between {
+			continue
+		}
+		if w.changes != nil && p.marks[e]&changed == 0 {
+			w.changes.note(key, hash, r)
+		}
+		p.marks[e] |= occupied | changed
+		cells, lifted = append(cells, cell), append(lifted, row)
+	}
+	w.set.Lift(cells, in.Args, lifted)
+	w.cells, w.chosen = cells, lifted
+}
+
+func (w *Windows) reaches(p *pane, k int64) { p.reach, w.latest = max(p.reach, k), max(w.latest, k) }
 
 func (w *Windows) touchPane(r Range) *pane {
 	if r.First < w.next || r.First == w.next && w.cursor > 0 {
@@ -99,7 +152,7 @@ func (w *Windows) pane(r Range) *pane {
 	} else {
 		p = newPane(w.waiting)
 	}
-	p.Range, w.panes[r] = r, p
+	p.Range, p.reach, w.panes[r] = r, r.Last, p
 	if n := len(w.waiting); n > 0 && byEntry(p, w.waiting[n-1]) < 0 {
 		w.unsorted = true
 	}
@@ -127,13 +180,23 @@ func (w *Windows) drop(p *pane) {
 	if reuse {
 		p.reset()
 		emptied.table, emptied.cells, emptied.groups = p.table, p.cells[:0], p.groups[:0]
+		emptied.marks, emptied.stamps = p.marks[:0], p.stamps[:0]
 		w.spare = append(w.spare, p)
 	}
 	*p = emptied
 }
 
-// Unsaved implements Operator.
-func (w *Windows) Unsaved() int { return w.unsaved }
+// Unsaved implements Operator. It counts the changed rows too, since they go in the same commit.
+func (w *Windows) Unsaved() int {
+	n := w.unsaved
+	if w.fill != nil {
+		n += w.fill.unsaved
+	}
+	if w.changes != nil {
+		n += w.changes.unsaved + int(w.changes.pending)
+	}
+	return n
+}
 
 // Save implements Operator. A pane that came and went since the last time is never written.
 func (w *Windows) Save(to state.Writer) {
@@ -147,11 +210,17 @@ func (w *Windows) Save(to state.Writer) {
 	}
 	clear(w.touched)
 	w.dropped, w.touched, w.unsaved = w.dropped[:0], w.touched[:0], 0
+	if w.fill != nil {
+		w.fill.Save(to)
+	}
+	if w.changes != nil {
+		w.changes.Save(to)
+	}
 	if !w.moved {
 		return
 	}
-	// Progress matters only while some pane has had a window closed.
-	needed := len(w.entered) > 0 || w.cursor > 0
+	// Progress matters only while some pane has had a window closed, or empty windows are owed.
+	needed := len(w.entered) > 0 || w.cursor > 0 || w.fill.size() > 0
 	if needed {
 		to.Put([]byte{progressKind}, binary.AppendUvarint(binary.AppendVarint(nil, w.next), w.cursor))
 	} else if w.progressStored {
@@ -180,9 +249,26 @@ func (w *Windows) Load(key, stored []byte) error {
 		w.next, w.cursor, w.progressStored = next, cursor, true
 		return nil
 	}
-	r, depth, err := parseBucketKey(key)
+	if len(key) > 0 && key[0] == emittedKind && w.changes != nil {
+		return w.changes.Load(key, stored)
+	}
+	if f := w.fill; len(key) > 0 && key[0] == fillKind && f != nil {
+		known := len(f.pane.stamps)
+		err := f.Load(key, stored)
+		for _, reach := range f.pane.stamps[known:] {
+			f.reach, w.latest = max(f.reach, reach), max(w.latest, reach)
+		}
+		return err
+	}
+	r, depth, err := w.parseBucketKey(key)
 	if err != nil {
 		return err
 	}
-	return w.loadBucket(w.pane(r), depth, stored, paneBucket)
+	p := w.pane(r)
+	known := len(p.stamps)
+	err = w.loadBucket(p, depth, stored, paneBucket)
+	for _, reach := range p.stamps[known:] {
+		w.reaches(p, reach)
+	}
+	return err
 }

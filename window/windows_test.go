@@ -264,7 +264,7 @@ func TestDamagedEntriesAreRefused(t *testing.T) {
 	shard := NewWindows(testConfig(1), spec)
 	add(shard, []event{{key: "a"}})
 	shard.Save(stored)
-	key := string(appendBucketKey(nil, Range{}, 0, 0))
+	key := string(shard.appendBucketKey(nil, Range{}, 0, 0))
 	sound := string(stored[key])
 	for name, entry := range map[string][2]string{
 		"cut short": {key, sound[:len(sound)-1]}, "a key twice": {key, strings.Repeat(sound, 2)},

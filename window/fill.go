@@ -1,0 +1,79 @@
+package window
+
+import (
+	"math"
+
+	"github.com/weir/weir/aggregator"
+)
+
+// fill is the keys that are owed a row in the next window even if they have nothing in it, each
+// stamped with the last window that it is owed one in. A key comes here when its pane enters, so
+// it is here once however long FILL is, and only while it gives a row in every window.
+type fill struct {
+	ledger
+	reach int64 // no stamp is greater
+	// cell and group are always empty.
+	cell, group int32
+	chosen      []int32
+}
+
+func (w *Windows) newFill() *fill {
+	f := &fill{ledger: newLedger(Config{Salt: w.Salt}, fillKind, layout{marked: true, stamped: true}), reach: math.MinInt64}
+	f.cell, f.group = w.set.Extend(nil)[0], w.groups.reserve()
+	w.set.Enter([]aggregator.Move{{Group: f.group, Cell: f.cell, OwnLeaf: true}}, len(w.groups.all))
+	return f
+}
+
+// size is how many keys are owed a row. f may be nil.
+func (f *fill) size() int {
+	if f == nil {
+		return 0
+	}
+	return f.pane.size()
+}
+
+// take notes the keys of a pane whose records reach past its windows.
+func (f *fill) take(p *pane) {
+	for i, reach := range p.stamps {
+		if reach <= p.Last {
+			continue
+		}
+		if e := f.entry(p.key(int32(i)), p.entries[i].hash); reach > f.pane.stamps[e] {
+			f.pane.stamps[e], f.reach = reach, max(f.reach, reach)
+			f.rewrite(e)
+		}
+	}
+}
+
+// choose lists the keys with hashes in a range that are owed a row, and do not have one.
+func (f *fill) choose(from, to uint64, present func(key []byte, hash uint32) bool) []int32 {
+	f.chosen = f.chosen[:0]
+	for e := range f.pane.all {
+		if hash := f.pane.entries[e].hash; uint64(hash)-from < to-from && !present(f.pane.key(e), hash) {
+			f.chosen = append(f.chosen, e)
+		}
+	}
+	return f.chosen
+}
+
+// closed forgets the keys that are owed nothing after window k.
+func (f *fill) closed(k int64) {
+	for e := range f.pane.all {
+		if f.pane.stamps[e] <= k {
+			f.forget(e)
+		}
+	}
+	f.tidy()
+}
+
+// Midway reports whether some of a window's rows are out, and some are not.
+func (w *Windows) Midway() bool { return w.cursor > 0 }
+
+// Abandon drops the windows that are left, which must all be empty ones.
+func (w *Windows) Abandon() {
+	for len(w.waiting) > 0 {
+		w.drop(w.takeWaiting())
+	}
+	w.fill.closed(Never)
+	w.moved = true
+}
