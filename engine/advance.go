@@ -40,7 +40,7 @@ func (s *session) follow(now time.Time, awaited int64) {
 	w, standing := &s.watermark, s.view.standing
 	if standing.Watermark == window.Finished {
 		// The writers have finished but the stream has not. Going further would make a later writer's rows late.
-		standing.Watermark = awaited
+		standing.Watermark = max(s.pipe.AwaitedAtEnd(), s.out.awaited())
 	}
 	w.Value = max(w.Value, standing.Watermark)
 	if !standing.Resting {

@@ -121,7 +121,7 @@ func (t *task) checkCycle(path []string, seen map[string]bool, boardOf func(stri
 func (t *task) checkChanges(board *chain.Board) error {
 	for writer, definition := range board.Definitions {
 		if definition.Changes && len(t.query.Aggregations) > 0 {
-			return invalidf("stream %s holds the changes of query %s, a running total, and cannot be aggregated.\n%s", t.query.Source.Name, writer, sql.ChangesHint)
+			return invalidf("stream %s holds the changes of query %s, from a running total or EMIT CHANGES, and cannot be aggregated.\n%s", t.query.Source.Name, writer, sql.ChangesHint)
 		}
 	}
 	return nil

@@ -245,8 +245,12 @@ func (s *session) positions() []int64 {
 
 func (s *session) commit() error {
 	// From regular files, a running total is printed once, when it is final.
-	if s.durable() || !s.bounded() || s.finished {
-		if err := s.pipe.Flush(); err != nil {
+	for more := s.durable() || !s.bounded() || s.finished || !s.pipe.Totals(); more; {
+		var err error
+		if more, err = s.pipe.Flush(); err == nil && more {
+			_, err = s.out.pass(s)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,9 @@ package sql
 import (
 	"slices"
 	"strings"
+
+	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/value"
 )
 
 // ChangesHint explains why changes cannot be aggregated.
@@ -39,14 +42,38 @@ func (c *compiler) order() {
 	}
 	c.Queries = ordered
 	for _, q := range ordered {
-		q.changes = q.Last() != nil && q.Last().Window == nil || q.Last() == nil && q.Source.Changes()
-		if q.Last() != nil && q.Source.Changes() {
-			fail(c.places[q], ChangesHint, "stream %s holds the changes of a running total, and cannot be aggregated", q.Source.Name)
+		last := q.Last()
+		q.changes = last.changes() || last == nil && q.Source.Changes()
+		if last != nil && q.Source.Changes() {
+			fail(c.places[q], ChangesHint, "stream %s holds changes, from a running total or EMIT CHANGES, and cannot be aggregated", q.Source.Name)
 		}
-		if q.Last() != nil && q.Last().Window == nil {
-			c.Warnings = append(c.Warnings, Warning{q, q.Name + ": it has no window, so it keeps a running total of every group for ever"})
+		if last.changes() && last.Window != nil {
+			c.keyByWindow(q)
+		}
+		if last != nil && last.Window == nil && q.Settings.StateTTL == 0 {
+			c.Warnings = append(c.Warnings, Warning{q, q.Name + ": it has no window, so it keeps a running total of every group for ever; " +
+				"to forget groups that get no records, put SET state_ttl = '7 days' or the like before it"})
 		}
 	}
+}
+
+// keyByWindow adds window_start to the key of a window's changes, unless it is there already.
+func (c *compiler) keyByWindow(q *Query) {
+	last := q.Last()
+	start := len(last.Keys) + len(last.Calls)
+	for _, k := range q.Key {
+		if k.Expr.Uses(func(in *expr.Expr) bool { return in.Index >= len(last.Keys) && in.Index < start }) {
+			fail(c.places[q], "Use GROUP BY columns.", "the key of a window's changes cannot be %s, which changes", k.Name)
+		}
+	}
+	if slices.ContainsFunc(q.Key, func(k Output) bool { return k.Expr.Op == expr.Input && k.Expr.Index == start }) {
+		return
+	}
+	name := bounds[0].Name
+	for slices.ContainsFunc(q.Key, func(k Output) bool { return k.Name == name }) {
+		name += "_"
+	}
+	q.Key = append(slices.Clip(q.Key), Output{name, expr.NewInput(start, bounds[0].Name, value.Timestamp)})
 }
 
 // refuseCycle takes queries that each read the one after.

@@ -38,6 +38,9 @@ func (q *Query) Meaning() Meaning {
 			m["filter"+suffix] = a.Filter.String()
 		}
 		m["window"+suffix] = a.Window.String()
+		if a.Window != nil && a.Window.Changes {
+			m["emit"] = "changes"
+		}
 		m["grouping"+suffix] = list(a.Keys, func(k Output) string { return k.Expr.String() + " " + k.Expr.Type.String() })
 		m["aggregates"+suffix] = a.describeCalls()
 	}

@@ -73,7 +73,7 @@ var mistakes = []struct{ sql, message, fix string }{
 	{"SELECT COUNT(*) FROM s ^WINDOW TUMBLING (SIZE 1 MINUTE)", "with OVER", "OVER (WINDOW"},
 	{"SELECT COUNT(*) FROM ^TABLE(TUMBLE(TABLE s))", "with OVER", "OVER (WINDOW"},
 	{"SELECT COUNT(*) FROM s OVER ^WINDOW 1 MINUTE", `expected "("`, "OVER (WINDOW"},
-	{"SELECT COUNT(*) FROM s OVER (^1 MINUTE)", "expected WINDOW or SLIDE", "OVER (WINDOW"},
+	{"SELECT COUNT(*) FROM s OVER (^1 MINUTE)", "expected WINDOW, SLIDE", "OVER (WINDOW"},
 	{"SELECT COUNT(*) FROM s OVER (WINDOW 10 ^SECNDS)", "expected a unit", "Did you mean SECONDS?"},
 	{"SELECT COUNT(*) FROM s OVER (WINDOW ^0 SECONDS)", "cannot be zero", "above zero"},
 	{"SELECT COUNT(*) FROM s OVER (WINDOW 1 DAY, ^SLIDE 1 MILLISECOND)", "past the limit", "longer SLIDE"},
@@ -129,11 +129,11 @@ func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 	over := func(window string) string { return "SELECT COUNT(*) FROM s OVER (" + window + ")" }
 	for _, c := range [][2]string{
 		{"CREATE TABLE", "CREATE TABLE t (a INT, PRIMARY KEY (a))"}, {"CREATE VIEW", "CREATE MATERIALIZED VIEW v AS SELECT a FROM s"},
-		{"avro", "SET format = 'avro'"}, {"state_ttl", "SET state_ttl = '1h'"}, {"shuffle", "SET topology = 'shuffle'"},
+		{"avro", "SET format = 'avro'"}, {"shuffle", "SET topology = 'shuffle'"},
 		{"WITH", "WITH x AS (SELECT a FROM s) SELECT a FROM x"}, {"DISTINCT", "SELECT DISTINCT a FROM s"},
 		{"JOIN", "SELECT * FROM s x LEFT JOIN s y ON x.a = y.a"}, {"JOIN", "SELECT * FROM s, s"}, {"UNION", "SELECT a FROM s UNION ALL SELECT b FROM s"},
 		{"ORDER BY", "SELECT a FROM s ORDER BY a"}, {"QUALIFY", "SELECT a FROM s QUALIFY ok"}, {"GROUP BY ALL", "SELECT a FROM s GROUP BY ALL"},
-		{"LIMIT", "INSERT INTO t SELECT a FROM s LIMIT 1"}, {"EMIT CHANGES", over("WINDOW 1 MINUTE") + " EMIT CHANGES"},
+		{"LIMIT", "INSERT INTO t SELECT a FROM s LIMIT 1"},
 		{"CASE", "SELECT CASE WHEN ok THEN 1 END FROM s"}, {"CASE", "SELECT CASE a % 2 WHEN 1 THEN 1 END FROM s"},
 		{"CAST", "SELECT CAST(a AS STRING) FROM s"}, {"CAST", "SELECT a::text FROM s"}, {"LIKE", "SELECT word NOT LIKE 'a%' FROM s"},
 		{"REGEXP", "SELECT word REGEXP 'a' FROM s"}, {"AT TIME ZONE", "SELECT ts AT TIME ZONE 'UTC' FROM s"}, {"INTERVAL", "SELECT ts + INTERVAL '1' HOUR FROM s"},
@@ -142,8 +142,7 @@ func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 		{"subquery", "SELECT a FROM s WHERE a IN (SELECT b FROM s)"}, {"subquery", "SELECT a FROM s WHERE EXISTS (SELECT b FROM s)"},
 		{"inside", "SELECT word.x FROM s"}, {"inside", "SELECT word[1] FROM s"},
 		{"SESSION", over("SESSION 30 SECONDS")}, {"ROWS", over("WINDOW 100 ROWS")}, {"ROWS", over("WINDOW '100 rows'")},
-		{"MONTHS", over("WINDOW '1 month'")}, {"WEEKS", over("WINDOW 1w")}, {"TIME ZONE", over("WINDOW 1 DAY, TIME ZONE 'UTC'")},
-		{"OFFSET", over("WINDOW 1 DAY, OFFSET 6 HOURS")}, {"FILL", over("WINDOW 1 DAY, FILL 1 DAY")}, {"no aggregate", "SELECT a FROM s OVER (WINDOW 1 DAY)"},
+		{"no aggregate", "SELECT a FROM s OVER (WINDOW 1 DAY)"},
 	} {
 		if e := refusal(t, declared+c[1]); !strings.Contains(e.Message, c[0]) || !strings.Contains(e.Message, "not supported") {
 			t.Errorf("%s: got %q, which does not refuse %s", c[1], e.Message, c[0])

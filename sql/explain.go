@@ -27,8 +27,11 @@ func (q *Query) Explain() string {
 		}
 		if a.Window == nil {
 			line("total", "running, with no window; each batch gives the groups that it changed")
-		} else {
-			line("window", "%s; %s", a.Window, a.Window.explainPanes())
+			if ttl := q.Settings.StateTTL; ttl > 0 {
+				line("forget", "a group that gets no record for %s of event time", value.FormatDuration(ttl))
+			}
+		} else if line("window", "%s; %s", a.Window, a.Window.explainPanes()); a.Window.Changes {
+			line("emit", "changes; each batch gives the groups and windows that it changed")
 		}
 		for _, c := range a.Calls {
 			method := c.Func.Sliding()

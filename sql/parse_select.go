@@ -110,6 +110,11 @@ func (p *parser) fromItem() fromItem {
 	if p.accept("(") {
 		from.subquery = p.query()
 		p.expect(")")
+		if emit := &from.subquery.emit; emit.is("CHANGES") {
+			fail(emit.at, "Put it at the end of the outermost query.", "a subquery cannot EMIT CHANGES")
+		} else if from.subquery.from.window != nil {
+			*emit = token{} // FINAL is the default
+		}
 	} else {
 		from.stream = p.topicName()
 	}

@@ -1,53 +1,118 @@
 package sql
 
 import (
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/weir/weir/internal/value"
 )
 
-// MaxOverlap limits WINDOW divided by SLIDE, which is how many rows one record can give.
-const MaxOverlap = 1000000
+const (
+	// MaxOverlap limits WINDOW and FILL, each divided by SLIDE, which is how many rows one record can give.
+	MaxOverlap = 1000000
+	maxMonths  = 1200
+)
 
 const windowHint = "For example: FROM clicks OVER (WINDOW 1 MINUTE, SLIDE 10 SECONDS) AS c."
 
 type windowClause struct {
-	at          int
-	size, slide int64
+	at                        int
+	size, slide, offset, fill length
+	zone                      *time.Location
+}
+
+// length is a part of a window clause.
+type length struct {
+	at            int
+	n             int64 // milliseconds, or months
+	months, weeks bool
 }
 
 func (p *parser) window() *windowClause {
 	w := &windowClause{at: p.next().at}
-	slideAt := w.at
+	var given []string
 	p.list(func() {
-		t, length := p.peek(), &w.size
+		t := p.peek()
+		word := strings.ToUpper(t.text)
 		switch {
-		case t.is("SLIDE"):
-			length, slideAt = &w.slide, t.at
-		case t.is("SESSION", "OFFSET", "FILL"):
-			unsupported(t.at, strings.ToUpper(t.text))
-		case t.is("TIME"):
-			unsupported(t.at, "TIME ZONE")
-		case !t.is("WINDOW"):
-			p.expected("WINDOW or SLIDE", "WINDOW", "SLIDE")
+		case t.is("SESSION"):
+			unsupported(t.at, word)
+		case p.accept("TIME", "ZONE"), p.accept("TIMEZONE"), p.accept("TIME_ZONE"):
+			word, w.zone = "TIME ZONE", p.zone()
+		case t.is("WINDOW", "SLIDE", "OFFSET", "FILL"):
+			*map[string]*length{"WINDOW": &w.size, "SLIDE": &w.slide, "OFFSET": &w.offset, "FILL": &w.fill}[word] = p.length(p.next())
+		default:
+			p.expected("WINDOW, SLIDE, OFFSET, TIME ZONE or FILL", "WINDOW", "SLIDE", "OFFSET", "TIMEZONE", "FILL")
 		}
-		word := strings.ToUpper(p.next().text)
-		if *length != 0 {
+		if slices.Contains(given, word) {
 			fail(t.at, "", "%s is given twice", word)
 		}
-		*length = p.length(word)
+		given = append(given, word)
 	})
-	if w.size == 0 {
-		fail(w.at, windowHint, "SLIDE needs a WINDOW")
+	if w.size.n == 0 {
+		fail(w.at, windowHint, "%s needs a WINDOW", given[0])
 	}
-	if w.slide == 0 {
+	if w.slide.n == 0 {
 		w.slide = w.size
 	}
-	if w.size/w.slide > MaxOverlap {
-		fail(slideAt, "Use a longer SLIDE.", "each record would be in %d windows, past the limit of %d", w.size/w.slide, MaxOverlap)
-	}
+	w.check()
 	return w
+}
+
+func (w *windowClause) check() {
+	for _, part := range []length{w.slide, w.offset, w.fill} {
+		if part.months && !w.size.months || w.size.months && !w.slide.months {
+			fail(part.at, "Write both in MONTHS or YEARS, or both in fixed units such as DAYS.", "MONTHS and YEARS follow the calendar, and mix only with each other")
+		}
+	}
+	if n := w.size.n / w.slide.n; n > MaxOverlap {
+		fail(w.slide.at, "Use a longer SLIDE.", "each record would be in %d windows, past the limit of %d", n, MaxOverlap)
+	}
+	if n := w.fill.n / w.slide.n; n > MaxOverlap && !w.slide.months {
+		fail(w.fill.at, "Use a shorter FILL.", "a record could give %d empty windows, past the limit of %d", n, MaxOverlap)
+	}
+}
+
+// window is the clause as a plan has it.
+func (w *windowClause) window() *Window {
+	plan := &Window{Size: w.size.n, Slide: w.slide.n, Months: w.size.months, Zone: w.zone, Fill: w.fill.n, FillMonths: w.fill.months}
+	switch {
+	case w.offset.months:
+		plan.OffsetMonths = floorMod(w.offset.n, plan.Slide)
+	case plan.Months:
+		plan.Offset = w.offset.n
+	case w.size.weeks || w.slide.weeks:
+		plan.Offset = floorMod(w.offset.n+mondayOffset, plan.Slide)
+	default:
+		plan.Offset = floorMod(w.offset.n, plan.Slide)
+	}
+	return plan
+}
+
+var fixedZone = regexp.MustCompile(`^([+-])(0\d|1[0-4]):([0-5]\d)$`)
+
+// zone reads a name such as 'Europe/Berlin', or an offset east of Greenwich such as '+05:30'. UTC is nil.
+func (p *parser) zone() *time.Location {
+	if p.peek().kind != stringToken {
+		p.expected("a time zone in single quotes, such as 'Europe/Berlin'")
+	}
+	name := p.next()
+	if name.text == "Etc/UTC" || strings.EqualFold(name.text, "UTC") {
+		return nil
+	}
+	if parts := fixedZone.FindStringSubmatch(name.text); parts != nil {
+		east, _ := time.ParseDuration(parts[1] + parts[2] + "h" + parts[3] + "m")
+		return time.FixedZone(name.text, int(east.Seconds()))
+	}
+	zone, err := time.LoadLocation(name.text)
+	if err != nil || name.text == "" || name.text == "Local" || name.text == "localtime" {
+		fail(name.at, "Give a name such as 'Europe/Berlin' or 'America/New_York', in that letter case, or an offset such as '+05:30'.", "%s is not a time zone", name)
+	}
+	return zone
 }
 
 func unitOf(t token) (int64, bool) {
@@ -55,42 +120,70 @@ func unitOf(t token) (int64, bool) {
 	return millis, ok && t.kind == wordToken
 }
 
-func refuseUnit(unit token) {
-	switch {
-	case unit.is("ROW", "ROWS"):
-		unsupported(unit.at, "a window of ROWS")
-	case unit.is("WEEK", "WEEKS", "MONTH", "MONTHS", "YEAR", "YEARS", "W"):
-		fail(unit.at, "Write it in DAYS, which are counted from 1 January 1970, a Thursday.", "a window in calendar WEEKS, MONTHS or YEARS is not supported yet")
-	}
-}
+var monthsIn = map[string]int64{"month": 1, "months": 1, "year": 12, "years": 12}
 
-// length reads 20 SECONDS, '20' SECONDS, '20 seconds' or 20s.
-func (p *parser) length(word string) int64 {
+// length reads 20 SECONDS, '20' SECONDS, '20 seconds' or 20s after a keyword. Only an OFFSET can be zero or less.
+func (p *parser) length(keyword token) length {
+	word, start := strings.ToUpper(keyword.text), p.peek()
+	negative := p.accept("-")
 	p.accept("INTERVAL")
-	positive := "Give a length above zero, such as " + word + " 1 SECOND."
-	if t := p.peek(); t.is("-") {
-		fail(t.at, positive, "%s cannot be negative", word)
-	} else if t.kind != numberToken && t.kind != stringToken {
+	negative = negative || p.accept("-")
+	_ = negative || p.accept("+")
+	if t := p.peek(); t.kind != numberToken && t.kind != stringToken {
 		p.expected("a length, such as 10 SECONDS")
 	}
 	amount := p.next()
-	text, unit := amount.text, p.peek()
-	refuseUnit(unit)
-	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		refuseUnit(token{kind: wordToken, text: name, at: amount.at})
+	text, minus := strings.CutPrefix(strings.TrimSpace(amount.text), "-")
+	positive := "Give a length above zero, such as " + word + " 1 SECOND."
+	if (negative || minus) && word != "OFFSET" {
+		fail(start.at, positive, "%s cannot be negative", word)
 	}
-	switch _, known := unitOf(unit); {
-	case known:
+	unit := p.peek()
+	if _, known := unitOf(unit); known || unit.is("MONTH", "MONTHS", "YEAR", "YEARS", "ROW", "ROWS") {
 		text += " " + p.next().text
-	case strings.Trim(text, "0123456789. ") == "":
-		p.expected("a unit, from MILLISECONDS to DAYS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS")
+	} else if strings.Trim(text, "0123456789. ") == "" {
+		p.expected("a unit, from MILLISECONDS to YEARS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS", "WEEKS", "MONTHS", "YEARS")
 	}
-	millis, err := value.ParseDuration(text)
-	if err != nil {
-		fail(amount.at, "", "%s: %v", word, err)
-	}
-	if millis == 0 {
+	l := parseLength(text, word, amount.at)
+	if l.n == 0 && word != "OFFSET" {
 		fail(amount.at, positive, "%s cannot be zero", word)
 	}
-	return millis
+	if l.at = keyword.at; negative != minus {
+		l.n = -l.n
+	}
+	return l
+}
+
+func parseLength(text, word string, at int) length {
+	units := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) })
+	l := length{weeks: true}
+	for _, unit := range units {
+		if unit == "row" || unit == "rows" {
+			unsupported(at, "a window of ROWS")
+		}
+		millis, _ := value.UnitMillis(unit)
+		l.months, l.weeks = l.months || monthsIn[unit] > 0, l.weeks && millis == weekMillis
+	}
+	if !l.months {
+		var err error
+		if l.n, err = value.ParseDuration(text); err != nil {
+			fail(at, "", "%s: %v", word, err)
+		}
+		return l
+	}
+	rest := strings.ToLower(text)
+	for _, unit := range units {
+		number, after, _ := strings.Cut(rest, unit)
+		n, err := strconv.ParseUint(strings.TrimSpace(number), 10, 32)
+		if rest = after; err != nil || monthsIn[unit] == 0 {
+			fail(at, "", "%s: %q is not a whole number of months or years", word, text)
+		}
+		if l.n += int64(n) * monthsIn[unit]; l.n > maxMonths {
+			fail(at, "", "%s: %q is longer than the limit of 100 years", word, text)
+		}
+	}
+	if strings.TrimSpace(rest) != "" {
+		fail(at, "", "%s: %q is not a whole number of months or years", word, text)
+	}
+	return l
 }

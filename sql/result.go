@@ -18,7 +18,10 @@ func (c *compiler) plan(s *selectStatement, inserted bool) *Query {
 	if last := q.Last(); last != nil {
 		q.Key = last.keyColumns(q.Outputs)
 		if s.emit.is("CHANGES") && last.Window != nil {
-			fail(s.emit.at, "Leave it out, for one row per group as each window closes.", "EMIT CHANGES on a window is not supported yet")
+			last.Window.Changes = true
+			if s.limit.kind != endToken {
+				fail(s.limit.at, "Leave out one of the two.", "LIMIT picks each window's rows when it closes, and so cannot go with EMIT CHANGES")
+			}
 		}
 		if s.emit.is("FINAL") && last.Window == nil {
 			fail(s.emit.at, windowHint, "a running total is never final; give it a window")

@@ -21,7 +21,8 @@ type Settings struct {
 	Guarantee          Guarantee
 	FailOnError        bool
 	CheckpointInterval int64
-	Shards             int // 0: as stored, or DefaultShards
+	StateTTL           int64 // 0: keys are kept for ever
+	Shards             int   // 0: as stored, or DefaultShards
 }
 
 // DefaultShards is the number of shards of a new query.
@@ -34,6 +35,11 @@ var settings = map[string]func(s *Settings, text string) error{
 	"auto_delay_floor":    func(s *Settings, text string) error { return setDuration(&s.AutoDelayFloor, text, 1, "") },
 	"auto_delay_ceiling":  func(s *Settings, text string) error { return setDuration(&s.AutoDelayCeiling, text, 1, "") },
 	"checkpoint_interval": func(s *Settings, text string) error { return setDuration(&s.CheckpointInterval, text, 1, "") },
+	"state_ttl": func(s *Settings, text string) error {
+		err := setDuration(&s.StateTTL, text, 1, "off")
+		s.StateTTL = max(s.StateTTL, 0)
+		return err
+	},
 	"guarantee": func(s *Settings, text string) error {
 		word, err := choose(strings.ReplaceAll(text, "_", "-"), string(ExactlyOnce), string(AtLeastOnce), string(AtMostOnce))
 		s.Guarantee = Guarantee(word)
@@ -49,4 +55,4 @@ var settings = map[string]func(s *Settings, text string) error{
 	},
 }
 
-var settingsNotBuilt = []string{"state_ttl", "memory"}
+var settingsNotBuilt = []string{"memory"}

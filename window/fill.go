@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weir/weir/aggregator"
 )
@@ -66,10 +67,14 @@ func (f *fill) closed(k int64) {
 	f.tidy()
 }
 
-// Midway reports whether some of a window's rows are out, and some are not.
-func (w *Windows) Midway() bool { return w.cursor > 0 }
+// Owing reports whether the shard has records in a window, or has given only some of a window's rows.
+func (w *Windows) Owing() bool {
+	return w.cursor > 0 || len(w.entered) > 0 || slices.ContainsFunc(w.waiting, func(p *pane) bool {
+		return slices.ContainsFunc(p.marks, func(marks byte) bool { return marks&occupied != 0 })
+	})
+}
 
-// Abandon drops the windows that are left, which must all be empty ones.
+// Abandon drops the windows that are left, if the shard is not Owing.
 func (w *Windows) Abandon() {
 	for len(w.waiting) > 0 {
 		w.drop(w.takeWaiting())

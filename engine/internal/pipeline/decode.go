@@ -40,6 +40,7 @@ type worker struct {
 	least, most int64
 	newest      int64
 	base        int64 // the partition's greatest event time before the piece
+	others      int64 // with state_ttl, how far the other partitions had come by then
 	seen        Observations
 	counts      Counts
 	rejects     []reject

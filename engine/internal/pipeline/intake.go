@@ -120,6 +120,7 @@ type intake struct {
 	keys, args projection
 	input      window.Input
 	placed     []int32
+	placer     window.Placer
 }
 
 func newIntake(a *sql.Aggregation) *intake {
@@ -127,7 +128,11 @@ func newIntake(a *sql.Aggregation) *intake {
 	for i, e := range a.Args {
 		args[i].Expr = e
 	}
-	return &intake{selection: newSelection(a.Filter), keys: newProjection(a.Keys), args: newProjection(args)}
+	in := &intake{selection: newSelection(a.Filter), keys: newProjection(a.Keys), args: newProjection(args)}
+	if a.Window != nil {
+		in.placer = window.NewPlacer(window.Spec(*a.Window))
+	}
+	return in
 }
 
 // finish computes the keys and arguments of rows, and deals those that do not fail to the shards.

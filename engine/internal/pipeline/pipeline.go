@@ -83,6 +83,8 @@ type Pipeline struct {
 	sorted  []printedRow
 	// lastStep is the work of the last step, as a guess at the next one's.
 	lastStep int
+	// reached is the watermark that Step was last given.
+	reached int64
 }
 
 // stage is one aggregation.
@@ -93,16 +95,19 @@ type stage struct {
 	// One of these holds the same operators.
 	windows []*window.Windows
 	totals  []*window.Totals
+	// changers are the same again, if their rows replace one another.
+	changers []window.Changer
 	// intake takes the rows of the stage before; the first stage's are the workers'.
 	intake *intake
 }
 
 // New returns a pipeline with no state.
 func New(q *sql.Query, c Config) *Pipeline {
-	p := &Pipeline{Config: c, query: q, Newest: window.Unknown}
+	p := &Pipeline{Config: c, query: q, Newest: window.Unknown, reached: window.Unknown}
 	for i, a := range q.Aggregations {
 		s := &stage{plan: a, intake: newIntake(a)}
 		config := window.Config{Calls: a.Calls, Salt: xxhash.Sum64String(fmt.Sprint(q.Source.Options.Topic, "/", i))}
+		config.TTL = q.Settings.StateTTL
 		for _, k := range a.Keys {
 			config.Keys = append(config.Keys, k.Expr.Type)
 		}
@@ -110,11 +115,15 @@ func New(q *sql.Query, c Config) *Pipeline {
 			if a.Window == nil {
 				totals := window.NewTotals(config)
 				s.totals, s.operators = append(s.totals, totals), append(s.operators, totals)
+				s.changers = append(s.changers, totals)
 				continue
 			}
 			s.spec = window.Spec(*a.Window)
 			windows := window.NewWindows(config, s.spec)
 			s.windows, s.operators = append(s.windows, windows), append(s.operators, windows)
+			if s.spec.Changes {
+				s.changers = append(s.changers, windows)
+			}
 		}
 		p.stages = append(p.stages, s)
 	}

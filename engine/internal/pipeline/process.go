@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/window"
 )
 
@@ -63,6 +62,9 @@ func (p *Pipeline) Process(pieces []Piece, partitions []window.Partition, c Cloc
 		if w.err != nil {
 			return fmt.Errorf("topic %s, partition %d, %w", p.query.Source.Options.Topic, w.piece.Partition, w.err)
 		}
+		if p.query.Settings.StateTTL > 0 {
+			w.others = othersReached(partitions, w.piece.Partition, &c)
+		}
 		greatest := &partitions[w.piece.Partition].Greatest
 		w.base, *greatest = *greatest, max(*greatest, w.most)
 	}
@@ -96,7 +98,12 @@ func (w *worker) admit(p *Pipeline, c *Clock) {
 	} else {
 		rows := w.intake.begin(w.columns, n, w.rows, nil)
 		w.counts.Filtered = int64(len(w.rows) - len(rows) - w.intake.failed.count)
-		w.intake.finish(w.placeInWindows(p.stages[0].spec, rows, c), p.Shards)
+		if p.stages[0].windows != nil {
+			rows = w.placeInWindows(rows, c)
+		} else if p.query.Settings.StateTTL > 0 {
+			w.stamp(rows, c)
+		}
+		w.intake.finish(rows, p.Shards)
 		w.rejectFailures(&w.intake.failed)
 	}
 	slices.SortFunc(w.rejects, func(a, b reject) int { return cmp.Compare(a.row, b.row) })
@@ -108,47 +115,6 @@ func (w *worker) watermark(row int32, c *Clock) int64 {
 		return max(w.before[row], c.Watermark)
 	}
 	return max(c.Timing.Own(max(w.before[row], w.base)), c.Watermark)
-}
-
-// placeInWindows gives each row its open windows, and returns those that have some.
-func (w *worker) placeInWindows(spec window.Spec, rows []int32, c *Clock) []int32 {
-	if spec.Size == 0 {
-		return rows
-	}
-	in := w.intake
-	// Being late comes before failing, so the rows whose filter failed are judged too.
-	for row := range int32(len(in.failed.byRow)) {
-		if r := spec.Holding(w.times[row]); in.failed.has(row) && !r.Empty() && r.Last <= spec.Closed(w.watermark(row, c)) {
-			w.rejectLate(row, c)
-			in.failed.forget(row)
-		}
-	}
-	windows, kept := value.Resize(in.input.Windows, len(w.times)), in.placed[:0]
-	spec.Place(windows, w.times, rows)
-	for _, row := range rows {
-		r := &windows[row]
-		if r.Empty() { // between windows, where SLIDE is longer than WINDOW
-			continue
-		}
-		if watermark := w.watermark(row, c); watermark >= spec.End(r.First) {
-			if r.First = spec.Closed(watermark) + 1; r.Empty() {
-				w.rejectLate(row, c)
-				continue
-			}
-			w.counts.PartlyLate++
-		}
-		kept = append(kept, row)
-	}
-	in.input.Windows, in.placed = windows, kept
-	return kept
-}
-
-func (w *worker) rejectLate(row int32, c *Clock) {
-	watermark := "the input had ended"
-	if t := w.watermark(row, c); t != window.Finished {
-		watermark = "the watermark was " + value.FormatTime(t)
-	}
-	w.reject(int(row), Late, fmt.Sprintf("its time is %s, and %s, so its windows had closed", value.FormatTime(w.times[row]), watermark))
 }
 
 func (w *worker) rejectFailures(f *failures) {

@@ -144,13 +144,13 @@ func everyRow(all *[]int32, n int) []int32 {
 	return (*all)[:n]
 }
 
-// aggregated encodes an aggregation's rows, which all have event time t. totals is nil for a window.
-func (r *results) aggregated(in *window.Rows, t int64, totals *window.Totals) {
+// aggregated encodes an aggregation's rows, which all have event time t. changer is nil if they are final.
+func (r *results) aggregated(in *window.Rows, t int64, changer window.Changer) {
 	all := everyRow(&r.all, in.Len)
 	r.columns = pointers(r.columns[:0], in.Columns)
 	rows := r.begin(r.columns, in.Len, all, in.Failures)
 	columns, keyed := r.outputs.eval(&r.frame, rows), rows
-	if totals != nil {
+	if changer != nil {
 		keyed = all // a tombstone needs its key too
 	}
 	r.key.eval(&r.frame, keyed)
@@ -166,7 +166,7 @@ func (r *results) aggregated(in *window.Rows, t int64, totals *window.Totals) {
 			e.key, e.value, rows = r.groupKey(row), r.appendValue(columns, row), rows[1:]
 			passed = r.keep(e, row, 0)
 		}
-		if totals == nil || !totals.SetEmitted(int(row), passed) || passed {
+		if changer == nil || !changer.SetEmitted(int(row), passed) || passed {
 			continue
 		}
 		e.key, e.value, e.deleted = r.groupKey(row), record.Null, true
@@ -190,14 +190,15 @@ func (r *results) groupKey(row int32) value.Span {
 	return r.list.Since(start)
 }
 
-// onlyKeys returns the output columns with all but the group's keys NULL.
+// onlyKeys returns the output columns with all but the group's keys and the window's bounds NULL.
 func (r *results) onlyKeys(n int) (columns []*value.Column) {
 	r.nulls.Reset(value.Bigint, n)
 	for row := range n {
 		r.nulls.Null[row] = true
 	}
+	a := r.query.Last()
 	for _, o := range r.query.Outputs {
-		if o.Expr.Op == expr.Input && o.Expr.Index < len(r.query.Last().Keys) {
+		if o.Expr.Op == expr.Input && (o.Expr.Index < len(a.Keys) || o.Expr.Index >= len(a.Keys)+len(a.Calls)) {
 			columns = append(columns, r.columns[o.Expr.Index])
 		} else {
 			columns = append(columns, &r.nulls)
