@@ -112,7 +112,7 @@ export function graph() {
   });
 
   /** @param {Api.Query[]} queries */
-  function update(queries) {
+  function draw(queries) {
     byName = new Map(queries.map((query) => [query.name, query]));
     layout = layOut(queries);
     if (!byName.has(tabStop)) tabStop = layout.nodes.find((cell) => cell.kind === 'query' && cell.layer === 1)?.name ?? '';
@@ -121,5 +121,5 @@ export function graph() {
     showLines(layout.edges);
   }
   const label = 'Graph of topics and queries. The arrow keys move between queries.';
-  return { element: el('div', { class: 'scroll', role: 'group', 'aria-label': label }, sheet), update };
+  return { element: el('div', { class: 'scroll', role: 'group', 'aria-label': label }, sheet), draw };
 }

@@ -74,7 +74,7 @@ export function overviewPage(signal) {
     filterLabel.hidden = !all.length;
     filled.hidden = !queries.length;
     setText(summary, all.length ? summarise(all) + (wanted && `. The filter leaves ${queries.length || 'none'}.`) : '');
-    picture.update(queries);
+    picture.draw(queries);
     showRows(queries);
   }
   filter.addEventListener('input', draw);

@@ -22,6 +22,8 @@ export async function replaceToken(refused) {
   if (form.hidden) {
     sessionStorage.removeItem(key);
     problem.textContent = refused === null ? '' : 'The server refused that token.';
+    // An open dialog would keep the form from being used.
+    document.querySelector('dialog')?.close();
     form.hidden = false;
     forget.hidden = true;
     input.focus();
