@@ -20,10 +20,13 @@ const font = '12px system-ui, sans-serif';
 const timeTicks = (_plot, ticks, _axis, _space, step) =>
   ticks.map((tick) => (step >= dayMillis ? moment(tick).split(' ')[0] : step >= dayMillis / 24 ? moment(tick).slice(5, 16) : clock(tick)));
 
+/** @type {(plot: uPlot, ticks: number[]) => string[]} */
+const wholeTicks = (_plot, ticks) => ticks.map((tick) => (Number.isInteger(tick) ? String(tick) : ''));
+
 /** @type {uPlot.Range.Function} */
 function fromZero(_plot, min, max) {
   const [low, high] = [Math.min(min ?? 0, 0), Math.max(max ?? 0, 0)];
-  return low === high ? [0, 1] : [low * 1.1, high * 1.1];
+  return low === high ? [0, 2] : [low * 1.1, high * 1.1];
 }
 
 /**
@@ -56,6 +59,7 @@ export function chart(signal, { label, height, format = compact }) {
     plot?.destroy();
     const grid = { stroke: colour('line'), width: 1 };
     const axis = { stroke: colour('muted'), font, ticks: { show: false } };
+    const step = lines.timed ? 1000 : 1;
     const strokes = lines.series.map(({ style }) => colour(`series-${style}`));
     legend.replaceChildren(...lines.series.map((series, i) => el('li', {},
       svg('svg', { 'aria-hidden': 'true', viewBox: '0 0 24 10' }, svg('path', { d: 'M0 5H24', stroke: strokes[i], 'stroke-dasharray': dashes[series.style].join(' ') })),
@@ -68,9 +72,9 @@ export function chart(signal, { label, height, format = compact }) {
       tzDate: (millis) => uPlot.tzDate(new Date(millis), 'Etc/UTC'),
       legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false } },
-      scales: { x: { time: lines.timed, range: (_plot, min, max) => (min === max ? [min - 1000 ** Number(lines.timed), max] : [min, max]) }, y: { range: fromZero } },
+      scales: { x: { time: lines.timed, range: (_plot, min, max) => [min === max ? min - step : min, max] }, y: { range: fromZero } },
       axes: [
-        { ...axis, size: 26, space: 90, grid: { show: false }, values: lines.timed ? timeTicks : (_plot, ticks) => ticks.map((tick) => (Number.isInteger(tick) ? String(tick) : '')) },
+        { ...axis, size: 30, gap: 9, space: 90, grid: { show: false }, values: lines.timed ? timeTicks : wholeTicks },
         { ...axis, size: 58, grid, values: (_plot, ticks) => ticks.map(format) },
       ],
       series: [{}, ...lines.series.map(({ style }, i) => ({

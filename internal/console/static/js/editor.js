@@ -2,7 +2,7 @@
 import { Refusal, change, explain, follow } from './api.js';
 import { confirmThen } from './confirm.js';
 import { button, card, checkbox, el, enable } from './dom.js';
-import { capital, count, plural } from './format.js';
+import { count, plural } from './format.js';
 import { outcomeView } from './outcome.js';
 import { refreshQueries } from './queries.js';
 import { resultsView } from './results.js';
@@ -90,7 +90,7 @@ export function editorPage(pageSignal) {
   /** @type {(error: unknown, sql: string) => void} */
   function showMistake(error, sql) {
     const { line, column = 1, cause, fix } = error instanceof Refusal ? error.detail : /** @type {Partial<Api.Error>} */ ({});
-    if (!line || !cause) return mistake.replaceChildren(capital(explain(error)));
+    if (!line || !cause) return mistake.replaceChildren(explain(error));
     mistake.replaceChildren(el('p', {}, el('strong', {}, `Line ${line}, column ${column}: `), cause), el('p', {}, fix ?? ''));
     if (input.area.value === sql) input.mark(line, column);
   }
@@ -116,7 +116,7 @@ export function editorPage(pageSignal) {
     status.textContent = doing;
     enable(stop, true);
     const ending = await (printsRows(sql) ? forRows : otherwise)(sql, mine.signal).catch((error) => {
-      if (mine.signal.aborted) return 'Stopped.';
+      if (mine.signal.aborted && error?.name === 'AbortError') return 'Stopped.';
       showMistake(error, sql);
       return '';
     });

@@ -15,6 +15,7 @@ function navigate() {
   if (current?.key !== key) {
     const arriving = !current;
     current?.leave.abort();
+    document.querySelector('dialog')?.close();
     const leave = new AbortController();
     /** @type {{element: HTMLElement, show?: (section: string) => void}} */
     const view = page === 'query' ? queryPage(leave.signal, name) : { editor: editorPage, overview: overviewPage }[page](leave.signal);

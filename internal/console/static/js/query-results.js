@@ -17,5 +17,5 @@ export function resultsSection(signal, name) {
       results.take(event);
     }
   }, (error) => setText(problem, explain(error)));
-  return el('section', { class: 'card' }, el('h2', {}, 'Committed rows, newest last'), problem, results.element);
+  return el('section', { class: 'card' }, el('h2', {}, 'Committed rows'), problem, results.element);
 }

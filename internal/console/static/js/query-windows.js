@@ -30,7 +30,7 @@ export function windowsSection(signal, name) {
     const heldBack = new Set(seen.held_back);
     setText(asOf, `${seen.live ? 'As of' : 'The query is stopped. This is its last commit, at'} ${moment(seen.as_of)}`);
     setText(notes, [...(seen.notes ?? []), ...(seen.truncated ? [`Only the first ${count(rows.length)} rows are shown. Give a key to see others.`] : [])].join(' '));
-    picture.draw(seen.windows ?? [], seen.watermark);
+    picture.draw(seen);
     table.show(seen.columns ?? [], rows.map((row, i) => ({ row, remark: heldBack.has(i) ? 'held back by HAVING' : undefined })));
     windowsCard.hidden = !seen.windows?.length;
     valuesCard.hidden = !rows.length;

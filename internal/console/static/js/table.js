@@ -9,6 +9,7 @@ import { shown } from './json.js';
  * @typedef {{row?: Row, remark?: string}} Line
  */
 
+const maxColumns = 100;
 const maxCellCharacters = 2000;
 const longCellCharacters = 60;
 
@@ -25,7 +26,7 @@ function fillCell(cell, column, json) {
 
 /** @type {(tr: HTMLTableRowElement, columns: Api.Column[], line: Line) => HTMLTableRowElement} */
 function fillRow(tr, columns, { row, remark }) {
-  const values = row ? columns : [];
+  const values = row ? columns.slice(0, maxColumns) : [];
   const cells = values.length + (remark ? 1 : 0);
   while (tr.cells.length > cells) tr.deleteCell(-1);
   while (tr.cells.length < cells) tr.insertCell();
@@ -34,7 +35,7 @@ function fillRow(tr, columns, { row, remark }) {
     const cell = tr.cells[cells - 1];
     setText(cell, remark);
     cell.className = 'aside';
-    if (!row) cell.colSpan = columns.length;
+    if (!row) cell.colSpan = Math.min(columns.length, maxColumns);
   }
   return tr;
 }
@@ -51,7 +52,8 @@ export function rowTable(label) {
    * @param {Line[]} lines
    */
   function show(columns, lines) {
-    head.replaceChildren(...columns.map((column) => el('th', { class: isNumeric(column) ? 'number' : '', title: column.type }, column.name)));
+    head.replaceChildren(...columns.slice(0, maxColumns).map((column) => el('th', { class: isNumeric(column) ? 'number' : '', title: column.type }, column.name)));
+    if (columns.length > maxColumns) head.append(el('th', {}, `and ${columns.length - maxColumns} more`));
     while (body.rows.length > lines.length) body.deleteRow(-1);
     lines.forEach((line, i) => fillRow(body.rows[i] ?? body.insertRow(), columns, line));
   }

@@ -10,13 +10,11 @@ const percent = (share) => `${(Math.min(Math.max(share, 0), 1) * 100).toFixed(2)
 export function timeline() {
   const element = el('div', { class: 'timeline' });
 
-  /**
-   * @param {Api.Window[]} all
-   * @param {string | undefined} watermark
-   */
-  function draw(all, watermark) {
+  /** @param {Api.Inspection} inspection */
+  function draw({ windows: open, watermark, truncated }) {
+    const all = open ?? [];
     if (!all.length) return setText(element, '');
-    const windows = all.slice(0, maxWindows).map((open) => ({ ...open, from: Date.parse(open.start), to: Date.parse(open.end) }));
+    const windows = all.slice(0, maxWindows).map(({ start, end, rows }) => ({ from: Date.parse(start), to: Date.parse(end), groups: rows }));
     const mark = Date.parse(watermark ?? '');
     const known = !Number.isNaN(mark);
     const times = [...windows.flatMap(({ from, to }) => [from, to]), ...(known ? [mark] : [])];
@@ -26,15 +24,16 @@ export function timeline() {
     const oneDay = new Date(first).toISOString().slice(0, 10) === new Date(last).toISOString().slice(0, 10);
     const label = oneDay ? clock : moment;
 
-    const rows = windows.map(({ from, to, rows: groups }) => {
+    const rows = windows.map(({ from, to, groups }, i) => {
       const span = el('div', { class: 'span' });
       Object.assign(span.style, { left: percent(share(from)), right: percent(1 - share(to)) });
       span.style.setProperty('--passed', percent(known ? (mark - from) / (to - from) : 0));
       const line = el('div', { class: 'watermark' });
       line.style.left = percent(share(mark));
       const closing = !known ? '' : to > mark ? ` · ${duration(to - mark)} to go` : ' · closing';
+      const cut = truncated && i === all.length - 1 ? 'at least ' : '';
       return el('li', {}, el('span', {}, `${label(from)} to ${label(to)}`), el('div', { class: 'track' }, span, known ? line : ''),
-        el('span', {}, plural(groups, 'group') + closing));
+        el('span', {}, cut + plural(groups, 'group') + closing));
     });
 
     const flag = el('span', { class: 'flag' }, known ? `Watermark ${label(mark)}` : 'No watermark yet');
