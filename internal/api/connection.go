@@ -156,7 +156,7 @@ func (c *Client) failure(ctx context.Context, err error) error {
 		return fmt.Errorf("%w at %s (%w); start one with `weir serve`, or give its address with --server", ErrUnreachable, c.server, op.Err)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the certificate of %s is not trusted (%w); if it is your own, give it or its authority with --server-ca", c.server, err)
+		return fmt.Errorf("the certificate of %s is not trusted (%w); if it is your own, give it or its authority with --tls-ca", c.server, err)
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("the server at %s does not use TLS; write its address with http://", c.server)

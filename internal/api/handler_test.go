@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"os"
 	"strings"
 	"testing"
 )
@@ -146,4 +147,25 @@ func TestMetrics(t *testing.T) {
 	same(t, strings.Contains(body, `watermark_timestamp_seconds{partition="1"`), false)
 	f.queries = nil
 	same(t, strings.Contains(ask(h, "GET /metrics", "").Body.String(), "totals"), false)
+}
+
+func TestTheManualNamesEveryRouteAndSeries(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/api.md")
+	must(t, err)
+	var names []string
+	for _, r := range routes {
+		names = append(names, strings.Replace(r.pattern(), "{name}", "NAME", 1))
+	}
+	h := NewHandler(&fake{queries: []Query{someQuery}}, Options{})
+	ask(h, "GET /v1", "")
+	for line := range strings.Lines(ask(h, "GET /metrics", "").Body.String()) {
+		if strings.HasPrefix(line, "# TYPE weir_") {
+			names = append(names, strings.Fields(line)[2])
+		}
+	}
+	for _, name := range names {
+		if !bytes.Contains(manual, []byte("`"+name+"`")) {
+			t.Errorf("docs/api.md lacks %s", name)
+		}
+	}
 }
