@@ -45,7 +45,7 @@ func TestAnyNameArrivesWhole(t *testing.T) {
 }
 
 func TestClientErrorsSayWhatToDo(t *testing.T) {
-	try := func(o ClientOptions, text string) error {
+	try := func(o ClientOptions, text string) (unreachable bool) {
 		t.Helper()
 		c, err := NewClient(o)
 		if err == nil {
@@ -55,7 +55,7 @@ func TestClientErrorsSayWhatToDo(t *testing.T) {
 		if err != nil && strings.Contains(err.Error(), "secret") {
 			t.Errorf("a secret is in %q", err)
 		}
-		return err
+		return errors.Is(err, ErrUnreachable)
 	}
 	serve := func(h http.HandlerFunc) string { return connect(t, h, "").Server() }
 	guarded := serve(NewHandler(&fake{}, Options{Token: "secret-1"}).ServeHTTP)
@@ -70,8 +70,8 @@ func TestClientErrorsSayWhatToDo(t *testing.T) {
 
 	gone := httptest.NewServer(http.NotFoundHandler())
 	gone.Close()
-	err := try(ClientOptions{Server: "ann:secret@" + gone.Listener.Addr().String()}, "start one with `weir serve`, or give its address with --server")
-	same(t, errors.Is(err, ErrUnreachable), true)
+	unreachable := try(ClientOptions{Server: "ann:secret@" + gone.Listener.Addr().String()}, "start one with `weir serve`, or give its address with --server")
+	same(t, unreachable, true)
 }
 
 func TestTLS(t *testing.T) {
