@@ -56,6 +56,7 @@ func (env Env) compile(script string, prepare func(*compiler)) (compiled *Script
 		fail(0, "", "the script is longer than the limit of %d MB", MaxScriptBytes>>20)
 	}
 	p := parser{script: script, tokens: lex(script)}
+	refuseDialects(script, p.tokens)
 	c := compiler{Env: env, script: script, defaults: env.Defaults, places: map[*Query]int{}}
 	prepare(&c)
 	for _, s := range p.statements() {
