@@ -103,7 +103,7 @@ func (s *session) choose() {
 	}
 	slices.SortStableFunc(r.order, func(a, b int) int { return cmp.Compare(s.marks[a].Greatest, s.marks[b].Greatest) })
 	const maxPieces = 256
-	room, wanted := s.trigger.Size-s.batch.Records, chunkRecords*chunksPerThread*s.pipe.Threads
+	room, wanted := min(s.trigger.Size-s.batch.Records, s.pipe.RoundLimit()), chunkRecords*chunksPerThread*s.pipe.Threads
 	if s.bounded() {
 		wanted *= 2 // threads wait for each other less often, and files have no fetch buffers to add to the memory
 	}

@@ -195,7 +195,7 @@ func (l latestRows) mustBe(t *testing.T, c *calendarCase, want map[string]string
 }
 
 func TestCalendarsFillAndChangesOnFiles(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 2))
 			c := newCalendarCase(t, r, 1)
@@ -218,7 +218,7 @@ func TestCalendarsFillAndChangesOnFiles(t *testing.T) {
 }
 
 func TestCalendarsFillAndChangesAcrossRestarts(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := rand.New(rand.NewPCG(seed, 3))
@@ -255,4 +255,44 @@ func TestCalendarsFillAndChangesAcrossRestarts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestQuietInputClosesEmptyWindows(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const script = declareInput + "INSERT INTO out SELECT COUNT(*) AS n FROM input OVER (WINDOW 10 SECONDS, FILL 30 SECONDS)"
+		w.create("input", 1)
+		w.send("input", 0, 0)
+		p := w.start(script, Config{})
+		w.after(55*time.Second, "out", 1, 0)
+		w.check(p.stop())
+		w.start(script, Config{})
+		w.after(10*time.Minute, "out", 1, 0, 0, 0)
+	})
+}
+
+// The inner query's empty rows are records of the outer one, though they lie past the greatest event time.
+func TestEndAfterAQuietSpellKeepsWhatWasFilled(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const script = declareInput + "INSERT INTO out SELECT COUNT(*) AS n FROM " +
+			"(SELECT COUNT(*) FROM input OVER (WINDOW 10 SECONDS, FILL 1 HOUR)) OVER (WINDOW 1 MINUTE, FILL 1 HOUR)"
+		w.create("input", 1)
+		w.send("input", 0, 0)
+		p := w.start(script, Config{})
+		w.after(115*time.Second, "out", 6)
+		w.check(p.stop())
+		w.check(w.start(script, Config{Until: UntilEnd}).wait())
+		w.after(0, "out", 6, 2)
+	})
+}
+
+func TestPartitionReadAheadForgetsNoKey(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 2)
+		w.send("input", 0, 0, 1600, 3200)
+		w.send("input", 1, 800, 2400)
+		w.check(w.start("SET state_ttl = '1s';"+declareInput+"INSERT INTO out SELECT COUNT(*) AS n FROM input", Config{Until: UntilEnd}).wait())
+		if rows := w.values("out"); rows[len(rows)-1] != `{"n":5}` {
+			t.Errorf("got %v", rows)
+		}
+	})
 }

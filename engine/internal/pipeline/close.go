@@ -52,52 +52,6 @@ func (p *Pipeline) Waiting() (first, last int64) {
 	return min(first, last), last
 }
 
-// AwaitedAtEnd is the end of the last window that the end of the input would close, or Unknown.
-func (p *Pipeline) AwaitedAtEnd() int64 {
-	_, awaited := p.Waiting()
-	if awaited == window.Unknown || !slices.ContainsFunc(p.stages, func(s *stage) bool { return s.spec.Fill > 0 }) {
-		return awaited
-	}
-	end := window.Unknown
-	for i, s := range p.stages {
-		if s.windows != nil {
-			end = max(end, s.spec.End(p.lastWindow(i)))
-		}
-	}
-	return min(awaited, end)
-}
-
-// lastWindow is the last of a stage's windows to start by the greatest event time that its input can have had.
-func (p *Pipeline) lastWindow(stage int) (k int64) {
-	if p.Newest == window.Unknown {
-		return math.MinInt64
-	}
-	newest := p.Newest
-	for _, s := range p.stages[:stage+1] {
-		if !s.spec.Inherited {
-			k = s.spec.Started(newest)
-			newest = s.spec.End(k) - 1
-		}
-	}
-	return k
-}
-
-// endFill returns the last window to close at the end of the input, and drops the empty ones after
-// it once their turn comes. What an earlier quiet spell set going is finished first.
-func (s *stage) endFill(last int64) int64 {
-	due := s.due()
-	if due <= last || due == window.Never {
-		return last
-	}
-	if slices.ContainsFunc(s.windows, (*window.Windows).Owing) {
-		return due
-	}
-	for _, w := range s.windows {
-		w.Abandon()
-	}
-	return last
-}
-
 // Step closes a bounded part of the windows that a watermark has reached, in order, and reports
 // whether there were any. The state can be saved between steps.
 func (p *Pipeline) Step(watermark int64) (bool, error) {
@@ -168,42 +122,6 @@ func (p *Pipeline) feedNext(s, next *stage, through int64) error {
 		}
 	}
 	return p.gatherLetters(letters)
-}
-
-// Totals reports whether the query's result is a running total.
-func (p *Pipeline) Totals() bool {
-	return len(p.stages) > 0 && p.stages[len(p.stages)-1].totals != nil
-}
-
-// Flush gives the current row of groups that have changed, and reports whether it has more to give.
-// One record can change many windows, so those come a bounded part at a time. Until it has no more,
-// the pipeline must be given no other work.
-func (p *Pipeline) Flush() (more bool, err error) {
-	if len(p.stages) == 0 || p.stages[len(p.stages)-1].changers == nil {
-		return false, nil
-	}
-	s, watermark := p.stages[len(p.stages)-1], p.Watermark(p.reached)
-	p.each(p.Shards, p.lastStep, func(shard int) {
-		r, changer := p.results[shard], s.changers[shard]
-		r.reset()
-		for given := 0; given < p.PieceRows || s.totals != nil; {
-			rows := changer.Changes(p.PieceRows)
-			if rows == nil {
-				break
-			}
-			r.aggregated(rows, p.Newest, changer)
-			given += rows.Len
-		}
-		if s.totals != nil {
-			s.totals[shard].Expire(watermark)
-		}
-	})
-	return p.Changed(), p.gatherResults()
-}
-
-// Changed reports whether Flush has anything to give.
-func (p *Pipeline) Changed() bool {
-	return len(p.stages) > 0 && slices.ContainsFunc(p.stages[len(p.stages)-1].changers, window.Changer.Changed)
 }
 
 func (p *Pipeline) gatherLetters(letters []DeadLetter) error {
