@@ -46,7 +46,7 @@ type Config struct {
 	Cluster string
 	// StateDir holds checkpoints, which only speed up a restart. It defaults to "weir-state".
 	StateDir string
-	// Inputs maps names of streams to JSON-lines files. The path "-" is Stdin.
+	// Inputs maps names of streams to JSON or CSV files, or to patterns of them. The path "-" is Stdin.
 	Inputs map[string]string
 	Stdin  io.Reader
 	// Set has the effect of SET statements at the top of the script.

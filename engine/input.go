@@ -1,76 +1,61 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/cespare/xxhash/v2"
-
+	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
 )
 
-// inputFile is a file or pipe that stands in for a topic.
+// inputFile is files, or a pipe, that stand in for a topic.
 type inputFile struct {
+	*input.Input
 	path    string
-	open    func() (io.ReadCloser, error)
+	columns input.Columns
 	regular bool
-	// identity tells a regular file from another, whatever its name.
+	// identity tells regular files from others, whatever their names.
 	identity string
 	// pipe is set if it can be read only once, for all its readers together.
 	pipe    *fanOut
 	pumping sync.Once
 }
 
-// pump sends the file's lines, less the first skip of them.
-func (f *inputFile) pump(ctx context.Context, to *fanOut, skip int64) {
-	last := message{promise: promise{finished: true}}
-	if err := f.copyLines(ctx, to, skip); err != nil {
-		last.err = fmt.Errorf("cannot read %s: %w", f.path, err)
-	}
-	_ = to.send(ctx, last) // its only error is that nobody is listening
-}
-
-func (f *inputFile) copyLines(ctx context.Context, to *fanOut, skip int64) error {
-	raw, err := f.open()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = raw.Close() }()
-	text, err := lines.Text(raw)
-	if err != nil {
-		return err
-	}
-	for reader, first := lines.NewReader(text), true; ; first = false {
-		block, err := reader.Next()
-		if first && err == nil {
-			err = block.CheckStart(f.path)
-		}
-		if errors.Is(err, io.EOF) {
+// pump sends the records after the first skip, and counts the bytes that it reads.
+func (f *inputFile) pump(ctx context.Context, to *fanOut, skip int64, progress *atomic.Int64) {
+	err := f.Read(ctx, f.columns, progress, func(block *input.Block) error {
+		if skip >= int64(block.Len()) {
+			skip -= int64(block.Len())
+			block.Recycle()
 			return nil
-		} else if err != nil {
-			return err
 		}
-		skipped := min(skip, int64(block.Len()))
-		_, records := block.Cut(int(skipped))
-		skip -= skipped
-		m := message{records: records}
+		m := message{records: block}
+		if skip > 0 {
+			_, m.records = block.Cut(int(skip))
+			skip = 0
+		}
 		if len(to.links) == 1 {
 			m.recycle = block.Recycle
 		}
-		if err := to.send(ctx, m); err != nil {
-			return err
-		}
+		return to.send(ctx, m)
+	})
+	if ctx.Err() != nil {
+		return // a stop is not the input's end
 	}
+	if errors.Is(err, input.ErrUnreadable) && !f.regular {
+		err = invalid{err} // it could not be checked beforehand
+	}
+	_ = to.send(ctx, message{promise: promise{finished: true}, err: err}) // its only error is that nobody is listening
 }
 
 func (c *Config) fileSystem() lines.FileSystem {
@@ -80,68 +65,118 @@ func (c *Config) fileSystem() lines.FileSystem {
 	return c.files
 }
 
+// inputName is the key of Inputs that feeds a stream, if any does. Streams of other names come first.
+func (r *run) inputName(s *sql.Stream, others []*sql.Stream) (name string, found bool) {
+	if _, found = r.Inputs[s.Name]; found {
+		return s.Name, true
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
+		taken := slices.ContainsFunc(others, func(other *sql.Stream) bool { return other.Name == name })
+		if !taken && (strings.EqualFold(s.Name, name) || s.Options.Topic == name) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+// openInputs gives the script's streams their files, and refuses those that cannot be read.
 func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error) {
-	files := map[*sql.Stream]*inputFile{}
+	files, streams := map[*sql.Stream]*inputFile{}, map[string]*sql.Stream{}
 	var names []string
 	for _, s := range script.Streams {
 		names = append(names, s.Name)
-	}
-	stdinTaken := false
-	for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
-		i := slices.Index(names, name)
-		if i < 0 {
-			i = slices.IndexFunc(script.Streams, func(s *sql.Stream) bool { return strings.EqualFold(s.Name, name) || s.Options.Topic == name })
+		name, found := r.inputName(s, script.Streams)
+		if first := streams[name]; !found || first != nil && first.Name != s.Name {
+			continue
 		}
-		if near := suggest.Nearest(name, names); i < 0 && near != "" {
-			return nil, invalidf("--input: the script has no stream %s; did you mean %s?", name, near)
-		} else if i < 0 {
-			return nil, invalidf("--input: the script has no stream %s; it has %s", name, strings.Join(names, ", "))
-		}
-		path := r.Inputs[name]
-		if files[script.Streams[i]] != nil || path == "-" && stdinTaken {
-			return nil, invalidf("--input %s: a stream has one input, and standard input can feed one stream", name)
-		}
-		stdinTaken = stdinTaken || path == "-"
-		file, err := r.openInput(path)
+		file, err := r.openInput(name, s)
 		if err != nil {
+			return nil, err
+		}
+		files[s], streams[name] = file, s
+	}
+	for _, q := range script.Queries {
+		if file := files[q.Source]; file != nil {
+			file.want(q)
+		} else if err := r.checkFormat(q.Source); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
+		file, near := files[streams[name]], suggest.Nearest(name, names)
+		switch {
+		case file == nil && slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) }):
+			return nil, invalidf("--input %s: a stream has one input", name)
+		case file == nil && near != "":
+			return nil, invalidf("--input: the script has no stream %s; did you mean %s?", name, near)
+		case file == nil:
+			return nil, invalidf("--input: the script has no stream %s; it has %s", name, cmp.Or(strings.Join(slices.Compact(names), ", "), "none"))
+		}
+		if err := file.Check(file.columns); err != nil {
 			return nil, invalidf("--input %s: %w", name, err)
 		}
-		files[script.Streams[i]] = file
 	}
 	return files, nil
 }
 
-func (r *run) openInput(path string) (*inputFile, error) {
-	file := &inputFile{path: path, open: func() (io.ReadCloser, error) { return r.fileSystem().Open(path) }}
-	if path == "-" {
-		if r.Stdin == nil {
-			return nil, fs.ErrNotExist
-		}
-		file.path, file.pipe = "standard input", new(fanOut)
-		file.open = func() (io.ReadCloser, error) { return io.NopCloser(r.Stdin), nil }
-		if f, ok := r.Stdin.(*os.File); ok {
-			info, err := f.Stat()
-			file.regular = err == nil && info.Mode().IsRegular()
-		}
-		return file, nil
+func (r *run) checkFormat(s *sql.Stream) error {
+	if s.Options.File.Format == "csv" && len(s.Writers) == 0 && len(r.Brokers) > 0 {
+		return invalidf("stream %s: format = 'csv' is for files, and not supported yet for topics", s.Name)
 	}
-	info, err := r.fileSystem().Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.IsDir():
-		return nil, invalidf("%s is a directory", path)
-	case !info.Mode().IsRegular():
-		file.pipe = new(fanOut)
-		return file, nil
+	return nil
+}
+
+// want adds what a query reads to what a table's records must have.
+func (f *inputFile) want(q *sql.Query) {
+	add := func(to *[]value.Field, column value.Field) {
+		if !slices.ContainsFunc(*to, func(other value.Field) bool { return other.Name == column.Name }) {
+			*to = append(*to, column)
+		}
 	}
-	const sampleBytes = 1 << 20
-	readable, err := file.open()
+	for _, column := range q.Source.Columns {
+		add(&f.columns.Declared, column)
+		if slices.ContainsFunc(q.Reads, func(r sql.Read) bool { return len(r.Path) > 0 && r.Path[0].Name == column.Name }) {
+			add(&f.columns.Used, column)
+		}
+	}
+}
+
+// openInput finds one of the Inputs, once for both inference and reading.
+func (r *run) openInput(name string, s *sql.Stream) (*inputFile, error) {
+	options := input.Options(s.Options.File)
+	if file := r.opened[name]; file != nil && file.Options == options {
+		return file, nil
+	} else if file != nil && !file.regular {
+		return nil, invalidf("--input %s: a pipe cannot be read again with other options", name)
+	}
+	path := r.Inputs[name]
+	for other := range r.opened {
+		if path == "-" && r.Inputs[other] == "-" && other != name {
+			return nil, invalidf("--input %s: standard input can feed one stream", name)
+		}
+	}
+	found, err := input.Find(r.fileSystem(), r.Stdin, path)
 	if err != nil {
-		return nil, err
+		return nil, invalidf("--input %s: %w", name, err)
 	}
-	sample := xxhash.New()
-	_, err = io.Copy(sample, io.LimitReader(readable, sampleBytes))
-	file.regular, file.identity = true, fmt.Sprintf("file of %d bytes, starting with hash %016x", info.Size(), sample.Sum64())
-	return file, errors.Join(err, readable.Close())
+	for _, w := range []io.Writer{r.Output, r.DeadLetters} {
+		if written, is := found.Holds(w); is {
+			return nil, invalidf("--input %s: %s is also being written", name, written)
+		}
+	}
+	found.Options, found.Notice = options, r.notice
+	file := &inputFile{Input: found, path: path, regular: found.Regular()}
+	if path == "-" {
+		file.path = "standard input"
+	}
+	if !file.regular {
+		file.pipe = new(fanOut)
+	} else if file.identity, err = found.Identity(); err != nil {
+		return nil, invalidf("--input %s: %w", name, err)
+	}
+	if r.opened == nil {
+		r.opened = map[string]*inputFile{}
+	}
+	r.opened[name] = file
+	return file, nil
 }

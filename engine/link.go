@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
@@ -65,6 +66,7 @@ type linkFeed struct {
 	task   *task
 	inputs []linkInput
 	stop   context.CancelFunc
+	read   atomic.Int64 // bytes of regular files
 }
 
 type linkInput struct {
@@ -79,17 +81,25 @@ type linkInput struct {
 func newLinkFeed(ctx context.Context, t *task, position int64) *linkFeed {
 	f, links := &linkFeed{task: t, stop: func() {}}, t.links
 	if t.file != nil && t.file.pipe != nil {
-		t.file.pumping.Do(func() { go t.file.pump(ctx, t.file.pipe, 0) })
+		t.file.pumping.Do(func() { go t.file.pump(ctx, t.file.pipe, 0, nil) })
 	} else if t.file != nil {
 		own := new(fanOut)
 		links = []*link{own.subscribe(t)}
 		ctx, f.stop = context.WithCancel(ctx)
-		go t.file.pump(ctx, own, position)
+		go t.file.pump(ctx, own, position, &f.read)
 	}
 	for _, l := range links {
 		f.inputs = append(f.inputs, linkInput{link: l, position: position, promise: promise{watermark: window.Unknown}, heard: time.Now()})
 	}
 	return f
+}
+
+// fileProgress is how much of a query's regular files has been read, and their size.
+func (s *session) fileProgress() (read, size int64) {
+	if f, ok := s.feed.(*linkFeed); ok && s.file != nil {
+		return f.read.Load(), s.file.Size()
+	}
+	return 0, 0
 }
 
 func (f *linkFeed) close() { f.stop() }

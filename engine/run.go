@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,36 +24,32 @@ type run struct {
 	printer *render.Printer
 	// client is for checks and lookups. Whatever writes has its own, which it closes after a fault.
 	client *kafka.Client
+	opened map[string]*inputFile // by their names in Inputs
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex
 }
 
-func compile(script string, set map[string]string) (*sql.Script, error) {
-	defaults := sql.NewDefaults()
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(set))) { // time_zone before start
-		if err := defaults.Set(name, set[name]); err != nil {
-			return nil, invalidf("--set: %w", err)
-		}
-	}
-	compiled, err := sql.Compile(script, defaults)
-	if err != nil {
-		return nil, invalid{err}
-	}
-	if len(compiled.Queries) == 0 {
-		return nil, invalidf("the script has no query; add a SELECT or an INSERT INTO")
-	}
-	return compiled, nil
-}
-
-// Explain checks a script and describes how each of its queries would run. Of the Config it uses only Set.
-// The text is for people, and may change.
+// Explain checks a script and describes how each of its queries would run. It reads Inputs, or
+// asks the Brokers, only to infer the columns of a stream that has none. The text is for people, and may change.
 func Explain(script string, config Config) (string, error) {
-	compiled, err := compile(script, config.Set)
+	var answers strings.Builder
+	r := &run{Config: config}
+	r.Output, r.Format = &answers, string(render.Table)
+	if err := r.checkConfig(); err != nil {
+		return "", err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	defer r.disconnect()
+	compiled, err := r.compile(ctx, script, false)
+	if err == nil {
+		err = r.answer(ctx, compiled)
+	}
 	if err != nil {
 		return "", err
 	}
-	var plans []string
+	plans := slices.DeleteFunc([]string{answers.String()}, func(text string) bool { return text == "" })
 	for _, q := range compiled.Queries {
 		plans = append(plans, q.Explain())
 	}
@@ -65,24 +60,27 @@ func Explain(script string, config Config) (string, error) {
 // The last is a clean stop and no error: what has been read is committed, and open windows stay open.
 // It returns the status of each query that started.
 func Run(ctx context.Context, script string, config Config) ([]Status, error) {
-	compiled, err := compile(script, config.Set)
-	if err != nil {
-		return nil, err
-	}
 	r := &run{Config: config}
 	if err := r.checkConfig(); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer r.disconnect()
+	compiled, err := r.compile(ctx, script, r.Until == "")
+	if err != nil {
+		return nil, unlessStopped(ctx, err)
+	}
 	if err := r.wire(compiled); err != nil {
 		return nil, err
 	}
+	if err := r.answer(ctx, compiled); err != nil {
+		return nil, unlessStopped(ctx, err)
+	}
 	if slices.ContainsFunc(r.tasks, (*task).usesKafka) {
-		if r.client, err = kafka.Connect(ctx, r.kafkaOptions("")); err != nil {
+		if err := r.connect(ctx); err != nil {
 			return nil, unlessStopped(ctx, err)
 		}
-		defer r.client.Close()
 		if err := r.checkBrokers(ctx); err != nil {
 			return nil, unlessStopped(ctx, err)
 		}

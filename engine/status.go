@@ -34,6 +34,8 @@ type Status struct {
 	Records Counts
 	// Lag is how many offsets of the input topic are left to read.
 	Lag int64
+	// FileBytes is the size on disk of an input of regular files, and FileBytesRead how much of that has been read.
+	FileBytes, FileBytesRead int64
 	// WaitingFor is a sentence for people, or empty if the query waits for nothing.
 	WaitingFor string
 	// DeadLetterTopic is empty unless the query writes to Kafka.
@@ -75,6 +77,7 @@ func (s *session) report(now time.Time) {
 
 func (s *session) publish() {
 	status := &Status{Query: s.query.Name, Records: Counts(s.pipe.Counts), WaitingFor: s.waitingFor()}
+	status.FileBytesRead, status.FileBytes = s.fileProgress()
 	for p, part := range s.view.parts {
 		if s.readsTopic() {
 			status.Lag += max(min(part.End, s.view.goals[p])-part.Position, 0)

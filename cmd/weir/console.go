@@ -85,6 +85,7 @@ type meter struct {
 	at          time.Time
 	read, lag   int64
 	rate, gains float64
+	bar         bar
 }
 
 func (m *meter) observe(s engine.Status, now time.Time) {
@@ -109,6 +110,11 @@ func (c *console) progress(statuses []engine.Status, now time.Time) string {
 		}
 		m.observe(s, now)
 		part := fmt.Sprintf("%s: %s read, %s/s", s.Query, humanize.Comma(s.Records.Read), humanize.Comma(int64(m.rate)))
+		if s.FileBytes > 0 {
+			if part = s.Query + ": " + m.bar.draw(s.FileBytesRead, s.FileBytes, now); s.Records.Read > 0 {
+				part += fmt.Sprintf(", %s read, %s/s", humanize.Comma(s.Records.Read), humanize.Comma(int64(m.rate)))
+			}
+		}
 		if s.Lag > 0 && float64(s.Lag) > m.rate/4 {
 			if part += ", lag " + humanize.Comma(s.Lag); m.gains >= 1 {
 				part += fmt.Sprintf(", %v left", time.Duration(min(float64(s.Lag)/m.gains, 1e9)+1)*time.Second)

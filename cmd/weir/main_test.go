@@ -111,8 +111,8 @@ func TestExitStatuses(t *testing.T) {
 		{"run q.sql --input s=s.jsonl --dead-letter ./s.jsonl", 2, "is also being read"},
 		{"run q.sql --input s=broken.jsonl", 1, "1 malformed"},
 		{"run q.sql --input s=mixed.jsonl --set on_error='fail'", 1, "line 4"},
-		{"run q.sql --input s=s.csv", 1, "CSV is not supported yet"},
-		{"run q.sql --input s=array.json", 1, "JSON array"},
+		{"run q.sql --input s=s.csv", 1, "s.csv has no column ts"},
+		{"run q.sql --input s=array.json", 1, "line 1 of array.json: it has no event time"},
 		{"demo --duration -1s", 2, "cannot be negative"},
 		{"broker --listen nonsense", 2, "--listen"},
 	} {

@@ -1,60 +1,131 @@
 package main
 
 import (
+	"context"
+	"fmt"
+	"time"
+
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/input"
+	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/internal/topicio"
 	"github.com/weir/weir/sql"
 )
 
+// fileFlags are the stream options that say how a file is written, with their help.
+var fileFlags = [][2]string{
+	{"format", "the `FORMAT` of the files: json, csv or tsv (default: detected)"},
+	{"delimiter", "the `MARK` between a table's cells, or tab (default: detected)"},
+	{"decimal", "the `MARK` before a fraction: . or , (default: detected)"},
+	{"header", "the `LINE` that names a table's columns, or true or false (default: detected)"},
+	{"encoding", "the `NAME` of the files' encoding, such as windows-1251 (default: detected)"},
+}
+
+type produceFlags struct {
+	brokers []string
+	load    topicio.Load
+}
+
 func produceCommand() *cobra.Command {
-	var brokers []string
-	var load topicio.Load
+	var f produceFlags
 	cmd := &cobra.Command{
-		Use:   "produce TOPIC [FILE]",
-		Short: "Write each line of a file, or of standard input, to a topic",
-		Long: "Write each line that is not blank to a topic, creating the topic if need be.\n" +
-			"Lines are dealt to the partitions in turn, unless --key names a field. The file may be compressed with gzip or zstd.",
-		Example: "  weir produce clicks clicks.jsonl.gz --partitions 4 --key user\n  echo '{\"n\": 1}' | weir produce numbers",
-		Args:    cobra.RangeArgs(1, 2),
-		RunE: action(func(cmd *cobra.Command, args []string) error {
-			load.Topic, load.Name = args[0], append(args, "-")[1]
-			if err := sql.CheckTopic(load.Topic); err != nil {
-				return mistake{err}
-			}
-			if cmd.Flags().Changed("partitions") && (load.Partitions < 1 || load.Partitions > sql.MaxPartitions) {
-				return mistakef("--partitions: %d is not from 1 to %d", load.Partitions, sql.MaxPartitions)
-			}
-			client, err := connect(cmd, brokers)
-			if err != nil {
-				return err
-			}
-			defer client.Close()
-			result := make(chan error, 1)
-			go func() { result <- produce(cmd, client, &load) }()
-			select {
-			case err = <-result:
-			case <-cmd.Context().Done(): // a read of standard input cannot be interrupted
-			}
-			if load.Written() > 0 || err == nil {
-				say(cmd.ErrOrStderr(), "records written to %s: %s", load.Topic, humanize.Comma(load.Written()))
-			}
-			return err
-		}),
+		Use:   "produce TOPIC [FILE...]",
+		Short: "Write the records of files, or of standard input, to a topic",
+		Long: "Write records to a topic, creating the topic if need be. Lines are written as they are, and the rows of a CSV file\n" +
+			"or the values of a JSON array as JSON objects. Files may be compressed with gzip or zstd.\n" +
+			"Records are dealt to the partitions in turn, unless --key names a field.",
+		Example: "  weir produce clicks clicks.jsonl.gz --partitions 4 --key user\n  weir produce sales 'exports/*.csv'\n  echo '{\"n\": 1}' | weir produce numbers",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    action(f.run),
 	}
-	addBrokers(cmd, &brokers, defaultBroker)
-	cmd.Flags().IntVar(&load.Partitions, "partitions", 0, "the `NUMBER` of partitions, if the topic is created (default: the broker's)")
-	cmd.Flags().StringVar(&load.KeyField, "key", "", "the JSON `FIELD` that gives each record's key")
+	addBrokers(cmd, &f.brokers, defaultBroker)
+	cmd.Flags().IntVar(&f.load.Partitions, "partitions", 0, "the `NUMBER` of partitions, if the topic is created (default: the broker's)")
+	cmd.Flags().StringVar(&f.load.KeyField, "key", "", "the `FIELD` that gives each record's key")
+	for _, flag := range fileFlags {
+		cmd.Flags().String(flag[0], "", flag[1])
+	}
 	return cmd
 }
 
-func produce(cmd *cobra.Command, client *kafka.Client, load *topicio.Load) error {
-	text, done, err := openText(cmd, load.Name)
+func (f *produceFlags) run(cmd *cobra.Command, args []string) error {
+	load, console := &f.load, newConsole(cmd.ErrOrStderr())
+	load.Topic = args[0]
+	if err := sql.CheckTopic(load.Topic); err != nil {
+		return mistake{err}
+	}
+	if cmd.Flags().Changed("partitions") && (load.Partitions < 1 || load.Partitions > sql.MaxPartitions) {
+		return mistakef("--partitions: %d is not from 1 to %d", load.Partitions, sql.MaxPartitions)
+	}
+	from, err := findInput(cmd, args[1:])
 	if err != nil {
 		return mistake{err}
 	}
-	defer done()
-	return load.Run(cmd.Context(), client, text)
+	from.Notice = console.notice
+	client, err := connect(cmd, f.brokers)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	result := make(chan error, 1)
+	go func() {
+		if err := load.Prepare(ctx, from); err != nil {
+			result <- mistake{err}
+		} else {
+			result <- load.Run(ctx, client)
+		}
+	}()
+	err = f.await(ctx, result, console, from.Size())
+	if load.Written() > 0 || err == nil {
+		say(cmd.ErrOrStderr(), "records written to %s: %s", load.Topic, humanize.Comma(load.Written()))
+	}
+	return err
+}
+
+func findInput(cmd *cobra.Command, paths []string) (*input.Input, error) {
+	var options sql.FileOptions
+	for _, flag := range fileFlags {
+		if given := cmd.Flags().Lookup(flag[0]); given.Changed {
+			if err := options.Set(flag[0], given.Value.String()); err != nil {
+				return nil, fmt.Errorf("--%w", err)
+			}
+		}
+	}
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	from, err := input.Find(lines.Host{}, cmd.InOrStdin(), paths...)
+	if err == nil {
+		from.Options = input.Options(options)
+	}
+	return from, err
+}
+
+// await shows progress on a terminal until there is a result.
+func (f *produceFlags) await(ctx context.Context, result <-chan error, console *console, size int64) error {
+	var tick <-chan time.Time
+	if isTerminal(console.to) && size > 0 {
+		ticker := time.NewTicker(250 * time.Millisecond)
+		defer ticker.Stop()
+		defer console.show("")
+		tick = ticker.C
+	}
+	var surveying, copying bar
+	for {
+		select {
+		case err := <-result:
+			return err
+		case <-ctx.Done(): // a read of standard input cannot be interrupted
+			return nil
+		case now := <-tick:
+			if copied := f.load.Copied.Load(); copied > 0 {
+				console.show(fmt.Sprintf("%s: %s, %s written", f.load.Topic, copying.draw(copied, size, now), humanize.Comma(f.load.Written())))
+			} else {
+				console.show("finding the columns: " + surveying.draw(f.load.Surveyed.Load(), size, now))
+			}
+		}
+	}
 }

@@ -42,7 +42,7 @@ func TestProduceAndTail(t *testing.T) {
 }
 
 func TestProduceAndTailRefuse(t *testing.T) {
-	withBroker(t, map[string]string{"s.csv": "word,n\na,1\n", "long.jsonl": strings.Repeat("x", 2<<20)})
+	withBroker(t, map[string]string{"s.csv": "word,n\na,1,2\nb,1\n", "long.jsonl": strings.Repeat("x", 2<<20)})
 	for _, c := range []struct {
 		args    string
 		status  int
@@ -51,7 +51,7 @@ func TestProduceAndTailRefuse(t *testing.T) {
 		{"produce a/b", 2, "cannot name a Kafka topic"},
 		{"produce t --partitions 0", 2, "--partitions"},
 		{"produce t none.jsonl", 2, "none.jsonl"},
-		{"produce t s.csv", 1, "CSV is not supported yet"},
+		{"produce t s.csv", 1, "s.csv, line 2: the row has 3 cells"},
 		{"produce t long.jsonl", 1, "line 1: it is longer than"},
 		{"tail t --start middle", 2, "--start"},
 		{"tail t --until never", 2, "--until"},
@@ -59,7 +59,7 @@ func TestProduceAndTailRefuse(t *testing.T) {
 	} {
 		t.Run(c.args, func(t *testing.T) { weir(t, "", strings.Fields(c.args)...).expect(t, c.status, "", c.message) })
 	}
-	weir(t, events+"{}\n"+events, "produce", "t", "--key", "word").expect(t, 1, "", "written to t: 3\nweir: line 4: its key field word is missing")
+	weir(t, events+"{}\n"+events, "produce", "t", "--key", "word").expect(t, 1, "", "written to t: 3\nweir: standard input, line 4: its key field word is missing")
 	weir(t, "", "tail", "t", "--until", "end").expect(t, 0, events, "")
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/weir/weir/internal/record"
@@ -38,6 +37,9 @@ func (b *Block) Recycle() {
 
 // Len counts the lines, blank ones too.
 func (b *Block) Len() int { return b.count }
+
+// Text is the lines as they were read.
+func (b *Block) Text() []byte { return b.text }
 
 // Cut splits a block after n lines.
 func (b *Block) Cut(n int) (head, tail record.Run) {
@@ -78,12 +80,10 @@ type Reader struct {
 	storage *[blockBytes]byte
 	lines   int64
 	err     error
-	// ending is the byte that ends a line, once the first has been seen.
-	ending byte
 }
 
-// NewReader reads UTF-8 text, such as Text returns.
-func NewReader(text io.Reader) *Reader { return &Reader{text: text} }
+// NewReader reads UTF-8 text, such as Text returns. Its lines are numbered from the one after before.
+func NewReader(text io.Reader, before int64) *Reader { return &Reader{text: text, lines: before} }
 
 // Next returns as soon as it has whole lines, so that a slow pipe is not kept waiting.
 // After the last block it returns io.EOF.
@@ -96,10 +96,8 @@ func (r *Reader) Next() (*Block, error) {
 		var n int
 		n, r.err = r.text.Read(r.buffer[old:cap(r.buffer)])
 		r.buffer = r.buffer[:old+n]
-		from := max(old-1, 0) // a carriage return that ended the last read is judged by what follows it
-		r.mendEndings(from)
-		if last := bytes.LastIndexByte(r.buffer[from:], '\n'); last >= 0 {
-			return r.cut(from + last + 1), nil
+		if last := bytes.LastIndexByte(r.buffer[old:], '\n'); last >= 0 {
+			return r.cut(old + last + 1), nil
 		}
 		r.buffer = r.buffer[:min(len(r.buffer), MaxBytes+2)]
 	}
@@ -110,44 +108,10 @@ func (r *Reader) Next() (*Block, error) {
 	return r.cut(len(r.buffer)), nil
 }
 
-// mendEndings turns carriage returns into line feeds, in a file that starts with lines ended by them alone.
-func (r *Reader) mendEndings(from int) {
-	fresh := r.buffer[from:]
-	if r.ending == 0 && bytes.IndexByte(fresh, '\n') >= 0 {
-		r.ending = '\n'
-	} else if i := bytes.IndexByte(fresh, '\r'); r.ending == 0 && i >= 0 && i < len(fresh)-1 {
-		r.ending = '\r'
-	}
-	for i := 0; r.ending == '\r' && i < len(fresh); i++ {
-		if fresh[i] == '\r' {
-			fresh[i] = '\n'
-		}
-	}
-}
-
 func (r *Reader) cut(end int) *Block {
 	b := &Block{text: r.buffer[:end:end], first: r.lines + 1, storage: r.storage}
 	b.count = bytes.Count(b.text, []byte("\n"))
 	r.storage = spareStorage.Get().(*[blockBytes]byte)
 	r.buffer, r.lines = append(r.storage[:0], r.buffer[end:]...), r.lines+int64(b.count)
 	return b
-}
-
-// CheckStart looks at a file's first block for signs that the whole is not JSON lines, which
-// would otherwise make every line malformed, or worse, all but a few.
-func (b *Block) CheckStart(path string) error {
-	first, rest, _ := bytes.Cut(bytes.TrimSpace(b.text), []byte("\n"))
-	first, rest = bytes.TrimSpace(first), bytes.TrimSpace(rest)
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst")
-	inside, isArray := bytes.CutPrefix(first, []byte("["))
-	inside = bytes.TrimSpace(inside)
-	switch {
-	case isArray && (len(inside) == 0 || inside[0] == '{' && (len(rest) == 0 || !bytes.HasSuffix(inside, []byte("]")))):
-		return errors.New("it is a JSON array, which is not supported yet; weir reads one object per line, as jq -c '.[]' writes")
-	case string(first) == "{" && bytes.HasPrefix(rest, []byte(`"`)):
-		return errors.New("its JSON objects span several lines; weir reads one object per line, as jq -c . writes")
-	case !bytes.HasPrefix(first, []byte("{")) && (strings.HasSuffix(name, ".csv") || strings.HasSuffix(name, ".tsv")):
-		return errors.New("CSV is not supported yet; weir reads one JSON object per line")
-	}
-	return nil
 }

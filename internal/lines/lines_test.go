@@ -25,7 +25,7 @@ func numbered(raw io.Reader) (all []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for r := NewReader(text); ; {
+	for r := NewReader(text, 0); ; {
 		block, err := r.Next()
 		if errors.Is(err, io.EOF) {
 			return all, nil
@@ -67,7 +67,7 @@ func TestWaysOfSaving(t *testing.T) {
 	want := []string{`1 {"a":"é"}`, `4 {"a":2}`}
 	for name, file := range map[string]string{
 		"plain": sample, "no last line feed": strings.TrimSpace(sample), "Ctrl-Z": sample + "\x1a", "BOM": "\ufeff" + sample,
-		"CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "CR": strings.ReplaceAll(sample, "\n", "\r"),
+		"CRLF":     strings.ReplaceAll(sample, "\n", "\r\n"),
 		"UTF-16LE": encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), "bare UTF-16LE": encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
 		"UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)), "bare UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
 		"UTF-32LE": encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)), "UTF-32BE": encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM)),
@@ -103,7 +103,7 @@ func TestSlowPipeIsNotKeptWaiting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if block, err := NewReader(text).Next(); err != nil || block.Len() != 1 {
+	if block, err := NewReader(text, 0).Next(); err != nil || block.Len() != 1 {
 		t.Errorf("got %v, %v", block, err)
 	}
 }
@@ -113,20 +113,4 @@ type readerFunc func()
 func (f readerFunc) Read([]byte) (int, error) {
 	f()
 	return 0, io.EOF
-}
-
-func TestCheckStart(t *testing.T) {
-	for _, c := range []struct{ path, text, want string }{
-		{"a.jsonl", "{\"a\":1}\n", "<nil>"},
-		{"a.csv", "{\"a\":1}\n", "<nil>"},
-		{"a.jsonl", "[{\"a\":1}]\n{\"a\":1}\n", "<nil>"}, // one bad record
-		{"a.json", "[{\"a\":1},{\"a\":2}]\n", "JSON array"},
-		{"a.json", "[\n{\"a\":1},\n{\"a\":2}\n]\n", "JSON array"},
-		{"a.json", "{\n  \"a\": 1\n}\n", "several lines"},
-		{"A.CSV.gz", "a,b\n1,2\n", "CSV"},
-	} {
-		if got := fmt.Sprint((&Block{text: []byte(c.text)}).CheckStart(c.path)); !strings.Contains(got, c.want) {
-			t.Errorf("%s holding %q: got %s, want %s", c.path, c.text, got, c.want)
-		}
-	}
 }

@@ -1,15 +1,17 @@
-// Package topicio copies lines of text to a topic, and a topic's records to lines of text.
+// Package topicio copies files to a topic, and a topic's records to lines of text.
 package topicio
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/lines"
@@ -17,30 +19,38 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// Load writes lines to a topic, in order. It stops at a line that it cannot write, having written those before.
+// Load writes an input's records to a topic, in order: lines as they are, and a table's rows or an
+// array's values as JSON on one line. It stops at a record that it cannot write, having written those before.
 type Load struct {
 	Topic      string
-	Name       string // of the file, for messages
-	Partitions int    // if the topic is created; 0 is the broker's default
+	Partitions int // if the topic is created; 0 is the broker's default
 	KeyField   string
+	// Surveyed and Copied count the bytes of the files that Prepare and Run have read.
+	Surveyed, Copied atomic.Int64
 
+	from    *input.Input
+	columns input.Columns
 	written atomic.Int64
 	keys    *jsonrow.Decoder
+	compact bytes.Buffer
 }
 
 // Written counts the records that the broker has acknowledged.
 func (l *Load) Written() int64 { return l.written.Load() }
 
-// Run copies the text.
-func (l *Load) Run(ctx context.Context, client *kafka.Client, text io.Reader) error {
-	reader := lines.NewReader(text)
-	block, readErr := reader.Next()
-	if readErr == nil {
-		readErr = block.CheckStart(l.Name)
+// Prepare finds the types of a table's columns, and refuses an input that cannot be read.
+func (l *Load) Prepare(ctx context.Context, from *input.Input) error {
+	from.AnyLines = true
+	inferred, err := from.Infer(ctx, input.Inference{TablesOnly: true, Progress: &l.Surveyed})
+	if err != nil {
+		return err
 	}
-	if readErr != nil && !errors.Is(readErr, io.EOF) {
-		return fmt.Errorf("cannot read %s: %w", l.Name, readErr)
-	}
+	l.from, l.columns = from, input.Columns{Declared: inferred.Columns, Used: inferred.Columns}
+	return from.Check(l.columns)
+}
+
+// Run copies the input that Prepare was given.
+func (l *Load) Run(ctx context.Context, client *kafka.Client) error {
 	topic, err := client.Ensure(ctx, l.Topic, cmp.Or(l.Partitions, -1), nil)
 	if err != nil {
 		return err
@@ -56,12 +66,13 @@ func (l *Load) Run(ctx context.Context, client *kafka.Client, text io.Reader) er
 	l.keys = jsonrow.NewDecoder([]value.Field{{Name: l.KeyField, Type: value.String}}, nil, value.TimeReader{})
 	batcher := kafka.NewBatcher(l.Topic, len(topic.Leaders), limits.MaxBatchBytes)
 	var list record.List
-	for ; readErr == nil; block, readErr = reader.Next() {
+	return l.from.Read(ctx, l.columns, &l.Copied, func(block *input.Block) error {
+		defer block.Recycle()
 		list.Reset()
 		if err := block.Unpack(&list); err != nil {
 			return err
 		}
-		n, refused := l.deal(&list, batcher, len(topic.Leaders), limits.MaxBatchBytes-record.Overhead)
+		n, refused := l.deal(block, &list, batcher, len(topic.Leaders), limits.MaxBatchBytes-record.Overhead)
 		batches := batcher.Drain(nil)
 		if err := producer.Send(ctx, batches); err != nil {
 			return err
@@ -70,20 +81,28 @@ func (l *Load) Run(ctx context.Context, client *kafka.Client, text io.Reader) er
 			b.Recycle()
 		}
 		if l.written.Add(int64(n)); refused != nil {
-			return fmt.Errorf("line %d: %w", list.Records[n].Offset, refused)
+			place := block.Locate(list.Records[n].Offset, "")
+			return fmt.Errorf("%s, line %d: %w", place.File, place.Line, refused)
 		}
-	}
-	if !errors.Is(readErr, io.EOF) {
-		return fmt.Errorf("cannot read %s: %w", l.Name, readErr)
-	}
-	return nil
+		return nil
+	})
 }
 
-// deal batches lines up to the first that cannot be written, and returns how many that is.
-func (l *Load) deal(list *record.List, to *kafka.Batcher, partitions, maxBytes int) (int, error) {
+// deal batches records up to the first that cannot be written, and returns how many that is.
+func (l *Load) deal(block *input.Block, list *record.List, to *kafka.Batcher, partitions, maxBytes int) (int, error) {
 	now := time.Now().UnixMilli()
 	for i, r := range list.Records {
 		line, partition := list.Bytes(r.Value), int((l.Written()+int64(i))%int64(partitions))
+		if fault := block.Fault(r.Offset, line); fault != "" {
+			return i, errors.New(fault)
+		}
+		if block.Spaced() {
+			l.compact.Reset()
+			if err := json.Compact(&l.compact, line); err != nil {
+				return i, fmt.Errorf("invalid JSON: %w", err)
+			}
+			line = l.compact.Bytes()
+		}
 		key, err := l.key(line)
 		if err != nil {
 			return i, err

@@ -1,12 +1,14 @@
 package pipeline
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
@@ -43,18 +45,39 @@ type DeadLetter struct {
 	Source    string
 	Origin    Origin
 	Partition int
-	Offset    int64 // or line
+	Offset    int64
+	// File and Line are set for a record of a file or pipe. Rows passed on in memory have only a Line.
+	File string
+	Line int64
 	// Record is the original bytes, or for a result, its group and aggregates as JSON.
 	Record []byte
 }
 
 func (w *worker) letter(r reject, inFile bool) DeadLetter {
 	source := &w.list.Records[r.row]
-	d := DeadLetter{r.reason, r.detail, w.query.Name, w.query.Source.Options.Topic, InTopic, w.piece.Partition, source.Offset, w.list.Bytes(source.Value)}
+	d := DeadLetter{
+		Reason: r.reason, Detail: r.detail, Query: w.query.Name, Source: w.query.Source.Options.Topic,
+		Partition: w.piece.Partition, Offset: source.Offset, Record: w.list.Bytes(source.Value),
+	}
 	if inFile {
-		d.Origin, d.Source = InFile, w.query.Source.Name
+		d.Origin, d.Source, d.Line = InFile, w.query.Source.Name, d.Offset
+	}
+	if block, ok := w.piece.Source.(*input.Block); ok {
+		d.locate(block)
 	}
 	return d
+}
+
+// locate puts the letter in the terms of its file, where a record may be a row, or several lines.
+func (d *DeadLetter) locate(block *input.Block) {
+	complaint := ""
+	if d.Reason == Malformed {
+		complaint = d.Detail
+	}
+	place := block.Locate(d.Offset, complaint)
+	if d.File, d.Line, d.Detail = place.File, place.Line, cmp.Or(place.Problem, d.Detail); place.Text != nil {
+		d.Record = place.Text
+	}
 }
 
 // failedRows appends a dead letter for each of an aggregation's rows that failed.
@@ -83,7 +106,7 @@ func failedRows(letters []DeadLetter, q *sql.Query, a *sql.Aggregation, columns 
 func (d *DeadLetter) Place() string {
 	switch d.Origin {
 	case InFile:
-		return fmt.Sprintf("line %d of %s", d.Offset, d.Source)
+		return fmt.Sprintf("line %d of %s", d.Line, cmp.Or(d.File, d.Source))
 	case InResult:
 		return "the result row " + clip(string(d.Record), 200)
 	}
@@ -109,7 +132,10 @@ func (d *DeadLetter) AppendJSON(dst []byte, limit int) []byte {
 	text(`,"source":`, d.Source)
 	switch d.Origin {
 	case InFile:
-		dst = strconv.AppendInt(append(dst, `,"line":`...), d.Offset, 10)
+		if d.File != "" {
+			text(`,"file":`, clip(d.File, maxDetailBytes))
+		}
+		dst = strconv.AppendInt(append(dst, `,"line":`...), d.Line, 10)
 	case InTopic:
 		dst = fmt.Appendf(dst, `,"partition":%d,"offset":%d`, d.Partition, d.Offset)
 	}

@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/infer"
+	"github.com/weir/weir/internal/input"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
+)
+
+// inference finds the columns of one script's streams that have none.
+type inference struct {
+	*run
+	// patient waits for a topic that is empty, or declared and missing, instead of refusing it.
+	patient bool
+	// fault is an error that is no mistake of the script's, such as a broker that is down.
+	fault error
+	// oddities explain, if the script does not compile, why a column is text.
+	oddities []oddity
+}
+
+type oddity struct {
+	infer.Oddity
+	stream string
+	file   *inputFile // nil for a topic
+}
+
+var errNeedsRecords = errors.New("its columns have to be inferred")
+
+// compile reads records, and asks the brokers, only if a stream has no columns.
+func (r *run) compile(ctx context.Context, script string, patient bool) (*sql.Script, error) {
+	env := sql.Env{Defaults: sql.NewDefaults(), Infer: func(*sql.Stream) ([]value.Field, error) { return nil, errNeedsRecords }}
+	if err := env.Defaults.SetAll(r.Set); err != nil {
+		return nil, invalidf("--set: %w", err)
+	}
+	compiled, err := env.Compile(script)
+	if errors.Is(err, errNeedsRecords) {
+		in := &inference{run: r, patient: patient}
+		env.Infer = func(s *sql.Stream) ([]value.Field, error) { return in.columns(ctx, s) }
+		if compiled, err = env.Compile(script); in.fault != nil {
+			return nil, in.fault
+		} else if err != nil {
+			err = in.explain(err)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, invalid{err}
+	case len(compiled.Drops) > 0:
+		return nil, invalid{compiled.Drops[0].Place.Mistake("Give it to weir submit.", "DROP is for what a server holds")}
+	case len(compiled.Queries)+len(compiled.Answers) == 0:
+		return nil, invalidf("the script has no query; add a SELECT or an INSERT INTO")
+	}
+	return compiled, nil
+}
+
+// connect makes the run's client, if it has none yet.
+func (r *run) connect(ctx context.Context) (err error) {
+	if r.client == nil {
+		r.client, err = kafka.Connect(ctx, r.kafkaOptions(""))
+	}
+	return err
+}
+
+func (r *run) disconnect() {
+	if r.client != nil {
+		r.client.Close()
+	}
+}
+
+// failed notes a fault, and returns it.
+func (in *inference) failed(err error) error {
+	if in.fault == nil {
+		in.fault = err
+	}
+	return err
+}
+
+// columns is sql.Env.Infer.
+func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Field, err error) {
+	var result infer.Result
+	var file *inputFile
+	switch name, found := in.inputName(s, nil); {
+	case in.fault != nil:
+		return nil, in.fault
+	case found:
+		if file, err = in.openInput(name, s); err == nil {
+			result, err = in.fromFile(ctx, s, file)
+		}
+		if ctx.Err() != nil {
+			return nil, in.failed(ctx.Err())
+		} else if err != nil {
+			return nil, in.failed(invalid{err}) // the file is at fault, not the line of SQL
+		}
+	case len(in.Brokers) > 0:
+		if result, err = in.fromTopic(ctx, s); err != nil {
+			return nil, err
+		}
+	default:
+		hint := ""
+		if near := suggest.Nearest(s.Name, slices.Sorted(maps.Keys(in.Inputs))); near != "" {
+			hint = "; there is an --input for " + near
+		}
+		return nil, fmt.Errorf("stream %s has no records to infer its columns from: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE%s", s.Name, hint)
+	}
+	for _, odd := range result.Oddities {
+		in.oddities = append(in.oddities, oddity{odd, s.Name, file})
+	}
+	return infer.WithTime(result.Columns, s.Options.Timestamp), nil
+}
+
+func (in *inference) fromFile(ctx context.Context, s *sql.Stream, file *inputFile) (infer.Result, error) {
+	var read atomic.Int64
+	defer in.showReading(s, file, &read)()
+	result, err := file.Infer(ctx, input.Inference{Format: s.Options.Times.Format, Progress: &read})
+	if err == nil && len(result.Columns) == 0 {
+		err = errors.New("it has no well-formed record with a field")
+	}
+	if err != nil && !errors.Is(err, input.ErrUnreadable) {
+		err = fmt.Errorf("cannot infer the columns of %s from %s: %w", s.Name, file.path, err)
+	}
+	return result, err
+}
+
+// showReading reports on a long inference, until stop is called.
+func (in *inference) showReading(s *sql.Stream, file *inputFile, read *atomic.Int64) (stop func()) {
+	const silence = 2 * time.Second
+	var shower sync.WaitGroup
+	done := make(chan struct{})
+	shower.Go(func() {
+		ticker := time.NewTicker(progressEvery)
+		defer ticker.Stop()
+		for waited := progressEvery; ; waited += progressEvery {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+			}
+			if !file.regular && waited == silence {
+				in.notice(fmt.Sprintf("waiting for the first record of %s, to infer the columns of %s", file.path, s.Name))
+			} else if file.regular && in.Progress != nil {
+				in.callbacks.Lock()
+				in.Progress([]Status{{Query: "finding the columns of " + s.Name, FileBytes: file.Size(), FileBytesRead: read.Load()}})
+				in.callbacks.Unlock()
+			}
+		}
+	})
+	return func() {
+		close(done)
+		shower.Wait()
+	}
+}
+
+// explain adds to a mistake about text which value made text of a column that the mistake's line uses.
+func (in *inference) explain(err error) error {
+	var mistake *sql.Error
+	if !errors.As(err, &mistake) || !strings.Contains(mistake.Message, value.String.String()) {
+		return err
+	}
+	said := strings.ToLower(mistake.Error())
+	for _, odd := range in.oddities {
+		if !strings.Contains(said, strings.ToLower(odd.Column[strings.LastIndexByte(odd.Column, '.')+1:])) {
+			continue
+		}
+		where := "one of the first records of " + odd.stream
+		if odd.file != nil {
+			if place, found := odd.file.Locate(odd.Offset); found {
+				where = fmt.Sprintf("line %d of %s", place.Line, place.File)
+			}
+		}
+		return fmt.Errorf("%w\nColumn %s is a STRING because %s has %s. To make such records dead letters instead, declare the stream's columns; to make the values NULL, use TRY_CAST",
+			err, odd.Column, where, odd.Value)
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/weir/weir/internal/infer"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/sql"
+)
+
+const (
+	// sampleRecords is how many of a topic's first records show its columns. Tombstones do not count.
+	sampleRecords = 1000
+	samplePoll    = 200 * time.Millisecond
+)
+
+// fromTopic waits until the topic has a record, if it may.
+func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result, error) {
+	if err := in.checkFormat(s); err != nil {
+		return infer.Result{}, err
+	}
+	if err := in.failed(in.connect(ctx)); err != nil {
+		return infer.Result{}, err
+	}
+	name, said := s.Options.Topic, ""
+	var seen []int64
+	for {
+		topic, err := in.client.Topic(ctx, name)
+		if err == nil && !topic.Exists() && s.Options.Partitions > 0 && s.Declared && in.patient {
+			topic, err = in.client.Ensure(ctx, name, s.Options.Partitions, nil)
+		}
+		if err != nil {
+			return infer.Result{}, in.failed(err)
+		}
+		state := "is empty"
+		if !topic.Exists() {
+			if state = "does not exist"; !s.Declared || !in.patient {
+				return infer.Result{}, in.missingTopic(ctx, name)
+			}
+		} else {
+			sample := &topicSample{Inferrer: infer.New(s.Options.Times.Format)}
+			if seen, err = sample.take(ctx, in.client, topic, seen); err != nil {
+				return infer.Result{}, in.failed(err)
+			} else if sample.taken > 0 {
+				return sample.result(name)
+			}
+		}
+		if !in.patient {
+			return infer.Result{}, fmt.Errorf("topic %s %s, so its columns cannot be inferred", name, state)
+		}
+		if said != state {
+			in.notice(fmt.Sprintf("waiting for the first record of topic %s, which %s, to infer its columns", name, state))
+		}
+		if said = state; !kafka.Sleep(ctx, samplePoll) {
+			return infer.Result{}, in.failed(ctx.Err())
+		}
+	}
+}
+
+func (in *inference) missingTopic(ctx context.Context, name string) error {
+	const shown = 10
+	names, err := in.client.TopicNames(ctx)
+	if err != nil {
+		return in.failed(err)
+	}
+	names = slices.DeleteFunc(names, func(n string) bool { return strings.HasPrefix(n, "__") || strings.HasPrefix(n, in.Cluster+".") })
+	switch near := suggest.Nearest(name, names); {
+	case near != "":
+		return fmt.Errorf("there is no topic %s; did you mean %s?", name, near)
+	case len(names) > 0 && len(names) <= shown:
+		return fmt.Errorf("there is no topic %s; the brokers have %s", name, strings.Join(names, ", "))
+	}
+	return fmt.Errorf("there is no topic %s", name)
+}
+
+// topicSample takes an equal share from the start of each partition, and more from the others where
+// one has too few. So it depends on what the partitions hold, and not on which answers first.
+type topicSample struct {
+	*infer.Inferrer
+	taken int
+	first []byte // the start of the first value
+
+	reader *kafka.Reader
+	wake   chan struct{}
+	ends   []int64
+}
+
+// take returns the ends that it read up to. It reads nothing if they are those of last time.
+func (s *topicSample) take(ctx context.Context, client *kafka.Client, topic kafka.Topic, last []int64) (_ []int64, err error) {
+	starts, err := client.Starts(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	if s.ends, err = client.Ends(ctx, topic, kafka.Committed); err != nil || slices.Equal(s.ends, last) {
+		return s.ends, err
+	}
+	var live []int
+	for p := range starts {
+		if starts[p] < s.ends[p] {
+			live = append(live, p)
+		}
+	}
+	if len(live) == 0 {
+		return s.ends, nil
+	}
+	s.wake = make(chan struct{}, 1)
+	if s.reader, err = client.Read(topic, starts, kafka.Committed, s.wake); err != nil {
+		return nil, err
+	}
+	defer s.reader.Close()
+	for len(live) > 0 && s.taken < sampleRecords {
+		share := max((sampleRecords-s.taken)/len(live), 1)
+		live = slices.DeleteFunc(live, func(p int) (ended bool) {
+			if err == nil {
+				ended, err = s.takeFrom(ctx, p, min(s.taken+share, sampleRecords))
+			}
+			return ended || err != nil
+		})
+	}
+	return s.ends, err
+}
+
+// takeFrom reads a partition until the sample has so many records.
+func (s *topicSample) takeFrom(ctx context.Context, p, until int) (ended bool, err error) {
+	var slice record.Slice
+	var list record.List
+	for s.taken < until {
+		parts, err := s.reader.Poll(nil)
+		if err != nil || parts[p].Position >= s.ends[p] {
+			return true, err
+		}
+		if !parts[p].Ready {
+			if err := await(ctx, s.wake); err != nil {
+				return true, err
+			}
+			continue
+		}
+		s.reader.Take(p, until-s.taken, until-s.taken, s.ends[p], &slice)
+		list.Reset()
+		if err := slice.Unpack(&list); err != nil {
+			return true, err
+		}
+		for _, r := range list.Records {
+			if r.Value == record.Null {
+				continue
+			}
+			value := list.Bytes(r.Value)
+			if s.taken++; s.taken == 1 {
+				s.first = slices.Clone(value[:min(len(value), 60)])
+			}
+			s.Add(value, int64(s.taken))
+		}
+	}
+	return false, nil
+}
+
+func (s *topicSample) result(topic string) (infer.Result, error) {
+	const framingBytes = 5
+	text := strings.ToValidUTF8(string(s.first), "")
+	switch {
+	case s.Records > 0:
+		result, err := s.Result()
+		if err != nil {
+			err = fmt.Errorf("cannot infer the columns of topic %s: %w", topic, err)
+		}
+		return result, err
+	case len(s.first) >= framingBytes && s.first[0] == 0:
+		return infer.Result{}, fmt.Errorf("the records of topic %s seem to be in Schema Registry framing (Avro, Protobuf or JSON Schema), which is not supported yet", topic)
+	case len(s.first)-len(text) >= utf8.UTFMax || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }):
+		return infer.Result{}, fmt.Errorf("the records of topic %s are binary, and weir reads only JSON objects from topics", topic)
+	}
+	return infer.Result{}, fmt.Errorf("none of the first %d records of topic %s is a JSON object; the first starts with %q", s.taken, topic, text)
+}
