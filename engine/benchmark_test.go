@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/embedded"
+	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/topicio"
 )
@@ -59,7 +60,15 @@ func loadBroker(b *testing.B, text string) (addresses []string) {
 		b.Fatal(err)
 	}
 	defer client.Close()
-	if err := (&topicio.Load{Topic: "words", Partitions: 4}).Run(b.Context(), client, strings.NewReader(text)); err != nil {
+	load := &topicio.Load{Topic: "words", Partitions: 4}
+	from, err := input.Find(nil, strings.NewReader(text), "-")
+	if err == nil {
+		err = load.Prepare(b.Context(), from)
+	}
+	if err == nil {
+		err = load.Run(b.Context(), client)
+	}
+	if err != nil {
 		b.Fatal(err)
 	}
 	return broker.ListenAddrs()

@@ -26,7 +26,7 @@ type inference struct {
 	patient bool
 	// fault is an error that is no mistake of the script's, such as a broker that is down.
 	fault error
-	// oddities explain, if the script does not compile, why a column is text.
+	// oddities say why a column that has numbers or times is text.
 	oddities []oddity
 }
 
@@ -52,6 +52,8 @@ func (r *run) compile(ctx context.Context, script string, patient bool) (*sql.Sc
 			return nil, in.fault
 		} else if err != nil {
 			err = in.explain(err)
+		} else {
+			in.warn(compiled)
 		}
 	}
 	switch {
@@ -115,7 +117,9 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 		return nil, fmt.Errorf("stream %s has no records to infer its columns from: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE%s", s.Name, hint)
 	}
 	for _, odd := range result.Oddities {
-		in.oddities = append(in.oddities, oddity{odd, s.Name, file})
+		if !strings.EqualFold(odd.Column, s.Options.Timestamp) {
+			in.oddities = append(in.oddities, oddity{odd, s.Name, file})
+		}
 	}
 	return infer.WithTime(result.Columns, s.Options.Timestamp), nil
 }
@@ -162,6 +166,17 @@ func (in *inference) showReading(s *sql.Stream, file *inputFile, read *atomic.In
 	}
 }
 
+func (o oddity) String() string {
+	where := "one of the first records of " + o.stream
+	if o.file != nil {
+		if place, found := o.file.Locate(o.Offset); found {
+			where = fmt.Sprintf("line %d of %s", place.Line, place.File)
+		}
+	}
+	return fmt.Sprintf("%s is a STRING, because %s has %s; TRY_CAST makes such values NULL, and declaring the stream's columns makes their records dead letters",
+		o.Column, where, o.Value)
+}
+
 // explain adds to a mistake about text which value made text of a column that the mistake's line uses.
 func (in *inference) explain(err error) error {
 	var mistake *sql.Error
@@ -170,17 +185,31 @@ func (in *inference) explain(err error) error {
 	}
 	said := strings.ToLower(mistake.Error())
 	for _, odd := range in.oddities {
-		if !strings.Contains(said, strings.ToLower(odd.Column[strings.LastIndexByte(odd.Column, '.')+1:])) {
-			continue
+		if strings.Contains(said, strings.ToLower(odd.Column[strings.LastIndexByte(odd.Column, '.')+1:])) {
+			return fmt.Errorf("%w\nColumn %v", err, odd)
 		}
-		where := "one of the first records of " + odd.stream
-		if odd.file != nil {
-			if place, found := odd.file.Locate(odd.Offset); found {
-				where = fmt.Sprintf("line %d of %s", place.Line, place.File)
-			}
-		}
-		return fmt.Errorf("%w\nColumn %s is a STRING because %s has %s. To make such records dead letters instead, declare the stream's columns; to make the values NULL, use TRY_CAST",
-			err, odd.Column, where, odd.Value)
 	}
 	return err
+}
+
+// warn names such columns where they are used, since MAX or < would quietly compare them as text.
+// Codes such as 007 among other digits are meant as text.
+func (in *inference) warn(script *sql.Script) {
+	const most = 3
+	said := 0
+	for _, odd := range in.oddities {
+		uses := func(q *sql.Query) bool {
+			return q.Source.Name == odd.stream && slices.ContainsFunc(q.Reads, func(r sql.Read) bool {
+				var names []string
+				for _, step := range r.Path {
+					names = append(names, step.Name)
+				}
+				return r.Type == value.String && strings.Join(names, ".") == odd.Column
+			})
+		}
+		if said < most && strings.Trim(odd.Value, `"0123456789`) != "" && slices.ContainsFunc(script.Queries, uses) {
+			in.notice("column " + odd.String())
+			said++
+		}
+	}
 }

@@ -144,6 +144,8 @@ func KindOf(text []byte) Kind {
 	switch digits := digitRun(unsigned); {
 	case !isNumber && (equalFold(text, "true") || equalFold(text, "false")):
 		return Boolean
+	case !isNumber && isSpreadsheetError(text):
+		return NumberLike // so that it spoils its row, and not its column
 	case !isNumber && (equalFold(unsigned, "nan") || equalFold(unsigned, "inf") || equalFold(unsigned, "infinity")):
 		return NumberLike
 	case !isNumber, digits > 1 && unsigned[0] == '0', digits > 18 && digits == len(unsigned) && !fitsBigint(text):
@@ -170,6 +172,14 @@ func isAddress(text []byte) bool {
 
 func equalFold(text []byte, word string) bool {
 	return len(text) == len(word) && bytes.EqualFold(text, []byte(word))
+}
+
+func isSpreadsheetError(text []byte) bool {
+	switch string(text) {
+	case "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!":
+		return true
+	}
+	return false
 }
 
 func isMissing(text []byte) bool {
