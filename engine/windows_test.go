@@ -26,6 +26,7 @@ type calendarCase struct {
 	windows                 [][2]int64
 	fill, lateness          int64
 	changes, having, nested bool
+	chained                 bool // the records come through another query
 	partitions              int
 	records                 []calendarRecord
 }
@@ -69,6 +70,7 @@ func newCalendarCase(t *testing.T, r *rand.Rand, partitions int) *calendarCase {
 	size, offset := []int{slide, slide * (2 + r.IntN(4)), 1 + r.IntN(2*slide), 1}[r.IntN(4)], r.IntN(2)*(r.IntN(60)-30)
 	step := int64(slide) * length
 	c := &calendarCase{lateness: r.Int64N(2 * step), changes: r.IntN(2) == 0, having: r.IntN(2) == 0, nested: r.IntN(4) == 0, partitions: partitions}
+	c.chained = r.IntN(4) == 0
 	c.clause = fmt.Sprintf("WINDOW %d %s, SLIDE %d %[2]s, OFFSET %[4]d HOURS, TIME ZONE '%s'", size, unit, slide, offset, place[0])
 	if r.IntN(3) > 0 {
 		c.fill = (1 + r.Int64N(4*step/minuteMillis)) * minuteMillis
@@ -116,7 +118,10 @@ func (c *calendarCase) script() string {
 	if c.changes {
 		query += " EMIT CHANGES"
 	}
-	return fmt.Sprintf("%s CREATE STREAM input (k STRING, n BIGINT, ts TIMESTAMP) WITH (timestamp = 'ts', lateness = '%dms', idle = 'off', max_future = 'off');\nINSERT INTO out %s",
+	if query = "INSERT INTO out " + query; c.chained {
+		query = "INSERT INTO mid SELECT k, n FROM input;\n" + strings.Replace(query, "FROM input", "FROM mid", 1)
+	}
+	return fmt.Sprintf("%s CREATE STREAM input (k STRING, n BIGINT, ts TIMESTAMP) WITH (timestamp = 'ts', lateness = '%dms', idle = 'off', max_future = 'off');\n%s",
 		c.settings, c.lateness, query)
 }
 

@@ -103,9 +103,6 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 // feedNext closes a subquery's windows into the aggregation around it.
 func (p *Pipeline) feedNext(s, next *stage, through int64) error {
 	in := next.intake
-	if next.totals != nil && p.query.Settings.StateTTL > 0 {
-		through = s.due() // or one shard's later windows would come before another's earlier ones
-	}
 	var letters []DeadLetter
 	for _, w := range s.windows {
 		for rows := w.Close(through, p.PieceRows); rows != nil; rows = w.Close(through, p.PieceRows) {

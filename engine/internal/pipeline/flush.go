@@ -19,7 +19,7 @@ func (p *Pipeline) Flush() (more bool, err error) {
 	if len(p.stages) == 0 || p.stages[len(p.stages)-1].changers == nil {
 		return false, nil
 	}
-	s, watermark := p.stages[len(p.stages)-1], p.Watermark(p.reached)
+	s := p.stages[len(p.stages)-1]
 	p.each(p.Shards, p.lastStep, func(shard int) {
 		r, changer := p.results[shard], s.changers[shard]
 		r.reset()
@@ -32,7 +32,7 @@ func (p *Pipeline) Flush() (more bool, err error) {
 			given += rows.Len
 		}
 		if s.totals != nil {
-			s.totals[shard].Expire(watermark)
+			s.totals[shard].Expire(p.reached)
 		}
 	})
 	return p.Changed(), p.gatherResults()

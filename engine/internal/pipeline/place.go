@@ -90,12 +90,7 @@ func (w *worker) stamp(rows []int32, c *Clock) {
 // It reports whether they have any part in it.
 func (s *stage) placeResults(k, t int64, n int) bool {
 	in := &s.intake.input
-	switch {
-	case s.totals != nil:
-		in.Times = repeated(in.Times, t, n)
-		in.Now = in.Times
-		return true
-	case s.spec.Inherited:
+	if s.spec.Inherited {
 		in.Windows = repeated(in.Windows, window.Range{First: k, Last: k}, n)
 		return true
 	}
