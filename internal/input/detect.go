@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -276,8 +277,8 @@ func jsonForm(text []byte, final bool) (form, error) {
 		return jsonValues, nil // a pipe that may never end its lines
 	case c.next == 0 && len(next) == 0 && !final:
 		return 0, errMore
-	case c.next == 0 && len(next) > 0 && (next[0] != '{' || first[len(first)-1] == '[' || first[len(first)-1] == ':'):
-		if values = (valueSplitter{}); isWhole(text, values.next(text, true)) || !bytes.Contains(text, []byte("}\n{")) {
+	case c.next == 0 && len(next) > 0: // the first object either goes on, or was cut short
+		if values = (valueSplitter{}); json.Valid(text[:values.next(text, true).end]) || !hasObjectLine(rest) {
 			return jsonValues, nil
 		}
 	}
@@ -287,4 +288,12 @@ func jsonForm(text []byte, final bool) (form, error) {
 	return jsonLines, nil
 }
 
-func isWhole(text []byte, c cut) bool { return c.end > 0 && text[c.end-1] == '}' }
+// hasObjectLine looks for a line, not indented, that is a whole object.
+func hasObjectLine(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if line[0] == '{' && json.Valid(line) {
+			return true
+		}
+	}
+	return false
+}
