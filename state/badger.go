@@ -50,6 +50,30 @@ func OpenBadger(dir string) (*Badger, error) {
 	return b, err
 }
 
+// OpenExisting is OpenBadger for looking: it creates nothing, and throws nothing away.
+func OpenExisting(dir string) (*Badger, error) {
+	if _, err := os.Stat(filepath.Join(dir, badger.ManifestFilename)); err != nil {
+		return nil, err
+	}
+	b := &Badger{dir: dir}
+	err := b.open()
+	if err != nil && !errors.Is(err, ErrLocked) {
+		err = b.open()
+	}
+	return b, err
+}
+
+// DiskBytes is the room that a directory's files take, as far as it can be told.
+func DiskBytes(dir string) (total int64) {
+	files, _ := os.ReadDir(dir)
+	for _, f := range files {
+		if info, err := f.Info(); err == nil {
+			total += allocated(info)
+		}
+	}
+	return total
+}
+
 func (b *Badger) open() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // as Badger does on some damaged tables

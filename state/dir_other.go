@@ -7,3 +7,5 @@ import "os"
 func tryLock(*os.File) bool { return false }
 
 func freeBytes(string) (free uint64, known bool) { return 0, false }
+
+func allocated(info os.FileInfo) int64 { return info.Size() }

@@ -19,3 +19,11 @@ func freeBytes(dir string) (free uint64, known bool) {
 	}
 	return stat.Bavail * uint64(stat.Bsize), true
 }
+
+// allocated leaves out the holes in Badger's logs.
+func allocated(info os.FileInfo) int64 {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return stat.Blocks * 512
+	}
+	return info.Size()
+}

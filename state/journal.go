@@ -19,14 +19,15 @@ type Change struct {
 // Journal turns one shard's entries into changelog records, and back.
 type Journal struct {
 	shard   int
-	parts   map[string]int // of every live entry
+	sizes   map[string]int // of every live entry
+	bytes   int64
 	changes []Change
 	joining map[string][][]byte
 }
 
 // NewJournal returns the journal of a shard with no entries.
 func NewJournal(shard int) *Journal {
-	return &Journal{shard: shard, parts: map[string]int{}, joining: map[string][][]byte{}}
+	return &Journal{shard: shard, sizes: map[string]int{}, joining: map[string][][]byte{}}
 }
 
 // ShardOf returns the shard in a record's key, or -1 if it is too short to have one.
@@ -44,26 +45,37 @@ func (j *Journal) recordKey(key []byte, part int) []byte {
 
 // Put implements Writer.
 func (j *Journal) Put(key, value []byte) {
-	parts := max((len(value)+PartSize-1)/PartSize, 1)
+	parts := partsOf(len(value))
 	count := binary.AppendUvarint(nil, uint64(parts))
 	for part := range parts {
 		full := j.recordKey(key, part)
 		j.changes = append(j.changes, Change{j.shard, full, Seal(full, count, value[part*PartSize:min((part+1)*PartSize, len(value))])})
 	}
-	if j.parts[string(key)] != parts {
-		j.deleteParts(key, parts)
-		j.parts[string(key)] = parts
-	}
+	j.forget(key, parts)
+	j.note(key, len(value))
+}
+
+func partsOf(size int) int { return max((size+PartSize-1)/PartSize, 1) }
+
+func (j *Journal) note(key []byte, size int) {
+	j.sizes[string(key)] = size
+	j.bytes += int64(len(key) + size)
 }
 
 // Delete implements Writer.
 func (j *Journal) Delete(key []byte) {
-	j.deleteParts(key, 0)
-	delete(j.parts, string(key))
+	j.forget(key, 0)
+	delete(j.sizes, string(key))
 }
 
-func (j *Journal) deleteParts(key []byte, from int) {
-	for part := from; part < j.parts[string(key)]; part++ {
+// forget deletes what is left of an entry's old value, after the parts that have been written over.
+func (j *Journal) forget(key []byte, written int) {
+	size, live := j.sizes[string(key)]
+	if !live {
+		return
+	}
+	j.bytes -= int64(len(key) + size)
+	for part := written; part < partsOf(size); part++ {
 		j.changes = append(j.changes, Change{Shard: j.shard, Key: j.recordKey(key, part)})
 	}
 }
@@ -77,10 +89,16 @@ func (j *Journal) Drain(dst []Change) []Change {
 }
 
 // Entries counts the live entries. Each commit stores the count, so that a lost one is noticed.
-func (j *Journal) Entries() int { return len(j.parts) }
+func (j *Journal) Entries() int { return len(j.sizes) }
+
+// Bytes is the size of the live entries.
+func (j *Journal) Bytes() int64 { return j.bytes }
 
 // Has reports whether an entry is live.
-func (j *Journal) Has(key []byte) bool { return j.parts[string(key)] > 0 }
+func (j *Journal) Has(key []byte) bool {
+	_, live := j.sizes[string(key)]
+	return live
+}
 
 // Restore takes one stored record, in any order, and calls load once its entry is whole.
 func (j *Journal) Restore(full, sealed []byte, load func(key, value []byte) error) error {
@@ -109,6 +127,6 @@ func (j *Journal) Restore(full, sealed []byte, load func(key, value []byte) erro
 		value = bytes.Join(have, nil)
 		delete(j.joining, string(key))
 	}
-	j.parts[string(key)] = int(parts)
+	j.note(key, len(value))
 	return load(key, value)
 }

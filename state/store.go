@@ -24,6 +24,8 @@ type Mark struct {
 	Changelog string  `json:"changelog"` // the topic's id
 	Offsets   []int64 `json:"offsets"`   // where replay starts, by partition
 	Time      int64   `json:"time"`      // when that was so, in milliseconds
+	// Torn means that a later checkpoint was begun and not finished, so that some entries are newer than the mark.
+	Torn bool `json:"torn,omitempty"`
 }
 
 // markKey is shorter than any record's key.
@@ -34,6 +36,7 @@ const markKey = "mark"
 type Store struct {
 	disk    Disk
 	damaged bool // so onDisk may lack some of what is there
+	written Mark // on the disk
 
 	mu      sync.Mutex
 	mark    Mark
@@ -60,6 +63,7 @@ func NewStore(disk Disk) (*Store, error) {
 	if errors.Is(err, ErrDamaged) {
 		s.mark, s.damaged, err = Mark{}, true, nil
 	}
+	s.written = s.mark
 	return s, err
 }
 
@@ -78,7 +82,7 @@ func (s *Store) Clear() error {
 	}
 	clear(s.pending)
 	clear(s.onDisk)
-	s.mark, s.size, s.fresh, s.damaged = Mark{}, 0, false, false
+	s.mark, s.written, s.size, s.fresh, s.damaged = Mark{}, Mark{}, 0, false, false
 	return nil
 }
 
@@ -94,7 +98,7 @@ func (s *Store) Apply(changes []Change, mark Mark) (pendingBytes int) {
 			s.pending[string(c.Key)] = c.Value
 		}
 	}
-	mark.Offsets = slices.Clone(mark.Offsets)
+	mark.Offsets, mark.Torn = slices.Clone(mark.Offsets), false
 	s.mark, s.fresh = mark, true
 	return s.size
 }
@@ -132,14 +136,28 @@ func (s *Store) Checkpoint() error {
 }
 
 func (s *Store) write(changes map[string][]byte, mark Mark) error {
-	payload, err := json.Marshal(mark)
-	if err != nil {
-		return err
+	// Recovery does not need this, but whoever reads the directory without the changelog does.
+	if torn := s.written; torn.Changelog != "" && !torn.Torn && len(changes) > 0 {
+		torn.Torn = true
+		if err := s.writeMark(torn); err != nil {
+			return err
+		}
 	}
 	if err := s.disk.Write(changes); err != nil {
 		return err
 	}
-	return s.disk.Write(map[string][]byte{markKey: Seal([]byte(markKey), payload)})
+	return s.writeMark(mark)
+}
+
+func (s *Store) writeMark(mark Mark) error {
+	payload, err := json.Marshal(mark)
+	if err == nil {
+		err = s.disk.Write(map[string][]byte{markKey: Seal([]byte(markKey), payload)})
+	}
+	// After a failure either mark may be there, and the newer is no less true.
+	s.written = mark
+	s.written.Torn = mark.Torn && err == nil
+	return err
 }
 
 // Scan visits every committed record, in no particular order.

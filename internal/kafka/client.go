@@ -50,6 +50,7 @@ type Client struct {
 	mu       sync.Mutex
 	troubled int // calls that have reported a fault and not yet got past it
 	reported time.Time
+	trouble  string
 }
 
 func newRaw(o Options) (*kgo.Client, error) {
@@ -103,6 +104,16 @@ func Connect(ctx context.Context, o Options) (*Client, error) {
 		return nil, ctx.Err()
 	}
 	return nil, fmt.Errorf("cannot reach a Kafka broker at %s: %w\nCheck the address, or start one to try with: weir broker", strings.Join(o.Brokers, ","), cause)
+}
+
+// Trouble describes a fault that is being retried, or is empty if there is none.
+func (c *Client) Trouble() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.troubled == 0 {
+		return ""
+	}
+	return c.trouble
 }
 
 // Close ends the client's connections.
@@ -170,9 +181,9 @@ func (f *fault) wait(ctx context.Context, cause error) bool {
 	}
 	if c := f.client; time.Since(f.since) >= quietRetries && ctx.Err() == nil {
 		c.mu.Lock()
-		if c.troubled == 0 || time.Since(c.reported) >= reportEvery {
+		if c.trouble = fmt.Sprintf("cannot %s, retrying: %v", f.what, cause); c.troubled == 0 || time.Since(c.reported) >= reportEvery {
 			c.reported = time.Now()
-			c.notice(fmt.Sprintf("cannot %s, retrying: %v", f.what, cause))
+			c.notice(c.trouble)
 		}
 		if !f.reported {
 			f.reported = true

@@ -15,7 +15,10 @@ import (
 )
 
 const (
-	maxFetchWait  = 500 * time.Millisecond
+	// A long poll lasts from minFetchWait to MaxDoze. Its answer is missed once it is overdue.
+	minFetchWait  = 500 * time.Millisecond
+	MaxDoze       = 10 * time.Second
+	overdue       = 4500 * time.Millisecond
 	metadataEvery = 2 * time.Second
 	// After a small answer the next fetch waits for gatherTime, so that a trickle of records does
 	// not cost a request each.
@@ -56,15 +59,18 @@ func (r *Reader) assign(ctx context.Context, topic Topic) {
 }
 
 func (r *Reader) watchLeaders(ctx context.Context, original Topic) {
-	ticker := time.NewTicker(metadataEvery)
-	defer ticker.Stop()
+	timer := time.NewTimer(metadataEvery)
+	defer timer.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-timer.C:
 		case <-r.refresh:
 		}
+		r.mu.Lock()
+		timer.Reset(max(metadataEvery, 2*r.wait))
+		r.mu.Unlock()
 		missing := 0
 		err := r.client.retry(ctx, "look up topic "+original.Name, func() error {
 			topic, err := lookUp(ctx, r.raw, original.Name)
@@ -153,7 +159,7 @@ func (r *Reader) nextRequest(broker int32, turn int) (request *kmsg.FetchRequest
 		default:
 			partition := kmsg.NewFetchRequestTopicPartition()
 			partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = int32(p), b.fetched, int32(r.fetchBytes())
-			partitions = append(partitions, partition)
+			partitions, b.waited, b.wait = append(partitions, partition), b.wait, r.wait
 		}
 	}
 	if len(partitions) == 0 {
@@ -162,7 +168,7 @@ func (r *Reader) nextRequest(broker int32, turn int) (request *kmsg.FetchRequest
 	request = kmsg.NewPtrFetchRequest()
 	request.IsolationLevel, request.MaxBytes = int8(r.isolation), maxFetchBytes
 	if !someFull {
-		request.MinBytes, request.MaxWaitMillis = 1, int32(maxFetchWait.Milliseconds())
+		request.MinBytes, request.MaxWaitMillis = 1, int32(r.wait.Milliseconds())
 	}
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.topic.Name, TopicID: r.topic.id, Partitions: partitions}}
 	return request, someFull
@@ -230,7 +236,7 @@ func (b *buffered) accept(got *kmsg.FetchResponseTopicPartition, isolation Isola
 	}
 	if b.fetched == b.End && b.Stable == b.End {
 		// The answer is true of some moment since the request was sent; only that much is claimed.
-		if b.fetched != from || sent.Sub(until) > staleAfter {
+		if b.fetched != from || sent.Sub(until) > stalePolls*b.longestWait() {
 			since = now
 		}
 		b.SilentSince, b.SilentUntil = since, sent

@@ -104,3 +104,21 @@ func (c *Client) listOffsets(ctx context.Context, topic string, leaders []int32,
 }
 
 var errIncomplete = errors.New("the broker's answer is incomplete")
+
+// DeleteGroup removes a group's offsets, if it has any and nobody has joined it.
+func (c *Client) DeleteGroup(ctx context.Context, group string) error {
+	return c.retry(ctx, "delete group "+group, func() error {
+		request := kmsg.NewPtrDeleteGroupsRequest()
+		request.Groups = []string{group}
+		response, err := request.RequestWith(ctx, c.raw)
+		if err != nil {
+			return err
+		}
+		for _, g := range response.Groups {
+			if g.ErrorCode != kerr.GroupIDNotFound.Code && g.ErrorCode != kerr.NonEmptyGroup.Code {
+				err = kerr.ErrorForCode(g.ErrorCode)
+			}
+		}
+		return err
+	})
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// staleAfter is how long the broker's word that a partition is empty stays good.
-const staleAfter = 4 * maxFetchWait
+// stalePolls is for how many of its polls the broker's word that a partition is empty stays good.
+const stalePolls = 4
 
 // Reader fetches every partition of a topic in the background, a bounded amount ahead of its
 // caller. A partition that is not taken from is thereby paused. Partitions that are added are
@@ -31,6 +31,7 @@ type Reader struct {
 	parts    []*buffered
 	fetchers map[int32]chan struct{} // by broker; signalled when there is something to fetch
 	err      error
+	wait     time.Duration // of a long poll
 }
 
 type buffered struct {
@@ -38,7 +39,11 @@ type buffered struct {
 	fetched int64 // where the next fetch starts
 	queue   []record.Batch
 	bytes   int
+	// wait is that of the fetch under way, and waited that of the one before.
+	wait, waited time.Duration
 }
+
+func (b *buffered) longestWait() time.Duration { return max(b.wait, b.waited, minFetchWait) }
 
 // Partition is how far a partition has been read, and what its broker last said.
 type Partition struct {
@@ -49,8 +54,9 @@ type Partition struct {
 	// SilentSince and SilentUntil are zero unless every fetch from the one to the other, which is
 	// recent, found the partition read to its end with no transaction open.
 	SilentSince, SilentUntil time.Time
-	// Heard is when its broker last answered for it.
-	Heard time.Time
+	// Heard is when its broker last answered for it. Unheard means that the next answer is long overdue.
+	Heard   time.Time
+	Unheard bool
 }
 
 // Read starts reading from the given offsets. It signals wake, without blocking, on any news.
@@ -61,7 +67,7 @@ func (c *Client) Read(topic Topic, from []int64, isolation Isolation, wake chan<
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Reader{
-		client: c, raw: raw, isolation: isolation, wake: wake, cancel: cancel,
+		client: c, raw: raw, isolation: isolation, wake: wake, cancel: cancel, wait: minFetchWait,
 		refresh: make(chan struct{}, 1), fetchers: map[int32]chan struct{}{},
 	}
 	for _, offset := range from {
@@ -70,6 +76,17 @@ func (c *Client) Read(topic Topic, from []int64, isolation Isolation, wake chan<
 	r.assign(ctx, topic)
 	r.workers.Go(func() { r.watchLeaders(ctx, topic) })
 	return r, nil
+}
+
+// Doze says for how long the caller can do without news of partitions that stay empty, which saves
+// requests. Records still come at once.
+func (r *Reader) Doze(d time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	was := r.wait
+	if r.wait = min(max(d, minFetchWait), MaxDoze); r.wait == minFetchWait && was > metadataEvery {
+		Signal(r.refresh)
+	}
 }
 
 // Close stops the reader.
@@ -105,7 +122,8 @@ func (r *Reader) Poll(into []Partition) ([]Partition, error) {
 	for _, b := range r.parts {
 		b.skipGap()
 		p := b.Partition
-		if p.Ready = len(b.queue) > 0; p.Ready || now.Sub(p.SilentUntil) > staleAfter {
+		p.Unheard = now.Sub(p.Heard) > b.longestWait()+overdue
+		if p.Ready = len(b.queue) > 0; p.Ready || now.Sub(p.SilentUntil) > stalePolls*b.longestWait() {
 			p.SilentSince, p.SilentUntil = time.Time{}, time.Time{}
 		}
 		into = append(into, p)
@@ -202,6 +220,9 @@ func (c *Client) Scan(ctx context.Context, topic Topic, from, to []int64, isolat
 		return err
 	}
 	defer r.Close()
+	if to == nil && len(topic.Leaders) == 1 {
+		r.Doze(MaxDoze)
+	}
 	for {
 		done, err := r.drain(to, func(p int, records *record.List) error {
 			if ctx.Err() != nil {

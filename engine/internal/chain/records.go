@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
 )
 
@@ -23,6 +24,8 @@ type Definition struct {
 	Shards  int               `json:"shards"`
 	// Changes means that each row replaces the one before it with the same key.
 	Changes bool `json:"changes,omitempty"`
+	// Query is its SQL. The progress topic does without if that is too long for a record.
+	Query *sql.Definition `json:"query,omitempty"`
 }
 
 // Progress is a writer's promise: no row at or after Ends has an event time below Watermark,
@@ -83,7 +86,14 @@ func Claim(query, claim string) Record { return seal(ownerKind, query, owner{cla
 func Awaits(query string, awaited int64) Record { return seal(readerKind, query, reader{awaited}) }
 
 // Record returns the definition's record.
-func (d Definition) Record(query string) Record { return seal(definitionKind, query, d) }
+func (d Definition) Record(query string) Record {
+	const maxBytes = 512 << 10
+	if r := seal(definitionKind, query, d); len(r.Value) <= maxBytes {
+		return r
+	}
+	d.Query = nil
+	return seal(definitionKind, query, d)
+}
 
 // Record returns the progress's record.
 func (p Progress) Record(query string) Record { return seal(progressKind, query, p) }

@@ -40,3 +40,11 @@ func (t *Trigger) Deadline(b *Batch) time.Time {
 	}
 	return b.Opened.Add(t.Auto.Ceiling)
 }
+
+// Interval is how long a result may wait for its commit.
+func (t *Trigger) Interval() time.Duration {
+	if t.Auto == nil {
+		return t.Delay
+	}
+	return t.Auto.Interval()
+}
