@@ -14,13 +14,12 @@ import (
 // checkBrokers compares the script with what earlier runs left, changing nothing. So a mistake
 // is refused before it fences a copy that is running well.
 func (r *run) checkBrokers(ctx context.Context) error {
-	boards := map[string]*chain.Board{}
-	boardOf := func(topic string) (board *chain.Board, err error) {
-		if board = boards[topic]; board == nil {
-			board, err = r.liveBoard(ctx, topic)
-			boards[topic] = board
+	boardOf := r.boards(ctx)
+	written := map[string]sql.Meaning{}
+	for _, t := range r.tasks {
+		if t.durable() {
+			written[t.query.Name] = t.query.Meaning()
 		}
-		return board, err
 	}
 	var finished []string
 	for _, t := range r.tasks {
@@ -31,14 +30,16 @@ func (r *run) checkBrokers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := t.checkAgainst(board); err != nil {
+		if err := t.checkAgainst(ctx, board); err != nil {
 			return fmt.Errorf("query %s: %w", t.query.Name, err)
 		}
 		if w := board.Writers[t.query.Name]; w != nil && w.Latest.Finished && !r.Reset {
 			finished = append(finished, t.query.Name)
 		}
-		if err := t.checkCycle([]string{t.query.Source.Options.Topic}, map[string]bool{}, boardOf); err != nil {
+		if route, err := findCycle(t.query, written, boardOf); err != nil {
 			return err
+		} else if route != "" && t.file == nil {
+			return invalidf("query %s would feed its own input, in a cycle: %s", t.query.Name, route)
 		}
 	}
 	if len(finished) > 0 && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.durable() && !slices.Contains(finished, t.query.Name) }) {
@@ -56,11 +57,27 @@ func errFinished(queries []string) error {
 		"Give --reset to start again, which repeats rows. To stop in a way that can be resumed, use --until caught-up instead of --until end", subject)
 }
 
-func (t *task) checkAgainst(board *chain.Board) error {
-	if definition, known := board.Definitions[t.query.Name]; known && !t.run.Reset {
+// storedDefinition is what a query last committed as, if it has. board is that of the topic it is about to write.
+func (r *run) storedDefinition(ctx context.Context, query string, board *chain.Board) (definition chain.Definition, found bool, err error) {
+	if definition, found = board.Definitions[query]; found && definition.Query != nil {
+		return definition, true, nil
+	}
+	changelog, err := r.client.Topic(ctx, r.name(changelogKind, query))
+	if err == nil {
+		definition, err = readDefinition(ctx, r.client, changelog)
+	}
+	return definition, definition.Meaning != nil, err
+}
+
+func (t *task) checkAgainst(ctx context.Context, board *chain.Board) error {
+	if !t.run.Reset {
+		definition, found, err := t.run.storedDefinition(ctx, t.query.Name, board)
+		if err != nil || !found {
+			return err
+		}
 		return t.checkDefinition(definition)
 	}
-	if board.Writers[t.query.Name] == nil || !t.run.Reset {
+	if board.Writers[t.query.Name] == nil {
 		return nil
 	}
 	left := slices.DeleteFunc(slices.Sorted(maps.Keys(board.Readers)), func(reader string) bool {
@@ -68,17 +85,24 @@ func (t *task) checkAgainst(board *chain.Board) error {
 	})
 	if len(left) > 0 {
 		return invalidf("it cannot be reset alone, because its rows would repeat in what reads them: %s.\n"+
-			"Run those in the same script to reset them too, or drop one by deleting its topic, such as %s",
-			strings.Join(left, ", "), t.run.name(changelogKind, left[0]))
+			"Run those in the same script to reset them too, or drop them with DROP QUERY", strings.Join(left, ", "))
 	}
 	return nil
 }
 
-func (t *task) checkDefinition(stored chain.Definition) error {
-	differences := t.query.Meaning().Differences(stored.Meaning)
-	if shards := t.query.Settings.Shards; shards != 0 && shards != stored.Shards {
-		differences = append(differences, fmt.Sprintf("shards: was %d; is now %d", stored.Shards, shards))
+// differences lists what keeps a query from using the state of an earlier definition.
+func differences(q *sql.Query, stored chain.Definition) []string {
+	lines := q.Meaning().Differences(stored.Meaning)
+	if shards := q.Settings.Shards; shards != 0 && shards != stored.Shards {
+		lines = append(lines, fmt.Sprintf("shards: was %d; is now %d", stored.Shards, shards))
 	}
+	return lines
+}
+
+func (t *task) checkDefinition(stored chain.Definition) error { return checkDefinition(t.query, stored) }
+
+func checkDefinition(q *sql.Query, stored chain.Definition) error {
+	differences := differences(q, stored)
 	if len(differences) == 0 {
 		return nil
 	}
@@ -86,35 +110,55 @@ func (t *task) checkDefinition(stored chain.Definition) error {
 		strings.Join(differences, "\n  "))
 }
 
-// checkCycle walks upstream from path[0], through this script's queries and those of other runs.
-func (t *task) checkCycle(path []string, seen map[string]bool, boardOf func(string) (*chain.Board, error)) error {
-	topic, target := path[0], t.query.Target.Options.Topic
-	if topic == target {
-		return invalidf("query %s would feed its own input, in a cycle: %s -> %s", t.query.Name, strings.Join(path, " -> "), target)
+// boards returns a function that reads each live board once.
+func (r *run) boards(ctx context.Context) func(topic string) (*chain.Board, error) {
+	boards := map[string]*chain.Board{}
+	return func(topic string) (board *chain.Board, err error) {
+		if board = boards[topic]; board == nil {
+			board, err = r.liveBoard(ctx, topic)
+			boards[topic] = board
+		}
+		return board, err
 	}
-	if seen[topic] || t.file != nil {
-		return nil
-	}
-	seen[topic] = true
-	board, err := boardOf(topic)
-	if err != nil {
-		return err
-	}
-	sources := map[string]string{}
-	for writer, definition := range board.Definitions {
-		sources[writer] = definition.Meaning["source"]
-	}
-	for _, other := range t.run.tasks {
-		if delete(sources, other.query.Name); other.durable() && other.query.Target.Options.Topic == topic {
-			sources[other.query.Name] = other.query.Source.Options.Topic
+}
+
+// findCycle walks upstream from a query, through those given and those of other runs, and gives the
+// route by which its target feeds it, if there is one. A nil meaning hides a query that is going.
+func findCycle(q *sql.Query, queries map[string]sql.Meaning, boardOf func(string) (*chain.Board, error)) (route string, err error) {
+	target, seen := q.Target.Options.Topic, map[string]bool{}
+	var walk func(path []string)
+	walk = func(path []string) {
+		topic := path[0]
+		if topic == target && route == "" {
+			route = strings.Join(path, " -> ") + " -> " + target
+		}
+		if seen[topic] || route != "" || err != nil {
+			return
+		}
+		seen[topic] = true
+		var board *chain.Board
+		if board, err = boardOf(topic); err != nil {
+			return
+		}
+		var sources []string
+		for writer, definition := range board.Definitions {
+			if _, given := queries[writer]; !given {
+				sources = append(sources, definition.Meaning.Sources()...)
+			}
+		}
+		for _, meaning := range queries {
+			if meaning.Target() == topic {
+				sources = append(sources, meaning.Sources()...)
+			}
+		}
+		for _, source := range slices.Sorted(slices.Values(sources)) {
+			walk(append([]string{source}, path...))
 		}
 	}
-	for _, source := range slices.Sorted(maps.Values(sources)) {
-		if err := t.checkCycle(append([]string{source}, path...), seen, boardOf); err != nil {
-			return err
-		}
+	for _, source := range q.Meaning().Sources() {
+		walk([]string{source})
 	}
-	return nil
+	return route, err
 }
 
 // checkChanges refuses to aggregate a stream that another run writes changes to.

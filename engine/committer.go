@@ -37,6 +37,7 @@ type closing struct {
 	promise    promise
 	definition *chain.Definition
 	sample     trigger.Sample
+	opened time.Time
 	counts     bool // as progress, when deciding whether to go on recovering
 }
 
@@ -235,7 +236,10 @@ func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c 
 	if c.counts {
 		t.commits.Add(1)
 	}
-	if o.mark.Time = now; o.store.Apply(c.changes, o.mark) > checkpointBytes {
+	if c.counts && !c.opened.IsZero() {
+		t.delay.Store(time.Since(c.opened).Milliseconds())
+	}
+	if o.mark.Time = now; o.store.Apply(c.changes, o.mark) > checkpointBytes || c.definition != nil {
 		kafka.Signal(o.checkpointSoon)
 	}
 	if guarantee == sql.AtMostOnce {

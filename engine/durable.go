@@ -30,11 +30,17 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 		return err
 	}
 	defer client.Close()
+	t.client.Store(client)
+	t.starting("it is starting")
+	if err := t.awaitWriters(ctx, client, t.query.Source.Options.Topic); err != nil {
+		return err
+	}
 	source, err := t.findSource(ctx, client)
 	if err != nil {
 		return err
 	}
 	defer source.close()
+	t.starting("it is taking over its transactions, and restoring its state")
 	o := &topicOutput{task: t, client: client, source: source}
 	config, err := o.takeOver(ctx)
 	if err != nil {
@@ -60,6 +66,12 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 		t.notice("it finished in an earlier run; only --reset starts it again")
 	}
 	if err := t.announce(ctx, o.progressEnd, o.progress.Ends); err != nil {
+		return err
+	}
+	if t.host != nil {
+		t.host.server.wakeReaders(t.query.Target.Options.Topic)
+	}
+	if err := t.awaitWriters(ctx, client, t.query.Target.Options.Topic); err != nil {
 		return err
 	}
 	err = s.loop(ctx)
@@ -118,7 +130,7 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 		return config, err
 	}
 	if t.run.Reset && !t.wasReset {
-		if err := o.leaveOldStreams(ctx); err != nil {
+		if err := t.run.leaveStreams(ctx, client, o.plain, q.Name, o.changelog, q.Meaning()); err != nil {
 			return config, err
 		}
 		if o.changelog, err = client.Recreate(ctx, o.changelog, shards, internalConfig(changelogKind)); err != nil {
@@ -197,7 +209,7 @@ func (o *topicOutput) register(ctx context.Context, s *session, stored *position
 		s.marks = append(s.marks, window.Partition{Greatest: window.Unknown})
 	}
 	s.marks = s.marks[:len(s.view.parts)]
-	o.definition = &chain.Definition{Meaning: t.query.Meaning(), Shards: len(o.journals), Changes: t.query.Changes()}
+	o.definition = &chain.Definition{Meaning: t.query.Meaning(), Shards: len(o.journals), Changes: t.query.Changes(), Query: &t.query.Definition}
 	if err := s.commit(); err != nil {
 		return err
 	}

@@ -39,8 +39,8 @@ type oddity struct {
 var errNeedsRecords = errors.New("its columns have to be inferred")
 
 // compile reads records, and asks the brokers, only if a stream has no columns.
-func (r *run) compile(ctx context.Context, script string, patient bool) (*sql.Script, error) {
-	env := sql.Env{Defaults: sql.NewDefaults(), Infer: func(*sql.Stream) ([]value.Field, error) { return nil, errNeedsRecords }}
+func (r *run) compile(ctx context.Context, script string, env sql.Env, patient bool) (*sql.Script, error) {
+	env.Defaults, env.Infer = sql.NewDefaults(), func(*sql.Stream) ([]value.Field, error) { return nil, errNeedsRecords }
 	if err := env.Defaults.SetAll(r.Set); err != nil {
 		return nil, invalidf("--set: %w", err)
 	}
@@ -48,6 +48,14 @@ func (r *run) compile(ctx context.Context, script string, patient bool) (*sql.Sc
 	if errors.Is(err, errNeedsRecords) {
 		in := &inference{run: r, patient: patient}
 		env.Infer = func(s *sql.Stream) ([]value.Field, error) { return in.columns(ctx, s) }
+		if env.Stored == nil && len(r.Brokers) > 0 && !r.Reset {
+			env.Stored = func(query, topic string) (d sql.Definition, found bool) {
+				if in.fault == nil {
+					d, found, in.fault = r.storedQuery(ctx, query, topic)
+				}
+				return d, found
+			}
+		}
 		if compiled, err = env.Compile(script); in.fault != nil {
 			return nil, in.fault
 		} else if err != nil {
@@ -56,13 +64,8 @@ func (r *run) compile(ctx context.Context, script string, patient bool) (*sql.Sc
 			in.warn(compiled)
 		}
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, invalid{err}
-	case len(compiled.Drops) > 0:
-		return nil, invalid{compiled.Drops[0].Place.Mistake("Give it to weir submit.", "DROP is for what a server holds")}
-	case len(compiled.Queries)+len(compiled.Answers) == 0:
-		return nil, invalidf("the script has no query; add a SELECT or an INSERT INTO")
 	}
 	return compiled, nil
 }

@@ -166,3 +166,5 @@ func (f *linkFeed) take(partition, _, most int) (record.Source, int, int64) {
 	in.position, in.heard = in.position+int64(records.Len()), time.Now()
 	return records, records.Len(), in.position
 }
+
+func (*linkFeed) doze(time.Duration) {}

@@ -9,55 +9,66 @@ import (
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
 )
 
-// leaveOldStreams takes a query that is being reset off the streams that its new SQL no longer
+// leaveStreams takes a query that is being reset off the streams that its new SQL no longer
 // uses. Left on them, it would hold its old readers back, and stop its old writers being reset.
-func (o *topicOutput) leaveOldStreams(ctx context.Context) error {
-	old, err := o.oldDefinition(ctx)
+func (r *run) leaveStreams(ctx context.Context, client *kafka.Client, producer *kafka.Producer, query string, changelog kafka.Topic, now sql.Meaning) error {
+	old, err := readDefinition(ctx, client, changelog)
 	if err != nil {
 		return err
 	}
-	t := o.task
-	for aspect, keys := range map[string][][]byte{"source": chain.ReaderKeys(t.query.Name), "target": chain.WriterKeys(t.query.Name)} {
-		stream := old.Meaning[aspect]
-		if stream == "" || stream == t.query.Meaning()[aspect] {
-			continue
-		}
-		progress, err := o.client.Topic(ctx, t.run.name(progressKind, stream))
-		if err != nil {
+	return r.leave(ctx, client, producer, query, old.Meaning, now)
+}
+
+func (r *run) leave(ctx context.Context, client *kafka.Client, producer *kafka.Producer, query string, old, now sql.Meaning) error {
+	erase := func(stream string, keys [][]byte) error {
+		progress, err := client.Topic(ctx, r.name(progressKind, stream))
+		if err != nil || !progress.Exists() {
 			return err
-		}
-		if !progress.Exists() {
-			continue
 		}
 		tombstones := kafka.NewBatch(kafka.Address{Topic: progress.Name})
 		for _, key := range keys {
 			tombstones.Add(time.Now().UnixMilli(), key, nil, nil)
 		}
-		if err := o.plain.Send(ctx, []*kafka.Batch{tombstones}); err != nil {
-			return err
+		return producer.Send(ctx, []*kafka.Batch{tombstones})
+	}
+	for _, source := range old.Sources() {
+		if !slices.Contains(now.Sources(), source) {
+			if err := erase(source, chain.ReaderKeys(query)); err != nil {
+				return err
+			}
 		}
+	}
+	if target := old.Target(); target != "" && target != now.Target() {
+		return erase(target, chain.WriterKeys(query))
 	}
 	return nil
 }
 
-// oldDefinition is empty if the changelog has none that can be read, since a reset is also the cure for damage.
-func (o *topicOutput) oldDefinition(ctx context.Context) (definition chain.Definition, err error) {
-	starts, err := o.client.Starts(ctx, o.changelog)
+// readDefinition is empty if the changelog has none that can be read, since a reset is also the cure for damage.
+func readDefinition(ctx context.Context, client *kafka.Client, changelog kafka.Topic) (definition chain.Definition, err error) {
+	if !changelog.Exists() {
+		return definition, nil
+	}
+	starts, err := client.Starts(ctx, changelog)
 	if err != nil {
 		return definition, err
 	}
-	ends, err := o.client.Ends(ctx, o.changelog, kafka.Committed)
+	ends, err := client.Ends(ctx, changelog, kafka.Committed)
 	if err != nil {
 		return definition, err
 	}
 	journal := state.NewJournal(0)
-	err = o.client.Scan(ctx, o.changelog, starts, ends[:1], kafka.Committed, func(_ int, records *record.List) error {
+	err = client.Scan(ctx, changelog, starts, ends[:1], kafka.Committed, func(_ int, records *record.List) error {
 		for _, r := range records.Records {
 			if key := records.Bytes(r.Key); state.ShardOf(key) == 0 && bytes.HasPrefix(key[2:], definitionKey) {
-				_ = journal.Restore(key, records.Bytes(r.Value), func(_, value []byte) error { return json.Unmarshal(value, &definition) })
+				_ = journal.Restore(key, records.Bytes(r.Value), func(_, value []byte) error {
+					definition = chain.Definition{}
+					return json.Unmarshal(value, &definition)
+				})
 			}
 		}
 		return nil

@@ -16,34 +16,10 @@ import (
 	"github.com/weir/weir/state"
 )
 
-// The query's own entries, in shard 0. Operators' keys start with a lower byte.
-var (
-	definitionKey = []byte("\xffdefinition")
-	positionKey   = []byte("\xffposition")
-)
-
 // checkpointBytes is how much committed state may wait in memory before a checkpoint comes early.
 const checkpointBytes = 64 << 20
 
-// position is what every commit stores beside the operators' state.
-type position struct {
-	Input     string          `json:"input"`
-	Offsets   []int64         `json:"offsets"`
-	Greatest  []int64         `json:"greatest"`
-	Watermark int64           `json:"watermark"`
-	Newest    int64           `json:"newest"`
-	Counts    pipeline.Counts `json:"counts"`
-	// Entries counts the live entries of all shards, this one aside.
-	Entries int `json:"entries"`
-	// Ended means that the input has, and Finished that every window has closed since.
-	Ended    bool `json:"ended,omitempty"`
-	Finished bool `json:"finished,omitempty"`
-	// Starts is where the output since the last reset begins.
-	Starts   []int64           `json:"starts,omitempty"`
-	Upstream map[string]string `json:"upstream,omitempty"`
-}
-
-func (t *task) stateDir() string { return filepath.Join(t.run.StateDir, t.run.Cluster, t.query.Name) }
+func (t *task) stateDir() string { return t.run.stateDirOf(t.query.Name) }
 
 func (t *task) openDisk() (state.Disk, error) {
 	if open := t.run.test.disk; open != nil {
@@ -90,12 +66,13 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 			}
 			mark = state.Mark{Changelog: o.changelog.ID(), Offsets: starts, Time: time.Now().UnixMilli()}
 		}
-		if err := o.replay(ctx, mark, ends); err != nil {
+		if o.mark, err = replay(ctx, o.client, o.changelog, o.store, mark, ends, o.checkpoint); err != nil {
 			return nil, nil, err
 		}
 		s = newSession(t, t.query, config, o)
 		// Only the whole changelog can show that a query has never committed.
-		stored, err = o.load(s)
+		o.journals = newJournals(config.Shards)
+		stored, err = o.journals.load(o.store, s.pipe, t.checkDefinition)
 		switch damaged := errors.Is(err, state.ErrDamaged); {
 		case damaged && flaw != "":
 			return nil, nil, fmt.Errorf("topic %s: %w\nGive --reset to drop the state and start again", o.changelog.Name, err)
@@ -124,85 +101,26 @@ func checkMark(mark state.Mark, changelog string, starts, ends []int64, tombston
 	return ""
 }
 
-func (o *topicOutput) replay(ctx context.Context, mark state.Mark, ends []int64) error {
+// replay brings a store from a mark up to the changelog's ends, and calls full whenever it holds enough for a checkpoint.
+func replay(ctx context.Context, client *kafka.Client, changelog kafka.Topic, store *state.Store, mark state.Mark, ends []int64, full func()) (state.Mark, error) {
 	from := mark.Offsets
 	mark.Offsets = append([]int64(nil), from...)
 	var changes []state.Change
-	err := o.client.Scan(ctx, o.changelog, from, ends, kafka.Committed, func(shard int, records *record.List) error {
+	err := client.Scan(ctx, changelog, from, ends, kafka.Committed, func(shard int, records *record.List) error {
 		changes = changes[:0]
 		for _, r := range records.Records {
 			changes = append(changes, state.Change{Shard: shard, Key: records.Bytes(r.Key), Value: bytes.Clone(records.Bytes(r.Value))})
 			mark.Offsets[shard] = r.Offset + 1
 		}
-		if o.store.Apply(changes, mark) > checkpointBytes {
-			o.checkpoint()
+		if store.Apply(changes, mark) > checkpointBytes {
+			full()
 		}
 		return nil
 	})
 	if err == nil {
-		o.mark = state.Mark{Changelog: mark.Changelog, Offsets: ends, Time: time.Now().UnixMilli()}
-		o.store.Apply(nil, o.mark)
+		mark = state.Mark{Changelog: mark.Changelog, Offsets: ends, Time: time.Now().UnixMilli()}
+		store.Apply(nil, mark)
 	}
-	return err
+	return mark, err
 }
 
-// load fills a session from the store. The position is nil for a query that has never committed.
-func (o *topicOutput) load(s *session) (*position, error) {
-	o.journals = nil
-	for shard := range s.pipe.Shards {
-		o.journals = append(o.journals, state.NewJournal(shard))
-	}
-	var definition *chain.Definition
-	var stored *position
-	// The definition goes first, since the operators' entries mean nothing to different SQL.
-	err := o.scan(true, func(_ int, key, value []byte) error {
-		var into any = &stored
-		if bytes.Equal(key, definitionKey) {
-			into = &definition
-		}
-		if json.Unmarshal(value, into) != nil {
-			return fmt.Errorf("%w: the entry %q cannot be read", state.ErrDamaged, key[1:])
-		}
-		return nil
-	})
-	if err == nil && definition != nil {
-		err = o.task.checkDefinition(*definition)
-	}
-	if err == nil {
-		err = o.scan(false, s.pipe.Load)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case stored == nil && o.entries() == 0:
-		return nil, nil
-	case stored == nil || definition == nil || len(stored.Offsets) == 0 || len(stored.Offsets) != len(stored.Greatest):
-		return nil, fmt.Errorf("%w: the query's definition or position is missing", state.ErrDamaged)
-	case definition.Shards != len(o.journals):
-		return nil, fmt.Errorf("%w: the query has %d shards, but its changelog has %d partitions", state.ErrDamaged, definition.Shards, len(o.journals))
-	case stored.Entries != o.entries()-1:
-		return nil, fmt.Errorf("%w: the last commit left %d entries, but %d were found", state.ErrDamaged, stored.Entries, o.entries()-1)
-	}
-	return stored, nil
-}
-
-// scan visits either the query's own entries or the operators'.
-func (o *topicOutput) scan(own bool, visit func(shard int, key, value []byte) error) error {
-	return o.store.Scan(func(key, sealed []byte) error {
-		shard := state.ShardOf(key)
-		if shard < 0 || shard >= len(o.journals) {
-			return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
-		}
-		if own != (key[2] == positionKey[0]) {
-			return nil
-		}
-		return o.journals[shard].Restore(key, sealed, func(key, value []byte) error { return visit(shard, key, value) })
-	})
-}
-
-func (o *topicOutput) entries() (n int) {
-	for _, j := range o.journals {
-		n += j.Entries()
-	}
-	return n
-}

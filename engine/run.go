@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -24,11 +25,30 @@ type run struct {
 	printer *render.Printer
 	// client is for checks and lookups. Whatever writes has its own, which it closes after a fault.
 	client *kafka.Client
+	// keepsProgress, if it is set, says that a query which has yet to claim a stream is about to use its progress topic.
+	keepsProgress func(topic string) bool
 	opened map[string]*inputFile // by their names in Inputs
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex
 }
+
+func (r *run) storedQuery(ctx context.Context, query, topic string) (d sql.Definition, found bool, err error) {
+	if err := r.connect(ctx); err != nil {
+		return d, false, err
+	}
+	board, err := r.liveBoard(ctx, topic)
+	if err != nil {
+		return d, false, err
+	}
+	stored, _, err := r.storedDefinition(ctx, query, board)
+	if stored.Query == nil {
+		return d, false, err
+	}
+	return *stored.Query, true, err
+}
+
+var errNoQuery = invalidf("the script has no query; add a SELECT or an INSERT INTO")
 
 // Explain checks a script and describes how each of its queries would run. It reads Inputs, or
 // asks the Brokers, only to infer the columns of a stream that has none. The text is for people, and may change.
@@ -42,9 +62,12 @@ func Explain(script string, config Config) (string, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	defer r.disconnect()
-	compiled, err := r.compile(ctx, script, false)
+	compiled, err := r.compile(ctx, script, sql.Env{}, false)
+	if err == nil && len(compiled.Queries)+len(compiled.Answers) == 0 {
+		err = errNoQuery
+	}
 	if err == nil {
-		err = r.answer(ctx, compiled)
+		err = r.printAnswers(ctx, compiled.Answers)
 	}
 	if err != nil {
 		return "", err
@@ -58,40 +81,55 @@ func Explain(script string, config Config) (string, error) {
 
 // Run runs a script's queries until their input ends, one of them fails, or the context ends.
 // The last is a clean stop and no error: what has been read is committed, and open windows stay open.
-// It returns the status of each query that started.
+// It returns the status of each query that started. SHOW, DESCRIBE, EXPLAIN and DROP come before any query.
 func Run(ctx context.Context, script string, config Config) ([]Status, error) {
 	r := &run{Config: config}
+	defer r.disconnect()
 	if err := r.checkConfig(); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer r.disconnect()
-	compiled, err := r.compile(ctx, script, r.Until == "")
+	compiled, err := r.compile(ctx, script, sql.Env{}, r.Until == "")
+	if err == nil {
+		err = r.prepare(ctx, compiled)
+	}
 	if err != nil {
 		return nil, unlessStopped(ctx, err)
 	}
-	if err := r.wire(compiled); err != nil {
-		return nil, err
+	return r.runTasks(ctx)
+}
+
+// prepare does all that comes before a script's queries start.
+func (r *run) prepare(ctx context.Context, script *sql.Script) error {
+	if len(script.Queries)+len(script.Answers)+len(script.Drops) == 0 {
+		return errNoQuery
 	}
-	if err := r.answer(ctx, compiled); err != nil {
-		return nil, unlessStopped(ctx, err)
+	if err := r.wire(script); err != nil {
+		return err
 	}
-	if slices.ContainsFunc(r.tasks, (*task).usesKafka) {
+	if len(script.Drops) > 0 && len(r.Brokers) == 0 {
+		return invalid{script.Drops[0].Place.Mistake("Give --brokers.", "with no broker there are no stored queries to drop")}
+	}
+	if len(script.Drops) > 0 || slices.ContainsFunc(r.tasks, (*task).usesKafka) {
 		if err := r.connect(ctx); err != nil {
-			return nil, unlessStopped(ctx, err)
-		}
-		if err := r.checkBrokers(ctx); err != nil {
-			return nil, unlessStopped(ctx, err)
+			return err
 		}
 	}
-	for _, warning := range compiled.Warnings {
+	if len(script.Drops) > 0 {
+		if err := r.dropInScript(ctx, script.Drops); err != nil {
+			return err
+		}
+	}
+	if err := r.checkBrokers(ctx); err != nil {
+		return err
+	}
+	for _, warning := range script.Warnings {
 		if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.query == warning.Query && !t.bounded() }) {
 			r.notice(warning.Text)
 		}
 	}
-	err = r.runTasks(ctx, stop)
-	return r.statuses(), err
+	return r.printAnswers(ctx, script.Answers)
 }
 
 func unlessStopped(ctx context.Context, err error) error {
@@ -133,7 +171,9 @@ func (r *run) checkConfig() error {
 }
 
 // runTasks stops every task cleanly once one fails.
-func (r *run) runTasks(ctx context.Context, stop context.CancelFunc) error {
+func (r *run) runTasks(ctx context.Context) ([]Status, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	failures := make([]error, len(r.tasks))
 	var tasks sync.WaitGroup
 	for i, t := range r.tasks {
@@ -162,7 +202,7 @@ func (r *run) runTasks(ctx context.Context, stop context.CancelFunc) error {
 			r.Progress(r.statuses())
 			r.callbacks.Unlock()
 		case <-done:
-			return errors.Join(append(failures, r.checkMalformed(ctx))...)
+			return r.statuses(), errors.Join(append(failures, r.checkMalformed(ctx))...)
 		}
 	}
 }

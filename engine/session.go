@@ -21,8 +21,10 @@ const (
 	defaultQuiet        = 30000
 	defaultPrintedQuiet = 5000
 	pieceRows           = 8192
-	// tick is the longest that a session sleeps.
+	// tick is the longest that a session sleeps, unless it is dozing.
 	tick = 500 * time.Millisecond
+	// unaskedProgress is how often the clock's progress is committed, if it closes nothing and no reader awaits it.
+	unaskedProgress = 10 * time.Second
 )
 
 // feed is a query's input.
@@ -32,6 +34,8 @@ type feed interface {
 	// take returns about want of a partition's next records, at most most, and the position after
 	// them. The source is valid until the next poll.
 	take(partition, want, most int) (source record.Source, size int, next int64)
+	// doze says how long the session can do without news of input that stays empty.
+	doze(d time.Duration)
 	close()
 }
 
@@ -63,6 +67,7 @@ type output interface {
 	ask(awaited int64)
 	// settle waits for the commits under way.
 	settle() error
+	stateBytes() int64
 }
 
 // session is one stretch of a task's work, on one goroutine.
@@ -78,6 +83,7 @@ type session struct {
 	// inputEnded means that only closing windows is left, and finished that they are closed.
 	inputEnded, finished bool
 	restingSince         int64
+	dozing time.Duration
 
 	trigger trigger.Trigger
 	batch   trigger.Batch
@@ -86,6 +92,7 @@ type session struct {
 		positions []int64
 		promise   promise
 		results   int64
+		at time.Time
 	}
 
 	reading  reading
@@ -135,6 +142,10 @@ func (t *task) timing() window.Timing {
 func (s *session) loop(ctx context.Context) error {
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
+	s.publish()
+	if s.preparing.Store(nil); s.host != nil {
+		s.host.become(api.Running)
+	}
 	defer s.publish()
 	for {
 		now := time.Now()
@@ -149,6 +160,7 @@ func (s *session) loop(ctx context.Context) error {
 			return s.finish(ctx)
 		}
 		if s.due(now) {
+			s.reporter.count(s.trigger.Full(&s.batch))
 			if err := s.commit(); err != nil {
 				return err
 			}
@@ -161,14 +173,21 @@ func (s *session) loop(ctx context.Context) error {
 			return err
 		}
 		s.batch.Busy += time.Since(now)
-		if s.report(now); !took {
+		s.report(now)
+		s.doze(now)
+		if took {
+			s.admitVisit()
+		} else {
 			s.sleep(ctx, timer)
 		}
 	}
 }
 
 func (s *session) sleep(ctx context.Context, timer *time.Timer) {
-	wait := tick
+	wait := max(tick, s.dozing)
+	if s.reporter.behind {
+		wait = publishEvery
+	}
 	if !s.batch.Opened.IsZero() && !s.out.busy() {
 		wait = min(wait, time.Until(s.trigger.Deadline(&s.batch)))
 	}
@@ -177,6 +196,8 @@ func (s *session) sleep(ctx context.Context, timer *time.Timer) {
 	case <-ctx.Done():
 	case <-s.wake:
 	case <-timer.C:
+	case visit := <-s.visits:
+		visit(s)
 	}
 }
 
@@ -192,9 +213,11 @@ func (s *session) closeWindows(ctx context.Context, now time.Time) error {
 		if more {
 			s.batch.Open(now)
 			s.reporter.closed(now)
+			s.reporter.anyClosed = true
 		}
 		full, err := s.out.pass(s)
 		if err == nil && full {
+			s.reporter.closedBy.Limit++
 			err = s.commit()
 		}
 		if err != nil {
@@ -215,7 +238,11 @@ func (s *session) results() int64 {
 
 // openIfMoved opens a batch for progress that came with no record, such as the clock's.
 func (s *session) openIfMoved(now time.Time) {
-	moved := s.promise() != s.committed.promise
+	promised := s.promise()
+	if s.dozing > 0 && now.Sub(s.committed.at) < unaskedProgress {
+		promised.watermark = s.committed.promise.watermark
+	}
+	moved := promised != s.committed.promise
 	for p, part := range s.view.parts {
 		moved = moved || p >= len(s.committed.positions) || part.Position != s.committed.positions[p]
 	}
@@ -255,6 +282,7 @@ func (s *session) commit() error {
 		}
 	}
 	s.committed.positions, s.committed.promise, s.committed.results = s.positions(), s.promise(), s.results()
+	s.committed.at = time.Now()
 	err := s.out.commit(s)
 	s.batch = trigger.Batch{}
 	return err
@@ -262,7 +290,7 @@ func (s *session) commit() error {
 
 func (s *session) finish(ctx context.Context) error {
 	stopped := ctx.Err() != nil
-	s.finished = s.inputEnded && !stopped
+	s.finished, s.dozing = s.inputEnded && !stopped, 0
 	if s.openIfMoved(time.Now()); !s.batch.Opened.IsZero() {
 		if err := s.commit(); err != nil {
 			return err

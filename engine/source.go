@@ -26,7 +26,7 @@ func (t *task) findSource(ctx context.Context, client *kafka.Client) (s *source,
 		return s, nil
 	}
 	options := t.query.Source.Options
-	for {
+	for since := time.Now(); ; {
 		if s.topic, err = client.Topic(ctx, options.Topic); err != nil {
 			return nil, err
 		}
@@ -41,7 +41,7 @@ func (t *task) findSource(ctx context.Context, client *kafka.Client) (s *source,
 		if err := t.sayTopicMissing(ctx, client); err != nil {
 			return nil, err
 		}
-		if !kafka.Sleep(ctx, 200*time.Millisecond) {
+		if !t.poll(ctx, since) {
 			return nil, ctx.Err()
 		}
 	}
@@ -51,7 +51,7 @@ func (t *task) findSource(ctx context.Context, client *kafka.Client) (s *source,
 
 func (t *task) sayTopicMissing(ctx context.Context, client *kafka.Client) error {
 	const format = "waiting for topic %s, which does not exist%s"
-	if _, said := t.said.Load(format); said || len(t.writers) > 0 {
+	if said := t.preparing.Load(); len(t.writers) > 0 || said != nil && strings.HasPrefix(*said, "it waits for topic") {
 		return nil
 	}
 	names, err := client.TopicNames(ctx)
@@ -60,6 +60,10 @@ func (t *task) sayTopicMissing(ctx context.Context, client *kafka.Client) error 
 		hint = "; did you mean " + near + "?"
 	}
 	t.noticeOnce(format, topic, hint)
+	t.starting("it waits for topic %s, which does not exist%s", topic, hint)
+	if t.host != nil {
+		t.host.become(api.Starting)
+	}
 	return err
 }
 
@@ -177,10 +181,17 @@ func (s *source) resumedOffsets(ctx context.Context, stored *position) ([]int64,
 	return from, nil
 }
 
+// lostInput says what was deleted before the query read it.
+type lostInput string
+
+func (e lostInput) Error() string {
+	return string(e) + "\nRun it with --accept-loss to go on without them, or with --reset to start again"
+}
+
 // lose stops the query unless the user has accepted the loss. That covers only what is lost at the start.
 func (t *task) lose(what string) error {
 	if !t.run.AcceptLoss || t.started {
-		return fmt.Errorf("%s\nRun it with --accept-loss to go on without them, or with --reset to start again", what)
+		return lostInput(what)
 	}
 	t.notice("%s\nGoing on, as --accept-loss allows", what)
 	return nil

@@ -53,13 +53,28 @@ type reporter struct {
 	complain  time.Time
 	patience  time.Duration
 	explained pipeline.Observations
+	// behind means that there has been a round since the last publication.
+	behind, anyClosed bool
+	closedBy api.ClosedBy
+	partials int64
+	counted time.Time // when partials was
+	// nextVisit keeps a busy session's time mostly for its records.
+	nextVisit time.Time
+}
+
+func (r *reporter) count(bySize bool) {
+	if bySize {
+		r.closedBy.BatchSize++
+	} else {
+		r.closedBy.MaxDelay++
+	}
 }
 
 func (r *reporter) closed(now time.Time) { r.patience, r.complain = patience, now.Add(patience) }
 
 func (s *session) report(now time.Time) {
 	r := &s.reporter
-	if now.Sub(r.published) < publishEvery {
+	if r.behind = now.Sub(r.published) < publishEvery; r.behind {
 		return
 	}
 	if r.published = now; r.complain.IsZero() {
@@ -69,7 +84,7 @@ func (s *session) report(now time.Time) {
 	if now.After(r.complain) {
 		r.patience = min(2*r.patience, time.Hour)
 		r.complain = now.Add(r.patience)
-		if sentence := s.status.Load().WaitingFor; sentence != "" && !s.bounded() {
+		if sentence := s.status.Load().WaitingFor; sentence != "" && !s.bounded() && s.host == nil {
 			s.notice("%s", sentence)
 		}
 	}
@@ -87,82 +102,8 @@ func (s *session) publish() {
 		status.DeadLetterTopic = s.run.name(deadLetterKind, s.query.Name)
 	}
 	s.status.Store(status)
+	if s.host != nil {
+		s.host.latest.Store(s.detail(status))
+	}
 }
 
-func (s *session) waitingFor() string {
-	stream := s.query.Source.Name
-	first, _ := s.pipe.Waiting()
-	switch {
-	case s.inputEnded || len(s.marks) == 0:
-		return ""
-	case s.pipe.Counts.Read == 0:
-		return "waiting for the first record of " + stream + s.obstacle()
-	case first == window.Unknown && s.obstacle() != "":
-		return "waiting for " + stream + s.obstacle()
-	case first == window.Unknown:
-		return ""
-	}
-	return fmt.Sprintf("the window ending %s waits for %s", value.FormatTime(first), s.holder())
-}
-
-// obstacle names a partition that cannot be read, if there is one.
-func (s *session) obstacle() string {
-	for p := range s.view.parts {
-		if why := s.blockage(p); why != "" {
-			return fmt.Sprintf("; partition %d is %s", p, why)
-		}
-	}
-	return ""
-}
-
-func (s *session) blockage(p int) string {
-	const unheard = 5 * time.Second
-	switch part := s.view.parts[p]; {
-	case !s.readsTopic() || part.Ready || s.view.done(p):
-		return ""
-	case time.Since(part.Heard) > unheard:
-		return "on a broker that is not answering"
-	case part.Position >= part.Stable && part.Stable < part.End:
-		return fmt.Sprintf("behind a transaction that has been open since offset %d", part.Stable)
-	}
-	return ""
-}
-
-func at(watermark int64) string {
-	if watermark == window.Unknown {
-		return "which has given no event time yet"
-	}
-	return "whose watermark is " + value.FormatTime(watermark)
-}
-
-func (s *session) holder() string {
-	stream, w := s.query.Source.Name, &s.watermark
-	switch standing := s.view.standing; {
-	case s.view.chained && standing.Holder == "":
-		return "a query that writes " + stream + " to make its first commit"
-	case s.view.chained && standing.Behind:
-		return fmt.Sprintf("the rows that query %s has written to %s to be read%s", standing.Holder, stream, s.obstacle())
-	case s.view.chained:
-		return fmt.Sprintf("query %s, which writes %s and must be running, and %s", standing.Holder, stream, at(standing.Watermark))
-	case w.Lateness == window.Off:
-		return "the end of " + stream
-	case w.Holder < 0 && w.Quiet == window.Off:
-		return fmt.Sprintf("more records in %s, %s; quiet is off, so no clock closes it", stream, at(w.Value))
-	case w.Holder < 0:
-		return fmt.Sprintf("more records in %s, %s; after %s with none, the clock moves it on", stream, at(w.Value), value.FormatDuration(w.Quiet))
-	}
-	part, mark := s.view.parts[w.Holder], s.marks[w.Holder]
-	if !s.readsTopic() {
-		return stream + ", " + at(w.Own(mark.Greatest))
-	}
-	text := fmt.Sprintf("partition %d of %s, %s", w.Holder, stream, at(w.Own(mark.Greatest)))
-	switch why := s.blockage(w.Holder); {
-	case why != "":
-		return text + ", and which is " + why
-	case part.Position < part.End:
-		return fmt.Sprintf("%s, with %d offsets to read", text, part.End-part.Position)
-	case w.Idle == window.Off:
-		return text + "; it is read to its end, and idle is off"
-	}
-	return text + "; it is read to its end"
-}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +31,14 @@ type task struct {
 	claim  string
 	wake   chan struct{}
 	status atomic.Pointer[Status]
+	// host is nil unless the query is a server's.
+	host *hosted
+	// visits are run by the session between rounds, when its state is whole.
+	visits chan func(*session)
+	// preparing says what the query does before a session runs, and is nil while one does.
+	preparing atomic.Pointer[string]
+	client atomic.Pointer[kafka.Client] // of the latest session
+	delay atomic.Int64 // of the last batch, in milliseconds
 
 	// The input is a file, links from a pipe or from writers, or else a topic.
 	file    *inputFile
@@ -52,6 +61,28 @@ type task struct {
 	commits                    atomic.Int64
 	letters                    int
 	said                       sync.Map
+}
+
+func newTask(r *run, q *sql.Query) *task {
+	return &task{
+		run: r, query: q, claim: rand.Text(), wake: make(chan struct{}, 1), visits: make(chan func(*session)),
+		registered: make(chan struct{}), ended: make(chan struct{}), gone: make(chan struct{}),
+	}
+}
+
+func (t *task) starting(format string, args ...any) { t.preparing.Store(new(fmt.Sprintf(format, args...))) }
+
+// poll waits before something is looked for again, the longer the older the search, and reports false if the context ends.
+func (t *task) poll(ctx context.Context, since time.Time) bool {
+	timer := time.NewTimer(min(max(time.Since(since)/10, 50*time.Millisecond), maxBackoff))
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-t.wake:
+	case <-timer.C:
+	}
+	return true
 }
 
 func (t *task) durable() bool    { return t.query.Target != nil && len(t.run.Brokers) > 0 }
@@ -106,6 +137,11 @@ func (t *task) execute(ctx context.Context) error {
 	if !t.durable() {
 		return t.runLocal(ctx)
 	}
+	return t.runSessions(ctx)
+}
+
+// runSessions runs a query that writes to Kafka, for as long as it recovers from its faults.
+func (t *task) runSessions(ctx context.Context) error {
 	disk, err := t.openDisk()
 	if err != nil {
 		return err
@@ -126,6 +162,9 @@ func (t *task) execute(ctx context.Context) error {
 			return err
 		}
 		t.notice("%v; recovering from the last commit", err)
+		if t.host != nil {
+			t.host.noteFault(err)
+		}
 		if !kafka.Sleep(ctx, backoff) {
 			return nil
 		}

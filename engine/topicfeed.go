@@ -23,6 +23,11 @@ type topicFeed struct {
 
 func (f *topicFeed) close() { f.reader.Close() }
 
+func (f *topicFeed) doze(d time.Duration) {
+	f.reader.Doze(d)
+	f.upstream.doze(d > 0)
+}
+
 func (f *topicFeed) poll(v *view) (err error) {
 	if v.parts, err = f.reader.Poll(v.parts[:0]); err != nil {
 		return err

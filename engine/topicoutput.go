@@ -38,7 +38,7 @@ type topicOutput struct {
 	boardEnd int64
 
 	rows, letters *kafka.Batcher
-	journals      []*state.Journal
+	journals      journals
 	definition    *chain.Definition // until it has been committed
 	now           int64             // the Kafka timestamp of rows
 	sentBytes     int
@@ -115,7 +115,7 @@ func (o *topicOutput) ask(awaited int64) {
 func (o *topicOutput) commit(s *session) error {
 	started := time.Now()
 	s.pipe.Save(o.journals)
-	closing := &closing{offsets: s.committed.positions, promise: s.committed.promise, definition: o.definition}
+	closing := &closing{offsets: s.committed.positions, promise: s.committed.promise, definition: o.definition, opened: s.batch.Opened}
 	if o.definition != nil {
 		o.registerAsReader()
 		if err := o.put(definitionKey, o.definition); err != nil {
@@ -139,6 +139,8 @@ func (o *topicOutput) commit(s *session) error {
 	return o.failure()
 }
 
+func (o *topicOutput) stateBytes() int64 { return o.journals.bytes() }
+
 func (o *topicOutput) put(key []byte, entry any) error {
 	value, err := json.Marshal(entry)
 	o.journals[0].Put(key, value)
@@ -148,7 +150,7 @@ func (o *topicOutput) put(key []byte, entry any) error {
 func (o *topicOutput) position(s *session) *position {
 	p := &position{
 		Input: o.source.identity(), Offsets: s.committed.positions, Watermark: s.watermark.Value, Newest: s.pipe.Newest,
-		Counts: s.pipe.Counts, Entries: o.entries(), Ended: s.inputEnded, Finished: s.finished, Starts: o.progress.Starts,
+		Counts: s.pipe.Counts, Entries: o.journals.entries(), Ended: s.inputEnded, Finished: s.finished, Starts: o.progress.Starts,
 	}
 	if o.journals[0].Has(positionKey) {
 		p.Entries--

@@ -19,11 +19,16 @@ const (
 	progressKind    = "progress"
 	groupKind       = "group"
 	transactionKind = "transaction"
+	// catalogKind is the topic, and the transactional id, of a cluster's one catalog.
+	catalogKind = "catalog"
 )
 
 func (r *run) name(kind, owner string) string {
 	const maxTopicName = 249
-	name := r.Cluster + "." + kind + "." + owner
+	name := r.Cluster + "." + kind
+	if kind != catalogKind {
+		name += "." + owner
+	}
 	if len(name) > maxTopicName {
 		name = fmt.Sprintf("%s-%016x", name[:maxTopicName-17], xxhash.Sum64String(name))
 	}
@@ -76,7 +81,7 @@ func applyAll(board *chain.Board, topic kafka.Topic, records *record.List) error
 	return nil
 }
 
-// dropped lists the queries whose changelog topics have been deleted, which is what drops a query.
+// dropped lists the queries whose changelog topics have been deleted, by a drop or by hand.
 func (r *run) dropped(ctx context.Context, client *kafka.Client, queries []string) (gone []string, err error) {
 	for _, query := range queries {
 		changelog, err := client.Topic(ctx, r.name(changelogKind, query))

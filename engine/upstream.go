@@ -21,12 +21,17 @@ const (
 	dropChecks = 3
 )
 
+var errWriterReset = errors.New("has been reset, so rows would repeat")
+
 // upstream follows the progress topic of a query's input, in the background.
 type upstream struct {
 	task    *task
 	client  *kafka.Client
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+	// dozing makes checks rare, and roused ends the wait for the next one.
+	dozing atomic.Bool
+	roused chan struct{}
 
 	mu     sync.Mutex
 	topic  kafka.Topic // may not exist
@@ -38,7 +43,7 @@ type upstream struct {
 }
 
 func (t *task) watchUpstream(ctx context.Context, client *kafka.Client) (*upstream, error) {
-	u := &upstream{task: t, client: client, board: chain.NewBoard(), generations: map[string]string{}}
+	u := &upstream{task: t, client: client, board: chain.NewBoard(), generations: map[string]string{}, roused: make(chan struct{}, 1)}
 	least := int64(0)
 	for _, w := range t.writers {
 		least = max(least, w.registeredAt)
@@ -64,6 +69,29 @@ func (t *task) watchUpstream(ctx context.Context, client *kafka.Client) (*upstre
 func (u *upstream) close() {
 	u.stop()
 	u.workers.Wait()
+}
+
+func (u *upstream) doze(on bool) {
+	if u.dozing.Swap(on) && !on {
+		kafka.Signal(u.roused)
+	}
+}
+
+// pause waits for the next check, and reports false if the context ends.
+func (u *upstream) pause(ctx context.Context, roused <-chan struct{}, patient bool) bool {
+	wait := lookEvery
+	if patient && u.dozing.Load() {
+		wait = 2 * kafka.MaxDoze
+	}
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-roused:
+	case <-timer.C:
+	}
+	return true
 }
 
 func (u *upstream) fail(ctx context.Context, err error) {
@@ -109,7 +137,7 @@ func (u *upstream) outsiders(board *chain.Board) []string {
 func (u *upstream) tail(ctx context.Context) error {
 	for found := u.topic.Exists(); !found; {
 		var err error
-		if !kafka.Sleep(ctx, lookEvery) {
+		if !u.pause(ctx, u.roused, true) {
 			return nil
 		} else if found, err = u.load(ctx, 0); err != nil {
 			return err
@@ -130,7 +158,7 @@ func (u *upstream) tail(ctx context.Context) error {
 }
 
 func (u *upstream) watchForDrops(ctx context.Context) error {
-	for misses := map[string]int{}; kafka.Sleep(ctx, lookEvery); {
+	for misses := map[string]int{}; u.pause(ctx, nil, len(misses) == 0); {
 		u.mu.Lock()
 		writers := u.outsiders(u.board)
 		u.mu.Unlock()
@@ -190,7 +218,7 @@ func (u *upstream) standing(positions []int64) (written bool, standing chain.Sta
 	defer u.mu.Unlock()
 	for name, w := range u.board.Writers {
 		if read, known := u.generations[name]; known && read != w.Latest.Generation {
-			return false, standing, fmt.Errorf("query %s, which writes its input, has been reset, so rows would repeat; start this query again too, with --reset", name)
+			return false, standing, fmt.Errorf("query %s, which writes its input, %w; start this query again too, with --reset or weir reset", name, errWriterReset)
 		}
 		u.generations[name] = w.Latest.Generation
 	}

@@ -14,10 +14,8 @@ func (r *run) wire(script *sql.Script) error {
 	}
 	byQuery := map[*sql.Query]*task{}
 	for _, q := range script.Queries {
-		t := &task{
-			run: r, query: q, file: files[q.Source], claim: rand.Text(),
-			wake: make(chan struct{}, 1), registered: make(chan struct{}), ended: make(chan struct{}), gone: make(chan struct{}),
-		}
+		t := newTask(r, q)
+		t.file = files[q.Source]
 		for _, w := range q.Source.Writers {
 			t.writers = append(t.writers, byQuery[w])
 		}

@@ -28,7 +28,7 @@ type compiler struct {
 	defaults Defaults
 	places   map[*Query]int
 	terms    int
-	stored   []Object // with the query being planned
+	stored   func() []Object // with the query being planned; it may ask the brokers, and may be nil
 }
 
 // Compile is Env.Compile with no catalog.

@@ -21,11 +21,13 @@ func (c *compiler) planInsert(s *insertStatement) *Query {
 		target.settleTopic(s.target)
 	}
 	name := c.queryName(s, target)
-	c.stored = nil
 	if c.Stored != nil && !s.orReplace {
-		if d, ok := c.Stored(name, target.Options.Topic); ok && d.SameStatement(s.text) {
-			c.stored = d.Uses
-		}
+		c.stored = sync.OnceValue(func() []Object {
+			if d, ok := c.Stored(name, target.Options.Topic); ok && d.SameStatement(s.text) {
+				return d.Uses
+			}
+			return nil
+		})
 	}
 	q := c.plan(s.query, true)
 	c.stored = nil

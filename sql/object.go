@@ -158,3 +158,9 @@ func quoteName(name string) string {
 	}
 	return name
 }
+
+// Sources are the topics that the query reads.
+func (m Meaning) Sources() []string { return strings.Fields(strings.ReplaceAll(m["source"], ",", " ")) }
+
+// Target is the topic that it writes.
+func (m Meaning) Target() string { return m["target"] }

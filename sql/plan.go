@@ -122,7 +122,12 @@ func (s *Stream) Changes() bool {
 }
 
 // WithBounds returns the query with its window's start and end in front, unless they are selected.
-func (q *Query) WithBounds() *Query {
+func (q *Query) WithBounds() *Query { return q.withBounds(true) }
+
+// WithNamedBounds is WithBounds, but adds them even if they are selected under other names.
+func (q *Query) WithNamedBounds() *Query { return q.withBounds(false) }
+
+func (q *Query) withBounds(anyName bool) *Query {
 	last := q.Last()
 	if last == nil || last.Window == nil {
 		return q
@@ -130,9 +135,34 @@ func (q *Query) WithBounds() *Query {
 	shown := *q
 	for i, b := range slices.Backward(bounds) {
 		column := expr.NewInput(len(last.Keys)+len(last.Calls)+i, b.Name, value.Timestamp)
-		if !slices.ContainsFunc(q.Outputs, func(o Output) bool { return o.Name == b.Name || o.Expr.Identity() == column.Identity() }) {
+		if !slices.ContainsFunc(q.Outputs, func(o Output) bool { return o.Name == b.Name || anyName && o.Expr.Identity() == column.Identity() }) {
 			shown.Outputs = append([]Output{{b.Name, column}}, shown.Outputs...)
 		}
 	}
 	return &shown
+}
+
+// UpTo returns a query whose result is the keys and aggregates of one of q's aggregations.
+func (q *Query) UpTo(aggregation int) *Query {
+	a, part := q.Aggregations[aggregation], *q
+	part.Aggregations, part.Filter, part.Outputs = q.Aggregations[:aggregation+1], nil, nil
+	for i, k := range a.Keys {
+		part.Outputs = append(part.Outputs, Output{k.Name, expr.NewInput(i, k.Name, k.Expr.Type)})
+	}
+	for i, c := range a.Calls {
+		t, _ := c.Func.Result(c.Arg)
+		part.Outputs = append(part.Outputs, Output{c.Name, expr.NewInput(len(a.Keys)+i, c.Name, t)})
+	}
+	return &part
+}
+
+// Aggregates reports whether the query would count its input twice, if that were changes.
+func (q *Query) Aggregates() bool { return len(q.Aggregations) > 0 }
+
+// Objects are what the script declares.
+func (s *Script) Objects() (objects []Object) {
+	for _, stream := range s.Declarations {
+		objects = append(objects, stream.Declaration())
+	}
+	return objects
 }

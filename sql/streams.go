@@ -104,10 +104,14 @@ func (c *compiler) source(name token) *Stream {
 		s.setColumns(written.parse().Columns, name)
 		return s
 	}
-	if i := slices.IndexFunc(c.stored, func(o Object) bool { return o.Inferred && o.Name == s.Name }); i >= 0 {
+	var stored []Object
+	if c.stored != nil {
+		stored = c.stored()
+	}
+	if i := slices.IndexFunc(stored, func(o Object) bool { return o.Inferred && o.Name == s.Name }); i >= 0 {
 		own := *s // another query may have been given other columns
 		own.inferred, own.hidden = true, true
-		own.setColumns(c.stored[i].parse().Columns, name)
+		own.setColumns(stored[i].parse().Columns, name)
 		c.Streams = append(c.Streams, &own)
 		return &own
 	}

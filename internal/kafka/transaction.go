@@ -180,3 +180,8 @@ func (p *Producer) end(ctx context.Context, commit bool) error {
 		return kerr.ErrorForCode(response.ErrorCode)
 	})
 }
+
+// Fenced reports whether the broker refused because a later producer has the id. A commit that it refuses so has not happened.
+func Fenced(err error) bool {
+	return errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch)
+}

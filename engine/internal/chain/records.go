@@ -20,7 +20,7 @@ const (
 
 // Definition is what a writer is.
 type Definition struct {
-	Meaning map[string]string `json:"meaning"`
+	Meaning sql.Meaning `json:"meaning"`
 	Shards  int               `json:"shards"`
 	// Changes means that each row replaces the one before it with the same key.
 	Changes bool `json:"changes,omitempty"`

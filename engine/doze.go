@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/window"
+)
+
+// dozeAfter is how long every partition must have been empty before a session asks about them less often.
+const dozeAfter = 3 * time.Second
+
+// doze makes a quiet query cost next to nothing. Records and promises still wake it at once, so the
+// only limit is when the clock next has something to do.
+func (s *session) doze(now time.Time) {
+	// News of an empty partition is up to two polls old.
+	d := min(s.slack(now)/3, kafka.MaxDoze)
+	if d <= tick {
+		d = 0
+	}
+	if d != s.dozing {
+		s.dozing = d
+		s.feed.doze(d)
+	}
+}
+
+// slack is at most how long it will be until the clock could close a window, here or downstream.
+func (s *session) slack(now time.Time) time.Duration {
+	const ample = time.Hour
+	w, silent := &s.watermark, ample
+	if !s.durable() || s.run.Until != "" || !s.batch.Opened.IsZero() && s.batch.Records > 0 {
+		return 0
+	}
+	for _, part := range s.view.parts {
+		if part.SilentSince.IsZero() {
+			return 0
+		}
+		silent = min(silent, now.Sub(part.SilentSince))
+	}
+	switch first, _ := s.pipe.Waiting(); {
+	case silent < dozeAfter:
+		return 0
+	case s.view.chained || w.Idle == window.Off:
+		return ample
+	case w.Holder >= 0:
+		return millis(w.Idle) - silent
+	case w.Quiet == window.Off:
+		return ample
+	case s.out.awaited() > w.Value:
+		return millis(w.Quiet) - silent // when its windows end is not known
+	case first != window.Unknown && w.Value != window.Unknown:
+		return max(millis(w.Quiet)-silent, 0) + millis(min(first-w.Value, ample.Milliseconds()))
+	}
+	return ample
+}

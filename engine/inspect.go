@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/state"
+)
+
+// InspectConfig is where and what to inspect. Set its fields by name; more may be added.
+type InspectConfig struct {
+	// StateDir and Cluster are as in Config.
+	StateDir, Cluster string
+	// Keys must all match a group. Each is VALUE, for any GROUP BY column, or COLUMN=VALUE.
+	Keys []string
+	// Limit is the most rows, 1,000 by default. Stage is an aggregation, counted from 1 with the
+	// innermost first; by default it is the last that holds anything.
+	Limit, Stage int
+	// Panes adds how the first few groups are laid out.
+	Panes bool
+}
+
+// Inspect reads the last checkpoint of a query that is not running, whether it stopped or was killed.
+// It returns the JSON that GET /v1/queries/{name}/windows gives for one that is, and needs no broker.
+func Inspect(query string, config InspectConfig) ([]byte, error) {
+	r := &run{Config: Config{StateDir: config.StateDir, Cluster: config.Cluster}}
+	if err := r.checkConfig(); err != nil {
+		return nil, err
+	}
+	if config.Limit < 0 || config.Limit > api.MaxInspectRows || config.Stage < 0 {
+		return nil, invalidf("the limit must be from 1 to %d, and the stage at least 1", api.MaxInspectRows)
+	}
+	if sql.CheckTopic(query) != nil {
+		return nil, r.noCheckpoint(query)
+	}
+	dir := r.stateDirOf(query)
+	disk, err := state.OpenExisting(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, r.noCheckpoint(query)
+	case errors.Is(err, state.ErrLocked):
+		return nil, fmt.Errorf("query %s is running, and has %s open; inspect it through its server, with --server instead of --state-dir", query, dir)
+	case err != nil:
+		return nil, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
+	}
+	s, err := readCheckpoint(disk)
+	if err = errors.Join(err, disk.Close()); err != nil {
+		return nil, fmt.Errorf("state directory %s: %w", dir, err)
+	}
+	in, err := s.inspect(api.InspectOptions{Keys: config.Keys, Limit: config.Limit, Stage: config.Stage, Panes: config.Panes})
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(in)
+}
+
+func readCheckpoint(disk state.Disk) (*snapshot, error) {
+	store, err := state.NewStore(disk)
+	if err != nil {
+		return nil, err
+	}
+	mark := store.Mark()
+	definition, _, err := newJournals(len(mark.Offsets)).loadOwn(store)
+	if mark.Changelog == "" || err == nil && (definition == nil || definition.Query == nil) {
+		return nil, errors.New("it has no whole checkpoint yet; the query's state is in its changelog, so start it and inspect it live")
+	} else if err != nil {
+		return nil, err
+	}
+	q, err := definition.Query.Compile()
+	if err != nil {
+		return nil, fmt.Errorf("its stored SQL does not compile: %w", err)
+	}
+	s, err := loadSnapshot(q, store, len(mark.Offsets))
+	if mark.Torn && (err == nil || errors.Is(err, errMiscount)) {
+		s.notes, err = []string{"The query was killed while it wrote a checkpoint, so some values may be newer than others, or missing. Starting it mends that."}, nil
+	} else if mark.Torn {
+		err = fmt.Errorf("the query was killed while it wrote a checkpoint, and starting it mends that: %w", err)
+	}
+	return s, err
+}
+
+// noCheckpoint says what the state directory has instead.
+func (r *run) noCheckpoint(query string) error {
+	found, _ := filepath.Glob(filepath.Join(r.StateDir, "*", "*", "MANIFEST"))
+	var names []string
+	for _, path := range found {
+		name, cluster := filepath.Base(filepath.Dir(path)), filepath.Base(filepath.Dir(filepath.Dir(path)))
+		if name == query {
+			return invalidf("%s has query %s in another cluster; give --cluster %s", r.StateDir, query, cluster)
+		}
+		names = append(names, name)
+	}
+	if _, err := os.Stat(r.StateDir); err != nil {
+		return invalidf("--state-dir: %w", err)
+	}
+	if near := suggest.Nearest(query, names); near != "" {
+		return invalidf("%s has no state of query %q; did you mean %s?", r.StateDir, query, near)
+	}
+	return invalidf("%s has no state of query %q", r.StateDir, query)
+}

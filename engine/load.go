@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/state"
+)
+
+// The query's own entries, in shard 0. Operators' keys start with a lower byte.
+var (
+	definitionKey = []byte("\xffdefinition")
+	positionKey   = []byte("\xffposition")
+)
+
+// position is what every commit stores beside the operators' state.
+type position struct {
+	Input     string          `json:"input"`
+	Offsets   []int64         `json:"offsets"`
+	Greatest  []int64         `json:"greatest"`
+	Watermark int64           `json:"watermark"`
+	Newest    int64           `json:"newest"`
+	Counts    pipeline.Counts `json:"counts"`
+	// Entries counts the live entries of all shards, this one aside.
+	Entries int `json:"entries"`
+	// Ended means that the input has, and Finished that every window has closed since.
+	Ended    bool `json:"ended,omitempty"`
+	Finished bool `json:"finished,omitempty"`
+	// Starts is where the output since the last reset begins.
+	Starts   []int64           `json:"starts,omitempty"`
+	Upstream map[string]string `json:"upstream,omitempty"`
+}
+
+
+// journals are a query's, by shard.
+type journals []*state.Journal
+
+func newJournals(shards int) (all journals) {
+	for shard := range shards {
+		all = append(all, state.NewJournal(shard))
+	}
+	return all
+}
+
+// errMiscount means that every entry was sound, but they are not those of one commit.
+var errMiscount = errors.New("entries")
+
+// load fills a pipeline from the store. The position is nil for a query that has never committed.
+func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(chain.Definition) error) (*position, error) {
+	// The definition goes first, since the operators' entries mean nothing to different SQL.
+	definition, stored, err := js.loadOwn(store)
+	if err == nil && definition != nil {
+		err = check(*definition)
+	}
+	if err == nil {
+		err = js.scan(store, false, pipe.Load)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case stored == nil && js.entries() == 0:
+		return nil, nil
+	case stored == nil || definition == nil || len(stored.Offsets) == 0 || len(stored.Offsets) != len(stored.Greatest):
+		return nil, fmt.Errorf("%w: the query's definition or position is missing", state.ErrDamaged)
+	case definition.Shards != len(js):
+		return nil, fmt.Errorf("%w: the query has %d shards, but its changelog has %d partitions", state.ErrDamaged, definition.Shards, len(js))
+	case stored.Entries != js.entries()-1:
+		return stored, fmt.Errorf("%w: the last commit left %d %w, but %d were found", state.ErrDamaged, stored.Entries, errMiscount, js.entries()-1)
+	}
+	return stored, nil
+}
+
+func (js journals) loadOwn(store *state.Store) (definition *chain.Definition, stored *position, err error) {
+	err = js.scan(store, true, func(_ int, key, value []byte) error {
+		var into any = &stored
+		if bytes.Equal(key, definitionKey) {
+			into = &definition
+		}
+		if json.Unmarshal(value, into) != nil {
+			return fmt.Errorf("%w: the entry %q cannot be read", state.ErrDamaged, key[1:])
+		}
+		return nil
+	})
+	return definition, stored, err
+}
+
+// scan visits either the query's own entries or the operators'.
+func (js journals) scan(store *state.Store, own bool, visit func(shard int, key, value []byte) error) error {
+	return store.Scan(func(key, sealed []byte) error {
+		shard := state.ShardOf(key)
+		if shard < 0 || shard >= len(js) {
+			return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
+		}
+		if own != (key[2] == positionKey[0]) {
+			return nil
+		}
+		return js[shard].Restore(key, sealed, func(key, value []byte) error { return visit(shard, key, value) })
+	})
+}
+
+func (js journals) entries() (n int) {
+	for _, j := range js {
+		n += j.Entries()
+	}
+	return n
+}
+
+func (js journals) bytes() (n int64) {
+	for _, j := range js {
+		n += j.Bytes()
+	}
+	return n
+}

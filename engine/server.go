@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/engine/internal/catalog"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/console"
+	"github.com/weir/weir/internal/kafka"
+)
+
+// ServerConfig is where and how a Server runs. Set its fields by name; more may be added.
+type ServerConfig struct {
+	// Brokers are required. Cluster and StateDir are as in Config.
+	Brokers           []string
+	Cluster, StateDir string
+	// FilesDir is the only place where SQL sent over HTTP can read files. With none, it can read none.
+	FilesDir string
+	// Token, if it is not empty, must come with every request of the API.
+	Token string
+	// Loopback says that only this machine can connect, so that no other name for it is accepted.
+	Loopback bool
+	// Hosts are more names that requests may be addressed to, and Origins are other sites whose pages may send them.
+	Hosts, Origins []string
+	// Log may be nil.
+	Log *slog.Logger
+
+	test testHooks
+}
+
+// Server runs the queries of a cluster's catalog, and serves the HTTP API and the console.
+type Server struct {
+	handler http.Handler
+	log     *slog.Logger
+	started time.Time
+	// shared is the configuration and the client of everything that is not one query's.
+	shared *run
+	files  *os.Root
+
+	// life ends when the server closes.
+	life    context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	catalog catalogTopic
+	// hosts is replaced whole, by whoever holds the catalog's lock.
+	hosts     atomic.Pointer[map[string]*hosted]
+	streamList atomic.Pointer[streamList]
+	snapshots  chan struct{}
+	producers chan *kafka.Producer
+}
+
+// NewServer reads the catalog and starts its queries in the background. The context bounds only that.
+// The error matches ErrInvalid if the configuration is at fault.
+func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) {
+	s := &Server{log: config.Log, started: time.Now(), snapshots: make(chan struct{}, maxSnapshots), producers: make(chan *kafka.Producer, postProducers)}
+	if s.log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	s.shared = &run{Config: Config{Brokers: config.Brokers, Cluster: config.Cluster, StateDir: config.StateDir, test: config.test}}
+	s.shared.Notice, s.shared.keepsProgress = func(message string) { s.log.Warn(message) }, s.keepsProgress
+	if err := s.shared.checkConfig(); err != nil {
+		return nil, err
+	} else if len(config.Brokers) == 0 {
+		return nil, invalidf("a server needs brokers")
+	}
+	if config.FilesDir != "" {
+		if s.files, err = os.OpenRoot(config.FilesDir); err != nil {
+			return nil, invalidf("--files-dir: %w", err)
+		}
+	}
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.hosts.Store(&map[string]*hosted{})
+	for range postProducers {
+		s.producers <- nil
+	}
+	if err = s.shared.connect(ctx); err == nil {
+		err = s.openCatalog(ctx)
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	s.workers.Go(s.followCatalog)
+	s.workers.Go(s.sampleRegularly)
+	s.handler = api.NewHandler(backend{s}, api.Options{
+		Token: config.Token, Loopback: config.Loopback, Hosts: config.Hosts, Origins: config.Origins, Console: console.Handler(), Log: s.log,
+	})
+	return s, nil
+}
+
+// ServeHTTP implements http.Handler.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	s.handler.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// Close ends the requests under way, and stops every query cleanly. They resume in the next server.
+func (s *Server) Close() error {
+	s.stop()
+	if s.catalog.lock != nil {
+		s.catalog.lock <- struct{}{} // whoever has it may still be starting queries
+		s.catalog.release()
+	}
+	for _, h := range *s.hosts.Load() {
+		<-h.done
+	}
+	s.workers.Wait()
+	s.shared.disconnect()
+	if s.files != nil {
+		return s.files.Close()
+	}
+	return nil
+}
+
+// reconcile makes what runs match a catalog. A query's new host waits for its old one, so this never does.
+func (s *Server) reconcile(c *catalog.Catalog) {
+	if s.life.Err() != nil {
+		return
+	}
+	old, hosts := *s.hosts.Load(), map[string]*hosted{}
+	for name, h := range old {
+		if c.Queries[name] != h.entry {
+			h.stop()
+		}
+		if c.Queries[name] == nil && !happened(h.done) {
+			s.workers.Go(func() { <-h.done })
+		}
+	}
+	var fresh []*hosted
+	for name, q := range c.Queries {
+		if hosts[name] = old[name]; hosts[name] == nil || hosts[name].entry != q {
+			hosts[name] = s.newHosted(q, old[name])
+			fresh = append(fresh, hosts[name])
+		}
+	}
+	s.hosts.Store(&hosts)
+	for _, h := range fresh {
+		go h.supervise()
+	}
+}
+
+func (s *Server) keepsProgress(topic string) bool {
+	c := s.catalog.latest.Load()
+	return len(c.Writers(topic))+len(c.Readers(topic)) > 0
+}
+
+// backend keeps the methods that the API needs out of the Server's own.
+type backend struct{ *Server }
+
+func (b backend) Info() api.Info {
+	info := api.Info{Version: "devel", Cluster: b.shared.Cluster, Brokers: b.shared.Brokers, Started: clockTime(b.started)}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
+		info.Version = build.Main.Version
+	}
+	return info
+}
+
+func (b backend) Ready() error {
+	if trouble := b.shared.client.Trouble(); trouble != "" {
+		return fmt.Errorf("the server %s", trouble)
+	}
+	if failure := b.catalog.failure.Load(); failure != nil {
+		return *failure
+	}
+	return b.life.Err()
+}

@@ -1,0 +1,231 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/engine/internal/catalog"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/sql"
+)
+
+// catalogTopic is the server's copy of the catalog.
+type catalogTopic struct {
+	topic kafka.Topic
+	// latest is never changed in place.
+	latest  atomic.Pointer[catalog.Catalog]
+	failure atomic.Pointer[error]
+	// lock is held to read on from offset, and to write.
+	lock   chan struct{}
+	offset int64
+}
+
+func (c *catalogTopic) acquire(ctx context.Context) error {
+	select {
+	case c.lock <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *catalogTopic) release() { <-c.lock }
+
+// readCatalog reads the whole catalog, which is empty if no server has ever run.
+func (r *run) readCatalog(ctx context.Context) (*catalog.Catalog, error) {
+	topic, err := r.client.Topic(ctx, r.name(catalogKind, ""))
+	if err != nil || !topic.Exists() {
+		return catalog.New(), err
+	}
+	c, _, err := readCatalogFrom(ctx, r.client, topic, catalog.New(), 0)
+	return c, err
+}
+
+// readCatalogFrom applies what has been committed since an offset, to a copy if there is anything.
+func readCatalogFrom(ctx context.Context, client *kafka.Client, topic kafka.Topic, c *catalog.Catalog, offset int64) (*catalog.Catalog, int64, error) {
+	ends, err := client.Ends(ctx, topic, kafka.Committed)
+	if err != nil || ends[0] <= offset {
+		return c, offset, err
+	}
+	starts, err := client.Starts(ctx, topic)
+	if err != nil {
+		return c, offset, err
+	}
+	next := c
+	err = client.Scan(ctx, topic, []int64{max(offset, starts[0])}, ends[:1], kafka.Committed, func(_ int, list *record.List) error {
+		if next == c {
+			next = c.Clone()
+		}
+		for _, r := range list.Records {
+			if err := next.Apply(list.Bytes(r.Key), list.Bytes(r.Value), r.Offset); err != nil {
+				return fmt.Errorf("topic %s, offset %d: %w", topic.Name, r.Offset, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return c, offset, err
+	}
+	return next, ends[0], nil
+}
+
+func (s *Server) openCatalog(ctx context.Context) (err error) {
+	c := &s.catalog
+	if c.topic, err = s.shared.client.Ensure(ctx, s.shared.name(catalogKind, ""), 1, internalConfig(catalogKind)); err != nil {
+		return err
+	}
+	c.latest.Store(catalog.New())
+	c.lock = make(chan struct{}, 1)
+	c.lock <- struct{}{}
+	defer c.release()
+	// A server that was killed may have left its last change undecided, and one that has just committed may not show yet.
+	stable, err := s.shared.client.Ends(ctx, c.topic, kafka.Committed)
+	if err != nil {
+		return err
+	}
+	ends, err := s.shared.client.Ends(ctx, c.topic, kafka.Uncommitted)
+	if err == nil && stable[0] < ends[0] {
+		_, err = s.shared.client.Fence(ctx, c.topic.Name)
+	}
+	if err != nil {
+		return err
+	}
+	return s.refresh(ctx)
+}
+
+// refresh reads on, and starts and stops queries to match. The caller holds the lock.
+func (s *Server) refresh(ctx context.Context) error {
+	c := &s.catalog
+	next, offset, err := readCatalogFrom(ctx, s.shared.client, c.topic, c.latest.Load(), c.offset)
+	if c.offset = offset; c.latest.Swap(next) != next {
+		s.reconcile(next)
+	}
+	return err
+}
+
+// followCatalog takes up changes that this server did not make, or does not know that it made.
+func (s *Server) followCatalog() {
+	c, ctx := &s.catalog, s.life
+	catchUp := func(int, *record.List) error {
+		if err := c.acquire(ctx); err != nil {
+			return err
+		}
+		defer c.release()
+		return s.refresh(ctx)
+	}
+	for {
+		ends, err := s.shared.client.Ends(ctx, c.topic, kafka.Committed)
+		if err == nil {
+			err = catchUp(0, nil)
+		}
+		if err == nil {
+			c.failure.Store(nil)
+			err = s.shared.client.Scan(ctx, c.topic, ends[:1], nil, kafka.Committed, catchUp)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		err = fmt.Errorf("cannot follow the catalog: %w; if it is gone for good, restart the server and submit the queries again", err)
+		if c.failure.Swap(&err) == nil {
+			s.log.Error(err.Error())
+		}
+		kafka.Sleep(ctx, maxBackoff)
+	}
+}
+
+// amend changes the catalog in one transaction, or not at all. change edits a copy, and is called
+// again if another server got in first. All servers share one transactional id, so that of two
+// that race, the one fenced cannot commit what it planned from an older catalog.
+func (s *Server) amend(ctx context.Context, dryRun bool, change func(next *catalog.Catalog) error) error {
+	const tries = 5
+	c := &s.catalog
+	if err := c.acquire(ctx); err != nil {
+		return err
+	}
+	defer c.release()
+	var producer *kafka.Producer
+	var records []catalog.Record
+	var planned *catalog.Catalog
+	for try := 0; ; {
+		if err := s.refresh(ctx); err != nil {
+			return err
+		}
+		var err error
+		if current := c.latest.Load(); current != planned {
+			next := current.Clone()
+			if planned, err = current, change(next); err != nil {
+				return err
+			}
+			if records, err = current.Records(next); err != nil {
+				return api.Errorf(api.TooLarge, "%v", err)
+			}
+		}
+		if dryRun || len(records) == 0 {
+			return nil
+		}
+		if producer == nil {
+			if producer, err = s.shared.client.Fence(ctx, c.topic.Name); err != nil {
+				return err
+			}
+			continue
+		}
+		uncertain, err := s.write(ctx, producer, records)
+		if producer, try = nil, try+1; err == nil {
+			return s.refresh(ctx)
+		} else if uncertain {
+			return api.Errorf(api.Unavailable, "the change may or may not have been made; look with weir list, or make it again: %v", err)
+		} else if !errors.Is(err, kafka.ErrInterrupted) || try == tries {
+			return err
+		}
+	}
+}
+
+func (s *Server) write(ctx context.Context, producer *kafka.Producer, records []catalog.Record) (uncertain bool, err error) {
+	batcher := kafka.NewBatcher(s.catalog.topic.Name, 1, kafka.DefaultMaxBatchBytes)
+	for _, r := range records {
+		batcher.Add(0, time.Now().UnixMilli(), r.Key, r.Value, nil)
+	}
+	// A caller that hangs up must not leave the transaction open.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	if err = producer.Send(ctx, batcher.Drain(nil)); err != nil {
+		_ = producer.Finish(ctx) // failing that, the next fence aborts it
+		return false, err
+	}
+	if err = producer.Commit(ctx); err != nil {
+		return !kafka.Fenced(err), err
+	}
+	if producer.Finish(ctx) != nil { // another server's fence came first, and waits for the commit to show
+		_, err = s.shared.client.Fence(ctx, s.catalog.topic.Name)
+	}
+	return err != nil, err
+}
+
+// refusal gives an error its code for the API.
+func refusal(err error) error {
+	var mistake *sql.Error
+	switch {
+	case err == nil || errors.As(err, new(*api.Error)):
+		return err
+	case errors.As(err, &mistake) && errors.Is(err, ErrInvalid):
+		return located(api.Invalid, mistake)
+	case errors.Is(err, ErrInvalid):
+		return api.Errorf(api.Invalid, "%v", err)
+	case errors.Is(err, kafka.ErrInterrupted):
+		return api.Errorf(api.Unavailable, "%v", err)
+	}
+	return err
+}
+
+func located(code api.Code, err error) error {
+	var mistake *sql.Error
+	if !errors.As(err, &mistake) {
+		return err
+	}
+	return &api.Error{Code: code, Message: mistake.Error(), Line: mistake.Line, Column: mistake.Column, Cause: mistake.Message, Fix: mistake.Fix}
+}

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/state"
+)
+
+const (
+	sampleEvery = time.Second
+	keptSamples = 300
+	// Rates are over the last rateSamples. Disks, and the lag of stopped queries, are measured every slowSamples.
+	rateSamples = 5
+	slowSamples = 30
+)
+
+// history is a query's last few minutes.
+type history struct {
+	mu      sync.Mutex
+	samples []sample
+}
+
+type sample struct {
+	at, read, rows, lag, delay int64
+	running                    bool
+}
+
+func (h *history) add(s sample) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.samples) == keptSamples {
+		h.samples = slices.Delete(h.samples, 0, keptSamples/10)
+	}
+	h.samples = append(h.samples, s)
+}
+
+// rate is that of the samples' last unbroken stretch: a restart, or a reset, moves the counts by itself.
+func rate(samples []sample) api.Rates {
+	last := len(samples) - 1
+	first := last
+	for first > 0 && samples[first].running && samples[first-1].running && samples[first-1].read <= samples[first].read {
+		first--
+	}
+	if first == last {
+		return api.Rates{}
+	}
+	from, to := samples[first], samples[last]
+	seconds := float64(max(to.at-from.at, 1)) / 1000
+	return api.Rates{Read: float64(to.read-from.read) / seconds, Rows: float64(max(to.rows-from.rows, 0)) / seconds}
+}
+
+func (h *history) rates() api.Rates {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return rate(h.samples[max(len(h.samples)-1-rateSamples, 0):])
+}
+
+func (b backend) History(name string) (samples []api.Sample, err error) {
+	h, err := b.host(name)
+	if err != nil {
+		return nil, err
+	}
+	h.history.mu.Lock()
+	defer h.history.mu.Unlock()
+	for i, s := range h.history.samples {
+		rates := rate(h.history.samples[max(i-2, 0) : i+1])
+		samples = append(samples, api.Sample{Time: clockTime(time.UnixMilli(s.at)), Rates: rates, Lag: s.lag, DelayMillis: s.delay})
+	}
+	return samples, nil
+}
+
+func (s *Server) sampleRegularly() {
+	for round := 0; kafka.Sleep(s.life, sampleEvery); round++ {
+		now, hosts := time.Now().UnixMilli(), *s.hosts.Load()
+		for _, h := range hosts {
+			if q := h.latest.Load(); q != nil {
+				point := sample{at: now, read: q.Records.Read, rows: q.Records.Rows, lag: q.Lag, running: h.current() == api.Running}
+				if point.running {
+					point.delay = h.task.delay.Load()
+				}
+				h.history.add(point)
+			}
+		}
+		if round%slowSamples == rateSamples {
+			ctx, cancel := context.WithTimeout(s.life, statusPatience)
+			for name, h := range hosts {
+				h.diskBytes.Store(state.DiskBytes(s.shared.stateDirOf(name)))
+				h.measureLag(ctx)
+			}
+			cancel()
+		}
+	}
+}

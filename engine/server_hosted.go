@@ -1,0 +1,282 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/engine/internal/catalog"
+	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/state"
+)
+
+const (
+	// maxRetryWait is the longest pause before a served query is tried again.
+	maxRetryWait = time.Minute
+	// maxSnapshots is how many stopped queries may have their state loaded at once.
+	maxSnapshots = 2
+)
+
+// hosted is one revision of a query in a server. Any change to its entry gives it a new host.
+type hosted struct {
+	server *Server
+	entry  *catalog.Query
+	task   *task // nil unless the entry says to run
+	log    *slog.Logger
+
+	life     context.Context
+	stop     context.CancelFunc
+	previous *hosted
+	// settled closes when the query first runs, fails, or says what it is waiting for. rested closes
+	// when it has let go of its directory, and done when the host has nothing more to do.
+	settled, rested, done chan struct{}
+	settle                func()
+
+	// latest is what its session last published, or what it had committed if it is not running.
+	latest atomic.Pointer[api.Query]
+	*annals
+
+	mu    sync.Mutex
+	state api.State
+}
+
+// annals outlive a query's revisions.
+type annals struct {
+	lastError atomic.Pointer[api.Fault]
+	restarts  atomic.Int64
+	diskBytes atomic.Int64
+	// acceptLoss is for the next revision to start.
+	acceptLoss atomic.Bool
+	// directory is held by whoever has the state directory open.
+	directory chan struct{}
+	history   history
+}
+
+func (s *Server) newHosted(entry *catalog.Query, previous *hosted) *hosted {
+	h := &hosted{
+		server: s, entry: entry, previous: previous, log: s.log.With("query", entry.Name), annals: &annals{directory: make(chan struct{}, 1)},
+		settled: make(chan struct{}), rested: make(chan struct{}), done: make(chan struct{}), state: api.Starting,
+	}
+	h.settle = sync.OnceFunc(func() { close(h.settled) })
+	h.life, h.stop = context.WithCancel(s.life)
+	if previous != nil {
+		if h.annals = previous.annals; previous.entry.Void == entry.Void {
+			h.latest.Store(previous.latest.Load())
+		}
+	}
+	switch {
+	case entry.Dropping:
+		h.state = api.Dropping
+	case entry.Broken != nil:
+		h.state = api.Failed
+		h.noteError(fmt.Errorf("its stored SQL does not compile: %w", entry.Broken))
+	case entry.Paused:
+		h.state = api.Paused
+	default:
+		r := &run{Config: s.shared.Config, client: s.shared.client}
+		r.AcceptLoss = h.acceptLoss.Swap(false)
+		r.Notice = func(message string) { h.log.Info(strings.TrimPrefix(message, entry.Name+": ")) }
+		h.task = newTask(r, entry.Plan)
+		h.task.host, r.tasks = h, []*task{h.task}
+		h.task.starting("it is starting")
+	}
+	return h
+}
+
+func (h *hosted) current() api.State {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.state
+}
+
+func (h *hosted) become(state api.State) {
+	h.mu.Lock()
+	changed := h.state != state
+	h.state = state
+	h.mu.Unlock()
+	if h.settle(); changed && state == api.Running {
+		h.log.Info("running")
+	}
+}
+
+func (h *hosted) noteError(err error) {
+	message := err.Error()
+	if lost := lostInput(""); errors.As(err, &lost) {
+		message = string(lost) + "\nweir resume --accept-loss goes on without them, and weir reset starts again"
+	}
+	h.lastError.Store(&api.Fault{Message: message, Time: clockTime(time.Now())})
+}
+
+// noteFault is told of a fault that the query will try to get past.
+func (h *hosted) noteFault(err error) {
+	h.noteError(err)
+	h.restarts.Add(1)
+	h.become(api.Retrying)
+}
+
+func (h *hosted) supervise() {
+	defer close(h.done)
+	defer h.settle()
+	if h.previous != nil {
+		<-h.previous.done
+		if h.previous.entry.Void == h.entry.Void {
+			h.latest.Store(h.previous.latest.Load())
+		}
+		h.previous = nil
+	}
+	switch {
+	case h.entry.Dropping:
+		h.persist(h.drop)
+	case h.task != nil:
+		h.persist(h.runQuery)
+	}
+	close(h.rested)
+	h.settle()
+	if h.life.Err() == nil && h.entry.Plan != nil && !h.entry.Dropping && h.latest.Load() == nil {
+		if snapshot, err := h.snapshot(h.life); err == nil {
+			h.latest.Store(snapshot.status())
+		}
+	}
+}
+
+// persist does work until it succeeds or fails for good, with longer and longer pauses.
+func (h *hosted) persist(work func() error) {
+	for wait := time.Second; ; wait = min(2*wait, maxRetryWait) {
+		started := time.Now()
+		err := h.withDirectory(h.life, func() error { return contain(work) })
+		if err == nil || h.life.Err() != nil {
+			return
+		}
+		if lasting(err) && !h.entry.Dropping {
+			h.noteError(err)
+			h.become(api.Failed)
+			h.log.Error("failed", "error", h.lastError.Load().Message)
+			return
+		}
+		if time.Since(started) > 2*maxRetryWait {
+			wait = time.Second
+		}
+		if h.log.Warn("trying again", "in", wait.String(), "error", err.Error()); h.entry.Dropping {
+			h.noteError(err)
+		} else {
+			h.noteFault(err)
+		}
+		if !kafka.Sleep(h.life, wait) {
+			return
+		}
+	}
+}
+
+func (a *annals) withDirectory(ctx context.Context, use func() error) error {
+	select {
+	case a.directory <- struct{}{}:
+		defer func() { <-a.directory }()
+		return use()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+var errBug = errors.New("a bug in weir stopped it")
+
+// contain keeps a broken invariant in one query from ending the others.
+func contain(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v\n%s", errBug, cause, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+// lasting reports whether an error needs a person. Any other may pass: a disk can be freed, and an ACL granted.
+func lasting(err error) bool {
+	return errors.As(err, new(*pipeline.Stop)) || errors.As(err, new(lostInput)) ||
+		slices.ContainsFunc([]error{ErrInvalid, errFenced, errWriterReset, errBug, state.ErrDamaged, state.ErrVersion}, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+func (h *hosted) runQuery() error {
+	t := h.task
+	if h.entry.Void != "" && !t.claimed {
+		changelog, err := t.run.client.Topic(h.life, t.run.name(changelogKind, t.query.Name))
+		if err != nil {
+			return err
+		}
+		t.run.Reset = changelog.Exists() && changelog.ID() == h.entry.Void
+	}
+	err := t.runSessions(h.life)
+	if err == nil && happened(t.ended) {
+		h.become(api.Finished)
+	}
+	return err
+}
+
+func (h *hosted) drop() error {
+	s, name := h.server, h.entry.Name
+	if err := s.shared.drop(h.life, s.shared.client, name, h.entry.Meaning); err != nil {
+		return err
+	}
+	h.log.Info("dropped")
+	return s.amend(h.life, false, func(next *catalog.Catalog) error {
+		if next.Queries[name] == h.entry {
+			delete(next.Queries, name)
+		}
+		return nil
+	})
+}
+
+// awaitWriters waits until a stream's readers can know of the writers that started together with this
+// query. Otherwise their rows could be read with no watermark, or be passed by another writer's.
+func (t *task) awaitWriters(ctx context.Context, client *kafka.Client, stream string) error {
+	if t.host == nil {
+		return nil
+	}
+	for since := time.Now(); ; {
+		awaited, queries := maps.Clone(t.host.entry.After), t.host.server.catalog.latest.Load().Queries
+		maps.DeleteFunc(awaited, func(name, _ string) bool {
+			return queries[name] == nil || queries[name].Dropping || queries[name].Meaning.Target() != stream
+		})
+		if len(awaited) == 0 {
+			return nil
+		}
+		progress, err := client.Topic(ctx, t.run.name(progressKind, stream))
+		if err != nil {
+			return err
+		}
+		board, _, err := readBoard(ctx, client, progress, kafka.Committed, 0)
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(awaited, func(name, void string) bool { return board.Writers[name] != nil && board.Writers[name].Latest.Generation != void })
+		if len(awaited) == 0 {
+			return nil
+		}
+		name := slices.Min(slices.Collect(maps.Keys(awaited)))
+		t.starting("it waits for query %s, which writes %s, to start", name, stream)
+		if other := (*t.host.server.hosts.Load())[name]; other != nil && happened(other.settled) && other.current() != api.Running {
+			t.host.become(api.Starting)
+		}
+		if !t.poll(ctx, since) {
+			return ctx.Err()
+		}
+	}
+}
+
+// wakeReaders tells the queries that may be waiting for a topic, or for its writers, to look again.
+func (s *Server) wakeReaders(topic string) {
+	for _, h := range *s.hosts.Load() {
+		if m := h.entry.Meaning; h.task != nil && h.task.preparing.Load() != nil && (m.Target() == topic || slices.Contains(m.Sources(), topic)) {
+			kafka.Signal(h.task.wake)
+		}
+	}
+}
