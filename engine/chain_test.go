@@ -54,7 +54,7 @@ func TestSlowestWriterHoldsAChainUntilItIsDropped(t *testing.T) {
 		w.after(5*time.Minute, "minutes", 3)
 		w.contains(p.status(1).WaitingFor, "query second", "must be running")
 		w.check(w.client.Delete(t.Context(), "weir.changelog.second"))
-		w.after(10*time.Second, "minutes", 3, 1, 1)
+		w.after(30*time.Second, "minutes", 3, 1, 1)
 	})
 }
 

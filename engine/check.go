@@ -99,7 +99,9 @@ func differences(q *sql.Query, stored chain.Definition) []string {
 	return lines
 }
 
-func (t *task) checkDefinition(stored chain.Definition) error { return checkDefinition(t.query, stored) }
+func (t *task) checkDefinition(stored chain.Definition) error {
+	return checkDefinition(t.query, stored)
+}
 
 func checkDefinition(q *sql.Query, stored chain.Definition) error {
 	differences := differences(q, stored)

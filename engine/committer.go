@@ -37,7 +37,7 @@ type closing struct {
 	promise    promise
 	definition *chain.Definition
 	sample     trigger.Sample
-	opened time.Time
+	opened     time.Time
 	counts     bool // as progress, when deciding whether to go on recovering
 }
 

@@ -3,9 +3,8 @@ package engine
 import (
 	"time"
 
+	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/value"
-	"github.com/weir/weir/window"
 )
 
 // detail is the part of a served query's status that its session knows.

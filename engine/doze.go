@@ -27,7 +27,7 @@ func (s *session) doze(now time.Time) {
 // slack is at most how long it will be until the clock could close a window, here or downstream.
 func (s *session) slack(now time.Time) time.Duration {
 	const ample = time.Hour
-	w, silent := &s.watermark, ample
+	w, silent, unconfirmed := &s.watermark, ample, time.Duration(0)
 	if !s.durable() || s.run.Until != "" || !s.batch.Opened.IsZero() && s.batch.Records > 0 {
 		return 0
 	}
@@ -35,7 +35,7 @@ func (s *session) slack(now time.Time) time.Duration {
 		if part.SilentSince.IsZero() {
 			return 0
 		}
-		silent = min(silent, now.Sub(part.SilentSince))
+		silent, unconfirmed = min(silent, now.Sub(part.SilentSince)), max(unconfirmed, now.Sub(part.SilentUntil))
 	}
 	switch first, _ := s.pipe.Waiting(); {
 	case silent < dozeAfter:
@@ -49,7 +49,8 @@ func (s *session) slack(now time.Time) time.Duration {
 	case s.out.awaited() > w.Value:
 		return millis(w.Quiet) - silent // when its windows end is not known
 	case first != window.Unknown && w.Value != window.Unknown:
-		return max(millis(w.Quiet)-silent, 0) + millis(min(first-w.Value, ample.Milliseconds()))
+		// The watermark has yet to move by the part of the quiet spell that is not confirmed.
+		return max(millis(w.Quiet)-silent, -unconfirmed) + millis(min(first-w.Value, ample.Milliseconds()))
 	}
 	return ample
 }

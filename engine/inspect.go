@@ -50,7 +50,7 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
 	}
-	s, err := readCheckpoint(disk)
+	s, err := loadCheckpoint(disk)
 	if err = errors.Join(err, disk.Close()); err != nil {
 		return nil, fmt.Errorf("state directory %s: %w", dir, err)
 	}
@@ -61,7 +61,7 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 	return json.Marshal(in)
 }
 
-func readCheckpoint(disk state.Disk) (*snapshot, error) {
+func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 	store, err := state.NewStore(disk)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,6 @@ type position struct {
 	Upstream map[string]string `json:"upstream,omitempty"`
 }
 
-
 // journals are a query's, by shard.
 type journals []*state.Journal
 

@@ -116,8 +116,8 @@ func (o *localOutput) commit(s *session) error {
 	return err
 }
 
-func (*localOutput) busy() bool     { return false }
-func (*localOutput) awaited() int64 { return window.Unknown }
+func (*localOutput) busy() bool        { return false }
+func (*localOutput) awaited() int64    { return window.Unknown }
 func (*localOutput) stateBytes() int64 { return 0 }
-func (*localOutput) ask(int64)      {}
-func (*localOutput) settle() error  { return nil }
+func (*localOutput) ask(int64)         {}
+func (*localOutput) settle() error     { return nil }

@@ -3,13 +3,10 @@ package engine
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
-	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
@@ -123,4 +120,3 @@ func replay(ctx context.Context, client *kafka.Client, changelog kafka.Topic, st
 	}
 	return mark, err
 }
-

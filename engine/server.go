@@ -52,10 +52,10 @@ type Server struct {
 
 	catalog catalogTopic
 	// hosts is replaced whole, by whoever holds the catalog's lock.
-	hosts     atomic.Pointer[map[string]*hosted]
+	hosts      atomic.Pointer[map[string]*hosted]
 	streamList atomic.Pointer[streamList]
 	snapshots  chan struct{}
-	producers chan *kafka.Producer
+	producers  chan *kafka.Producer
 }
 
 // NewServer reads the catalog and starts its queries in the background. The context bounds only that.

@@ -257,7 +257,9 @@ func (t *task) awaitWriters(ctx context.Context, client *kafka.Client, stream st
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(awaited, func(name, void string) bool { return board.Writers[name] != nil && board.Writers[name].Latest.Generation != void })
+		maps.DeleteFunc(awaited, func(name, void string) bool {
+			return board.Writers[name] != nil && board.Writers[name].Latest.Generation != void
+		})
 		if len(awaited) == 0 {
 			return nil
 		}

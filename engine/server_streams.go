@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
 )
 

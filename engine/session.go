@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/engine/internal/trigger"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/sql"
@@ -83,7 +84,7 @@ type session struct {
 	// inputEnded means that only closing windows is left, and finished that they are closed.
 	inputEnded, finished bool
 	restingSince         int64
-	dozing time.Duration
+	dozing               time.Duration
 
 	trigger trigger.Trigger
 	batch   trigger.Batch
@@ -92,7 +93,7 @@ type session struct {
 		positions []int64
 		promise   promise
 		results   int64
-		at time.Time
+		at        time.Time
 	}
 
 	reading  reading

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/internal/value"

@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/weir/weir/engine/internal/pipeline"
-	"github.com/weir/weir/internal/value"
-	"github.com/weir/weir/window"
+	"github.com/weir/weir/internal/api"
 )
 
 // Counts say what became of a query's records, over all its runs. Read is the sum of the seven
@@ -55,9 +53,9 @@ type reporter struct {
 	explained pipeline.Observations
 	// behind means that there has been a round since the last publication.
 	behind, anyClosed bool
-	closedBy api.ClosedBy
-	partials int64
-	counted time.Time // when partials was
+	closedBy          api.ClosedBy
+	partials          int64
+	counted           time.Time // when partials was
 	// nextVisit keeps a busy session's time mostly for its records.
 	nextVisit time.Time
 }
@@ -106,4 +104,3 @@ func (s *session) publish() {
 		s.host.latest.Store(s.detail(status))
 	}
 }
-

@@ -37,8 +37,8 @@ type task struct {
 	visits chan func(*session)
 	// preparing says what the query does before a session runs, and is nil while one does.
 	preparing atomic.Pointer[string]
-	client atomic.Pointer[kafka.Client] // of the latest session
-	delay atomic.Int64 // of the last batch, in milliseconds
+	client    atomic.Pointer[kafka.Client] // of the latest session
+	delay     atomic.Int64                 // of the last batch, in milliseconds
 
 	// The input is a file, links from a pipe or from writers, or else a topic.
 	file    *inputFile
@@ -70,7 +70,9 @@ func newTask(r *run, q *sql.Query) *task {
 	}
 }
 
-func (t *task) starting(format string, args ...any) { t.preparing.Store(new(fmt.Sprintf(format, args...))) }
+func (t *task) starting(format string, args ...any) {
+	t.preparing.Store(new(fmt.Sprintf(format, args...)))
+}
 
 // poll waits before something is looked for again, the longer the older the search, and reports false if the context ends.
 func (t *task) poll(ctx context.Context, since time.Time) bool {

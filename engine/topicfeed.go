@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"time"
 
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"

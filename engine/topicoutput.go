@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/engine/internal/trigger"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/state"
 	"github.com/weir/weir/window"
 )
 

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"crypto/rand"
-
 	"github.com/weir/weir/sql"
 )
 

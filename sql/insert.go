@@ -2,6 +2,7 @@ package sql
 
 import (
 	"maps"
+	"sync"
 
 	"github.com/weir/weir/internal/value"
 )

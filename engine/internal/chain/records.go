@@ -21,7 +21,7 @@ const (
 // Definition is what a writer is.
 type Definition struct {
 	Meaning sql.Meaning `json:"meaning"`
-	Shards  int               `json:"shards"`
+	Shards  int         `json:"shards"`
 	// Changes means that each row replaces the one before it with the same key.
 	Changes bool `json:"changes,omitempty"`
 	// Query is its SQL. The progress topic does without if that is too long for a record.

@@ -32,7 +32,9 @@ type keyLayout struct {
 	window.Layout
 }
 
-func (x *Excerpt) note(format string, args ...any) { x.notes = append(x.notes, fmt.Sprintf(format, args...)) }
+func (x *Excerpt) note(format string, args ...any) {
+	x.notes = append(x.notes, fmt.Sprintf(format, args...))
+}
 
 func (x *Excerpt) final() bool { return x.plan == x.query.Last() }
 

@@ -1,8 +1,14 @@
 package pipeline
 
 import (
-"github.com/weir/weir/internal/expr"
-"github.com/weir/weir/internal/value"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/value"
 )
 
 // keyFilter passes the keys that meet all its conditions.

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/weir/weir/internal/expr"
-	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/window"
 )
 
@@ -148,4 +145,3 @@ func (x *Excerpt) choose(s *stage, filter *keyFilter) []candidate {
 	}
 	return best
 }
-
