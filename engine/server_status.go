@@ -132,6 +132,7 @@ func (b backend) Query(ctx context.Context, name string) (api.Query, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
+	_ = await(ctx, h.settled) // one that is only just starting has more to say in a moment
 	if h.current() == api.Running && h.task.client.Load().Trouble() == "" {
 		h.visit(ctx, (*session).publish)
 	} else if h.task == nil {
