@@ -1,13 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
-	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -18,9 +20,8 @@ import (
 type event struct {
 	partition int
 	time      int64
-	key       *string
+	key, v    *datum
 	n         *int64
-	x         float64
 	flaw      string // "", "malformed", "future" or "tombstone"
 }
 
@@ -31,11 +32,16 @@ func (e event) value() []byte {
 	case "malformed":
 		return []byte(`{"k":"a","n":`)
 	}
-	text, err := json.Marshal(map[string]any{"k": e.key, "n": e.n, "x": e.x, "ts": formatMillis(e.time)})
-	if err != nil {
-		panic(err)
+	return fmt.Appendf(nil, `{"k":%s,"n":%s,"v":%s,"ts":"%s"}`, cmp.Or(e.key, null).in, formatInt(e.n), cmp.Or(e.v, null).in, formatMillis(e.time))
+}
+
+var null = &datum{in: "null", out: "null"}
+
+func formatInt(n *int64) string {
+	if n == nil {
+		return "null"
 	}
-	return text
+	return strconv.FormatInt(*n, 10)
 }
 
 func formatMillis(t int64) string { return time.UnixMilli(t).UTC().Format("2006-01-02T15:04:05.000Z") }
@@ -69,12 +75,14 @@ func (w windowing) ends(t int64) (ends []int64) {
 
 // scenario is a random query and its input.
 type scenario struct {
-	shape        shape
-	inner, outer windowing
-	lateness     int64
-	partitions   int
-	events       []event
-	settings     string
+	shape              shape
+	inner, outer       windowing
+	lateness           int64
+	partitions         int
+	events             []event
+	settings           string
+	keyType, valueType *modelType
+	measures           []measure // the first of which has a FILTER
 }
 
 func newScenario(r *rand.Rand, partitions, events int) *scenario {
@@ -85,12 +93,13 @@ func newScenario(r *rand.Rand, partitions, events int) *scenario {
 	s := &scenario{shape: shape(r.IntN(int(shapes))), inner: randomWindow(), outer: randomWindow(), lateness: r.Int64N(30), partitions: partitions}
 	s.settings = fmt.Sprintf("SET batch_size = %d; SET shards = %d; SET checkpoint_interval = '%dms';",
 		[]int{1 + events/40, events / 3, 1000000}[r.IntN(3)], 1+r.IntN(5), 1+r.IntN(300))
-	now, keys := []int64{-200, 900_000_000_000}[r.IntN(2)], []int{2, 8, 400}[r.IntN(3)]
+	s.chooseMeasures(r)
+	now, keys := []int64{-200, 900_000_000_000}[r.IntN(2)], s.keyType.randomKeys(r)
 	for range events {
 		if now += r.Int64N(3); r.IntN(100) == 0 {
 			now += r.Int64N(5000)
 		}
-		e := event{partition: r.IntN(partitions), time: now - r.Int64N(1+s.lateness), key: new(fmt.Sprint("k", r.IntN(keys))), n: new(r.Int64N(20) - 5), x: r.NormFloat64()}
+		e := event{partition: r.IntN(partitions), time: now - r.Int64N(1+s.lateness), key: oneOf(r, keys...), n: new(r.Int64N(20) - 5), v: oneOf(r, s.valueType.values...)}
 		switch r.IntN(60) {
 		case 0, 1, 2, 3, 4, 5:
 			e.time -= r.Int64N(2 * s.inner.size)
@@ -100,8 +109,8 @@ func newScenario(r *rand.Rand, partitions, events int) *scenario {
 			e.n = nil
 		case 9:
 			e.n = new(int64(math.MaxInt64))
-		case 10:
-			e.x *= 1e25
+		case 10, 14, 15:
+			e.v = nil
 		case 11:
 			e.flaw = "malformed"
 		case 12:
@@ -114,20 +123,62 @@ func newScenario(r *rand.Rand, partitions, events int) *scenario {
 	return s
 }
 
+// chooseMeasures picks two types and a few aggregates, so that each seed is quick and all of them cover everything.
+func (s *scenario) chooseMeasures(r *rand.Rand) {
+	s.keyType, s.valueType = oneOf(r, modelTypes...), oneOf(r, modelTypes...)
+	for _, i := range r.Perm(len(measures)) {
+		if measures[i].takes(s.valueType) && len(s.measures) < 7 {
+			s.measures = append(s.measures, measures[i])
+		}
+	}
+}
+
+// features names what the scenario's rows show to work.
+func (s *scenario) features() []string {
+	names := []string{"key " + s.keyType.name}
+	if s.shape != rolledUp && s.shape != nested {
+		names = append(names, "argument "+s.valueType.name)
+		for _, m := range s.measures {
+			names = append(names, m.sql)
+		}
+	}
+	return names
+}
+
+func allFeatures() (names []string) {
+	for _, t := range modelTypes {
+		names = append(names, "key "+t.name, "argument "+t.name)
+	}
+	for _, m := range measures {
+		names = append(names, m.sql)
+	}
+	return names
+}
+
 // script's last query writes the stream out. Doubling n makes the greatest BIGINT an error.
 func (s *scenario) script() string {
 	const (
-		condition  = "WHERE n IS NULL OR n <> 3"
-		aggregates = "k, COUNT(*) AS c, SUM(n * 2) AS s, MIN(n) AS lo, MAX(x) AS hi, COUNT(DISTINCT n) AS d, SUM(x) AS sx"
-		rollUp     = "INSERT INTO out SELECT k, window_end, SUM(c) AS c, MIN(lo) AS lo FROM %s %v GROUP BY k"
+		condition = "WHERE n IS NULL OR n <> 3"
+		rollUp    = "INSERT INTO out SELECT window_end, k, SUM(c) AS c, MIN(lo) AS lo, ARRAY_AGG(c) AS cs FROM %s %v GROUP BY k"
 	)
+	aggregates := "k, COUNT(*) AS c, SUM(n * 2) AS s, MIN(n) AS lo"
+	for i, m := range s.measures {
+		if s.shape == rolledUp || s.shape == nested {
+			break
+		}
+		if aggregates += ", " + m.sql; i == 0 {
+			aggregates += " FILTER (WHERE n > 0)"
+		}
+		aggregates += fmt.Sprint(" AS m", i)
+	}
 	first := fmt.Sprintf("SELECT window_end, %s FROM input %v %s GROUP BY k", aggregates, s.inner, condition)
-	return fmt.Sprintf("%s\nCREATE STREAM input (k STRING, n BIGINT, x DOUBLE, ts TIMESTAMP) WITH (timestamp = 'ts', lateness = '%dms', idle = 'off');\n", s.settings, s.lateness) +
+	return fmt.Sprintf("%s\nCREATE STREAM input (k %s, n BIGINT, v %s, ts TIMESTAMP) WITH (timestamp = 'ts', lateness = '%dms', idle = 'off');\n",
+		s.settings, s.keyType.name, s.valueType.name, s.lateness) +
 		[...]string{
 			windowed: "INSERT INTO out " + first,
 			rolledUp: "INSERT INTO mid " + first + ";\n" + fmt.Sprintf(rollUp, "mid", s.outer),
 			nested:   fmt.Sprintf(rollUp, "("+first+")", s.outer),
-			forwarded: fmt.Sprintf("INSERT INTO mid SELECT k, n, x FROM input %s;\nINSERT INTO out SELECT window_end, %s FROM mid %v GROUP BY k",
+			forwarded: fmt.Sprintf("INSERT INTO mid SELECT k, n, v FROM input %s;\nINSERT INTO out SELECT window_end, %s FROM mid %v GROUP BY k",
 				condition, aggregates, s.inner),
 			runningTotal: fmt.Sprintf("INSERT INTO out SELECT %s FROM input %s GROUP BY k HAVING COUNT(*) %% 3 <> 0", aggregates, condition),
 		}[s.shape]
@@ -140,8 +191,9 @@ type modelGroup struct {
 
 // expected returns the rows of out, sorted, and what becomes of the records of input.
 func (s *scenario) expected() (rows []string, counts Counts) {
-	groups, greatest := map[modelGroup][]event{}, map[int]int64{}
-	for _, e := range s.events {
+	groups, greatest := map[modelGroup][]*event{}, map[int]int64{}
+	for i := range s.events {
+		e := &s.events[i]
 		counts.Read++
 		if e.flaw != "" {
 			*map[string]*int64{"malformed": &counts.Malformed, "future": &counts.Future, "tombstone": &counts.Tombstone}[e.flaw]++
@@ -170,17 +222,18 @@ func (s *scenario) expected() (rows []string, counts Counts) {
 				counts.PartlyLate++
 			}
 			for _, end := range open {
-				g := modelGroup{canonical(e.key), end}
+				g := modelGroup{cmp.Or(e.key, null).out, end}
 				groups[g] = append(groups[g], e)
 			}
 		}
 	}
 	if s.shape == rolledUp || s.shape == nested {
-		groups = s.rollUp(groups)
-	}
-	for g, events := range groups {
-		if s.shape != runningTotal || len(events)%3 != 0 {
-			rows = append(rows, s.row(g, events))
+		rows = s.rollUp(groups)
+	} else {
+		for g, events := range groups {
+			if s.shape != runningTotal || len(events)%3 != 0 {
+				rows = append(rows, s.row(g, events))
+			}
 		}
 	}
 	slices.Sort(rows)
@@ -188,38 +241,48 @@ func (s *scenario) expected() (rows []string, counts Counts) {
 }
 
 // rollUp uses that a sum of counts and a least of leasts are the count and least of all the records.
-func (s *scenario) rollUp(inner map[modelGroup][]event) map[modelGroup][]event {
-	outer := map[modelGroup][]event{}
-	for g, events := range inner {
+func (s *scenario) rollUp(inner map[modelGroup][]*event) (rows []string) {
+	outer, counts := map[modelGroup][]*event{}, map[modelGroup][]string{}
+	for _, g := range slices.SortedFunc(maps.Keys(inner), func(a, b modelGroup) int { return cmp.Compare(a.end, b.end) }) {
 		for _, end := range s.outer.ends(g.end - 1) {
-			outer[modelGroup{g.key, end}] = append(outer[modelGroup{g.key, end}], events...)
+			into := modelGroup{g.key, end}
+			outer[into], counts[into] = append(outer[into], inner[g]...), append(counts[into], strconv.Itoa(len(inner[g])))
 		}
 	}
-	return outer
+	for g, events := range outer {
+		_, least := sumAndLeast(events)
+		rows = append(rows, fmt.Sprintf(`{"window_end":"%s","k":%s,"c":%d,"lo":%s,"cs":[%s]}`,
+			formatMillis(g.end), g.key, len(events), formatInt(least), strings.Join(counts[g], ",")))
+	}
+	return rows
 }
 
-func (s *scenario) row(g modelGroup, events []event) string {
-	row := map[string]any{"k": events[0].key, "c": len(events), "lo": nil, "s": nil}
-	distinct, sum, hi, exact := map[int64]bool{}, int64(0), math.Inf(-1), new(big.Float).SetPrec(2200)
+func sumAndLeast(events []*event) (doubled, least *int64) {
 	for _, e := range events {
-		if hi = max(hi, e.x); e.n != nil {
-			distinct[*e.n], sum = true, sum+2**e.n
+		switch {
+		case e.n == nil:
+		case least == nil:
+			doubled, least = new(2**e.n), new(*e.n)
+		default:
+			*doubled, *least = *doubled+2**e.n, min(*least, *e.n)
 		}
-		exact.Add(exact, big.NewFloat(e.x))
 	}
-	if len(distinct) > 0 {
-		row["s"], row["lo"] = sum, slices.Min(slices.Collect(maps.Keys(distinct)))
-	}
+	return doubled, least
+}
+
+// row takes each partition's events in the order of their offsets.
+func (s *scenario) row(g modelGroup, events []*event) string {
+	slices.SortStableFunc(events, func(a, b *event) int { return cmp.Or(cmp.Compare(a.time, b.time), a.partition-b.partition) })
+	row := []byte("{")
 	if s.shape != runningTotal {
-		row["window_end"] = formatMillis(g.end)
+		row = fmt.Appendf(row, `"window_end":"%s",`, formatMillis(g.end))
 	}
-	if s.shape == rolledUp || s.shape == nested {
-		delete(row, "s")
-	} else {
-		row["hi"], row["d"] = hi, len(distinct)
-		row["sx"], _ = exact.Float64()
+	doubled, least := sumAndLeast(events)
+	row = fmt.Appendf(row, `"k":%s,"c":%d,"s":%s,"lo":%s`, g.key, len(events), formatInt(doubled), formatInt(least))
+	for i, m := range s.measures {
+		row = fmt.Appendf(row, `,"m%d":%s`, i, m.of(s.valueType, events, i == 0))
 	}
-	return canonical(row)
+	return string(row) + "}"
 }
 
 func canonical(v any) string {
@@ -230,7 +293,7 @@ func canonical(v any) string {
 	return string(text)
 }
 
-// canonicalRow orders a result row's fields by name, as the model does.
+// canonicalRow orders a result row's fields by name, as canonical does a map's.
 func canonicalRow(text string) string {
 	var row map[string]any
 	if err := json.Unmarshal([]byte(text), &row); err != nil {

@@ -19,13 +19,7 @@ func writeFile(t testing.TB, name, content string) string {
 	return path
 }
 
-func sortedRows(lines []string) (rows []string) {
-	for _, line := range lines {
-		rows = append(rows, canonicalRow(line))
-	}
-	slices.Sort(rows)
-	return rows
-}
+func sortedRows(lines []string) []string { return slices.Sorted(slices.Values(lines)) }
 
 func splitLines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
@@ -33,12 +27,14 @@ func splitLines(text string) []string {
 
 // The order of printed rows is compared too: it must not depend on threads, shards or batches.
 func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
+	unseen := allFeatures()
 	for seed := range uint64(80) {
 		r, events := rand.New(rand.NewPCG(seed, 1)), 300
 		if seed%40 == 0 {
 			events = 6000 // enough for several chunks, and so for several threads
 		}
 		s := newScenario(r, 1, events)
+		unseen = slices.DeleteFunc(unseen, func(name string) bool { return slices.Contains(s.features(), name) })
 		s.events = slices.DeleteFunc(s.events, func(e event) bool { return e.flaw == "tombstone" })
 		var input bytes.Buffer
 		for _, e := range s.events {
@@ -68,5 +64,8 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 		if outputs[0] != outputs[1] {
 			t.Fatalf("seed %d: the order of rows depends on the settings", seed)
 		}
+	}
+	if len(unseen) > 0 {
+		t.Errorf("no seed had %q", unseen)
 	}
 }

@@ -46,7 +46,7 @@ func TestSimulation(t *testing.T) {
 		}
 	})
 	t.Logf("%d seeds: %v", *seeds, seen.counts)
-	for _, name := range hardCases {
+	for _, name := range slices.Concat(hardCases, allFeatures()) {
 		if seen.counts["seeds"] >= 100 && seen.counts[name] == 0 {
 			t.Errorf("no seed had the case %q", name)
 		}
@@ -90,6 +90,9 @@ func simulate(t *testing.T, seed uint64, seen *tally) {
 	s := &simulation{world: newWorld(t), scenario: newScenario(dice, 1+dice.IntN(4), 160), seen: seen, dice: dice}
 	s.hooks = testHooks{threads: 1 + s.roll(3), pieceRows: []int{2, 8192}[s.roll(2)], batchBytes: []int{4000, 0}[s.roll(2)]}
 	seen.note("seeds", true)
+	for _, name := range s.features() {
+		seen.note(name, true)
+	}
 	s.create("input", s.partitions)
 	for instalment := range slices.Chunk(s.events, 55) {
 		p := s.run([]Until{"", UntilCaughtUp}[s.roll(2)], true)

@@ -6,22 +6,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/internal/value"
 )
-
-var functions = map[string]aggregator.Func{
-	"COUNT": aggregator.Count, "SUM": aggregator.Sum, "AVG": aggregator.Avg, "MIN": aggregator.Min, "MAX": aggregator.Max,
-}
 
 func checkFunction(name token) {
 	upper := strings.ToUpper(name.text)
 	if _, ok := functions[upper]; ok {
 		return
 	}
-	fix := "The functions so far are COUNT, SUM, AVG, MIN and MAX."
+	fix := "SHOW FUNCTIONS lists them."
 	if name.is("TUMBLE", "HOP") {
 		fix = windowHint
 	} else if near := suggest.Nearest(upper, slices.Sorted(maps.Keys(functions))); near != "" {
@@ -141,64 +136,6 @@ func (s *selectStatement) groupedExpression(n *node, input *relation) *node {
 		}
 	}
 	return n
-}
-
-func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *relation) {
-	calls, args, names := map[string]aggregator.Call{}, map[string]*expr.Expr{}, map[*node]string{}
-	for _, n := range nodes {
-		call, arg := r.bindCall(n, input)
-		name := call.Name
-		if arg != nil {
-			name += arg.Identity()
-		}
-		calls[name], args[name], names[n] = call, arg, name
-	}
-	results, inputs := map[string]*expr.Expr{}, map[string]int{}
-	for i, name := range slices.Sorted(maps.Keys(calls)) {
-		call := calls[name]
-		if arg := args[name]; arg != nil {
-			identity := arg.Identity()
-			if _, known := inputs[identity]; !known {
-				inputs[identity], a.Args = len(a.Args), append(a.Args, arg)
-			}
-			call.Input = inputs[identity]
-		}
-		t, _ := call.Func.Result(call.Arg)
-		a.Calls, results[name] = append(a.Calls, call), expr.NewInput(len(a.Keys)+i, call.Name, t)
-	}
-	for n, name := range names {
-		g.calls[n] = results[name]
-	}
-}
-
-func (r *relation) bindCall(n *node, input *relation) (aggregator.Call, *expr.Expr) {
-	name := strings.ToUpper(n.token.text)
-	f := functions[name]
-	if len(n.args) > 1 {
-		fail(n.args[1].start(), "", "%s takes one argument", name)
-	} else if n.filter != nil {
-		unsupported(n.filter.start(), "FILTER")
-	}
-	if n.star && f != aggregator.Count {
-		fail(n.token.at, "Name a column.", "only COUNT takes *")
-	}
-	if n.star {
-		return aggregator.Call{Func: aggregator.CountRows, Name: "COUNT(*)"}, nil
-	}
-	arg := (&binder{from: input, clause: "another aggregate"}).bind(n.args[0])
-	r.refuseBounds(arg, n.args[0])
-	arg = r.perRecord(arg)
-	if _, ok := f.Result(arg.Type); !ok {
-		fail(n.args[0].start(), "", "%s does not take %s, which is a %s", name, arg, arg.Type)
-	}
-	text := arg.String()
-	switch {
-	case n.distinct && f == aggregator.Count:
-		f, text = aggregator.CountDistinct, "DISTINCT "+text
-	case n.distinct && f.Invertible():
-		unsupported(n.token.at, name+"(DISTINCT ...)")
-	}
-	return aggregator.Call{Func: f, Arg: arg.Type, Name: name + "(" + text + ")"}, arg
 }
 
 // keyColumns are the GROUP BY columns in the order written, under their output names if they have any.

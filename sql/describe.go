@@ -54,6 +54,9 @@ func (a *Aggregation) describeCalls() string {
 		if c.Arg != value.Unknown {
 			c.Name += " of " + c.Arg.String()
 		}
+		if c.Func.TakesBy() {
+			c.Name += " by " + a.Args[c.By].Type.String()
+		}
 		calls = append(calls, c.Name)
 	}
 	return strings.Join(calls, ", ")

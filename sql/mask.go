@@ -184,6 +184,7 @@ func (p *parser) call() *node {
 	p.descend()
 	defer func() { p.depth-- }()
 	n := &node{kind: functionNode, token: p.next()}
+	refuseForeignAggregate(n.token)
 	if _, aggregate := functions[strings.ToUpper(n.token.text)]; aggregate {
 		n.kind = callNode
 	} else {
@@ -196,7 +197,7 @@ func (p *parser) call() *node {
 			n.args = append(n.args, p.expression())
 		}
 	}
-	p.expect(")")
+	p.closeCall(n)
 	if p.accept("FILTER", "(") {
 		p.expect("WHERE")
 		n.filter = p.expression()
