@@ -193,7 +193,7 @@ func naiveSum(c Call, values []any) string {
 		if text := sum.FloatString(result.Scale()); len(strings.NewReplacer("-", "", ".", "").Replace(text)) <= value.MaxDigits {
 			return text
 		}
-	case c.Func.averages() && floats && finite:
+	case c.Func.averages() && floats && finite && (c.Arg == value.Double || !sum.IsInt()):
 		return show(rounded(sum) / float64(len(values)))
 	case c.Func.averages():
 		return show(rounded(mean))

@@ -56,10 +56,18 @@ func lowerNumberSum(whole *intTotal, fractions *floatTotal, c *Call, out *value.
 	if !(floatSum{}).lower(&total, c, out, row) {
 		return false
 	}
-	// Where doubles skip integers, a sum that is one must not be rounded for the sake of a 12.0 in it.
-	if size := math.Abs(out.Floats[row]); sums && size >= 1<<53 && size <= 1<<63 {
-		if n, accuracy := total.exact().Int64(); accuracy == big.Exact && total.exact().IsInt() {
-			out.SetNumberInt(row, n)
+	// Where doubles skip integers, a whole sum must not be rounded for the sake of a 12.0 in it.
+	size := math.Abs(out.Floats[row])
+	if !sums {
+		size *= float64(total.n)
+	}
+	if size >= 1<<52 && !math.IsInf(out.Floats[row], 0) {
+		switch exact, _ := total.exact().Rat(nil); {
+		case !exact.IsInt():
+		case !sums:
+			out.Floats[row], _ = exact.Quo(exact, big.NewRat(total.n, 1)).Float64()
+		case exact.Num().IsInt64():
+			out.SetNumberInt(row, exact.Num().Int64())
 		}
 	}
 	return true

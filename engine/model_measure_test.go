@@ -25,9 +25,8 @@ type datum struct {
 	in, out string // as JSON; equal values come out the same
 	rank    int
 	// Of a number: its value, which for a DECIMAL is in hundredths, and its nearest DOUBLE.
-	exact   *big.Float
-	float   float64
-	isFloat bool
+	exact *big.Float
+	float float64
 }
 
 const decimalType = "DECIMAL(24,2)"
@@ -37,9 +36,9 @@ func newModelType(name, many string, values ...string) *modelType {
 	t := &modelType{name: name, many: many}
 	for rank, text := range values {
 		in, out, _ := strings.Cut(text, " => ")
-		d := &datum{in: in, out: cmp.Or(out, in), rank: rank, isFloat: name == "DOUBLE" || strings.Contains(in, ".")}
+		d := &datum{in: in, out: cmp.Or(out, in), rank: rank}
 		if d.float, _ = strconv.ParseFloat(d.out, 64); t.numeric() {
-			if d.exact, _ = exactly().SetString(strings.Replace(d.out, ".", "", 1)); d.isFloat && name != decimalType {
+			if d.exact, _ = exactly().SetString(strings.Replace(d.out, ".", "", 1)); name == "DOUBLE" || name == "NUMBER" && strings.Contains(d.out, ".") {
 				d.exact = exactly().SetFloat64(d.float)
 			}
 		}
@@ -134,8 +133,7 @@ func ofDistinct(of answer) answer {
 		var firsts []*event
 		for _, e := range events {
 			if !slices.ContainsFunc(firsts, func(first *event) bool { return first.v.out == e.v.out }) {
-				// A whole NUMBER is counted as the BIGINT that it equals.
-				firsts = append(firsts, &event{v: t.values[slices.IndexFunc(t.values, func(d *datum) bool { return d.out == e.v.out })]})
+				firsts = append(firsts, e)
 			}
 		}
 		return of(t, firsts)
@@ -154,13 +152,12 @@ func nearest(x *big.Float) float64 {
 	return f
 }
 
-func total(t *modelType, events []*event) (sum *big.Float, floats bool) {
-	sum = exactly()
+func total(events []*event) *big.Float {
+	sum := exactly()
 	for _, e := range events {
 		sum.Add(sum, e.v.exact)
-		floats = floats || e.v.isFloat && t.name != "BIGINT"
 	}
-	return sum, floats
+	return sum
 }
 
 func formatDecimal(hundredths *big.Float, divisor, places int) string {
@@ -169,7 +166,7 @@ func formatDecimal(hundredths *big.Float, divisor, places int) string {
 }
 
 func modelSum(t *modelType, events []*event) string {
-	switch sum, _ := total(t, events); {
+	switch sum := total(events); {
 	case t.name == decimalType:
 		return formatDecimal(sum, 1, 2)
 	case t.name != "DOUBLE" && sum.IsInt():
@@ -180,10 +177,10 @@ func modelSum(t *modelType, events []*event) string {
 }
 
 func modelMean(t *modelType, events []*event) string {
-	switch sum, floats := total(t, events); {
+	switch sum := total(events); {
 	case t.name == decimalType:
 		return formatDecimal(sum, len(events), 16)
-	case floats:
+	case t.name == "DOUBLE" || !sum.IsInt():
 		return formatDouble(nearest(sum) / float64(len(events)))
 	default:
 		return formatDouble(nearest(sum.Quo(sum, big.NewFloat(float64(len(events))))))
@@ -217,7 +214,7 @@ func modelSpread(lost int, root bool) answer {
 		for _, e := range events {
 			squares.Add(squares, square.Mul(e.v.exact, e.v.exact))
 		}
-		sum, _ := total(t, events)
+		sum := total(events)
 		divisor := n * (n - float64(lost))
 		if t.name == decimalType {
 			divisor *= 100 * 100

@@ -85,7 +85,7 @@ type scenario struct {
 	measures           []measure // the first of which has a FILTER
 }
 
-func newScenario(r *rand.Rand, partitions, events int) *scenario {
+func newScenario(r *rand.Rand, seed uint64, partitions, events int) *scenario {
 	randomWindow := func() windowing {
 		slide := 1 + r.Int64N(20)
 		return windowing{[]int64{slide, slide * (2 + r.Int64N(6)), 1 + r.Int64N(90)}[r.IntN(3)], slide}
@@ -93,7 +93,7 @@ func newScenario(r *rand.Rand, partitions, events int) *scenario {
 	s := &scenario{shape: shape(r.IntN(int(shapes))), inner: randomWindow(), outer: randomWindow(), lateness: r.Int64N(30), partitions: partitions}
 	s.settings = fmt.Sprintf("SET batch_size = %d; SET shards = %d; SET checkpoint_interval = '%dms';",
 		[]int{1 + events/40, events / 3, 1000000}[r.IntN(3)], 1+r.IntN(5), 1+r.IntN(300))
-	s.chooseMeasures(r)
+	s.chooseMeasures(r, seed)
 	now, keys := []int64{-200, 900_000_000_000}[r.IntN(2)], s.keyType.randomKeys(r)
 	for range events {
 		if now += r.Int64N(3); r.IntN(100) == 0 {
@@ -124,10 +124,10 @@ func newScenario(r *rand.Rand, partitions, events int) *scenario {
 }
 
 // chooseMeasures picks two types and a few aggregates, so that each seed is quick and all of them cover everything.
-func (s *scenario) chooseMeasures(r *rand.Rand) {
-	s.keyType, s.valueType = oneOf(r, modelTypes...), oneOf(r, modelTypes...)
+func (s *scenario) chooseMeasures(r *rand.Rand, seed uint64) {
+	s.keyType, s.valueType = oneOf(r, modelTypes...), modelTypes[seed%uint64(len(modelTypes))]
 	for _, i := range r.Perm(len(measures)) {
-		if measures[i].takes(s.valueType) && len(s.measures) < 7 {
+		if measures[i].takes(s.valueType) && len(s.measures) < 8 {
 			s.measures = append(s.measures, measures[i])
 		}
 	}

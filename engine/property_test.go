@@ -33,7 +33,7 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 		if seed%40 == 0 {
 			events = 6000 // enough for several chunks, and so for several threads
 		}
-		s := newScenario(r, 1, events)
+		s := newScenario(r, seed, 1, events)
 		unseen = slices.DeleteFunc(unseen, func(name string) bool { return slices.Contains(s.features(), name) })
 		s.events = slices.DeleteFunc(s.events, func(e event) bool { return e.flaw == "tombstone" })
 		var input bytes.Buffer

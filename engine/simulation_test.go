@@ -87,7 +87,7 @@ func (s *simulation) roll(n int) int {
 
 func simulate(t *testing.T, seed uint64, seen *tally) {
 	dice := rand.New(rand.NewPCG(seed, 2))
-	s := &simulation{world: newWorld(t), scenario: newScenario(dice, 1+dice.IntN(4), 160), seen: seen, dice: dice}
+	s := &simulation{world: newWorld(t), scenario: newScenario(dice, seed, 1+dice.IntN(4), 160), seen: seen, dice: dice}
 	s.hooks = testHooks{threads: 1 + s.roll(3), pieceRows: []int{2, 8192}[s.roll(2)], batchBytes: []int{4000, 0}[s.roll(2)]}
 	seen.note("seeds", true)
 	for _, name := range s.features() {
