@@ -1,10 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,22 +12,8 @@ import (
 	"github.com/weir/weir/internal/kafka"
 )
 
-const defaultBroker = "127.0.0.1:9092"
-
-// environmentFlags can also be given as WEIR_NAME. Flags that destroy or accept something cannot.
-var environmentFlags = []string{"brokers", "cluster", "state-dir", "output"}
-
-func flagsFromEnvironment(cmd *cobra.Command) (err error) {
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		name := "WEIR_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if text := os.Getenv(name); text != "" && !f.Changed && slices.Contains(environmentFlags, f.Name) {
-			if failed := f.Value.Set(text); failed != nil {
-				err = fmt.Errorf("%s: %w", name, failed)
-			}
-		}
-	})
-	return err
-}
+// defaultBroker is a variable so that tests can keep to a port of their own.
+var defaultBroker = "127.0.0.1:9092"
 
 func kafkaSpellings(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	if name == "bootstrap-server" || name == "bootstrap-servers" {
@@ -65,7 +49,17 @@ func pairs(flag, form string, given []string) (map[string]string, error) {
 	return all, nil
 }
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// screenSize is that of a terminal, or else one that suits a file.
+func screenSize(w io.Writer) (width, height int) {
+	if f, ok := w.(*os.File); ok {
+		if width, height, err := term.GetSize(int(f.Fd())); err == nil && width > 1 && height > 1 {
+			return width, height
+		}
+	}
+	return 100, 40
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -23,9 +21,7 @@ const (
 
 func main() {
 	tuneCollector()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(execute(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 // failure is an error from a command that had started. Any other is a mistake in how it was called.
@@ -36,11 +32,16 @@ func (f failure) Unwrap() error { return f.error }
 // mistake is an error in the flags or arguments that a command finds itself.
 type mistake struct{ error }
 
+// reported is an error that the command has shown in its own way.
+type reported struct{ error }
+
+func (r reported) Unwrap() error { return r.error }
+
 func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
 
 func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		if err := flagsFromEnvironment(cmd); err != nil {
+		if err := configure(cmd); err != nil {
 			return err
 		}
 		if err := run(cmd, args); err != nil {
@@ -50,31 +51,54 @@ func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comma
 	}
 }
 
-func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "weir",
-		Short:         "Continuous SQL on Kafka, exactly once",
-		Example:       "  weir demo\n  weir run query.sql --brokers localhost:9092",
+		Use:   "weir",
+		Short: "Continuous SQL on Kafka, exactly once",
+		Example: "  weir demo\n  weir run query.sql --brokers localhost:9092\n" +
+			"  weir serve &\n  weir submit query.sql\n  weir status",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetGlobalNormalizationFunc(kafkaSpellings)
-	root.AddCommand(runCommand(), explainCommand(), demoCommand(), brokerCommand(), produceCommand(), tailCommand(), versionCommand())
-	refusePlanned(root)
-	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.SetGlobalNormalizationFunc(kafkaSpellings)
+	root.PersistentFlags().String("config", "", "a YAML `FILE` of flags (default: weir/config.yaml in the user's config directory)")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Try and run SQL", demoCommand(), runCommand(), explainCommand())
+	group("Keep queries running on a server", serveCommand(), submitCommand(), pauseCommand(), resumeCommand(), resetCommand(), dropCommand())
+	group("See what they are doing", listCommand(), statusCommand(), inspectCommand())
+	group("Work with topics", produceCommand(), tailCommand(), brokerCommand())
+	root.AddCommand(versionCommand())
+	refusePlanned(root)
+	addCompletion(root)
+	return root
+}
+
+func init() { cobra.EnableCommandSorting = false } // they are listed in the order that one needs them
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand(stdin, stdout, stderr)
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return 0
 	}
-	say(stderr, "weir: %s", render.Safe(err.Error()))
+	if !errors.As(err, &reported{}) {
+		say(stderr, "weir: %s", render.Safe(err.Error()))
+	}
 	switch {
 	case !errors.As(err, &failure{}):
 		say(stderr, "See '%s --help'.", cmd.CommandPath())
-	case !errors.As(err, &mistake{}) && !errors.Is(err, engine.ErrInvalid):
+	case !errors.As(err, &mistake{}) && !errors.Is(err, engine.ErrInvalid) && !refused(err):
 		return exitFailed
 	}
 	return exitMistake

@@ -9,11 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/sql"
 )
 
-// scriptFlags are how run and explain are given SQL.
+// scriptFlags are how run, explain and submit are given SQL.
 type scriptFlags struct {
 	inline string
 	set    []string
@@ -30,13 +31,8 @@ func (f *scriptFlags) add(cmd *cobra.Command) {
 }
 
 func (f *scriptFlags) read(cmd *cobra.Command, args []string) (s script, err error) {
-	if s.set, err = pairs("set", "NAME=VALUE", f.set); err != nil {
+	if s.set, err = readSet(f.set); err != nil {
 		return s, err
-	}
-	for name, text := range s.set {
-		if text = strings.TrimSpace(text); len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
-			s.set[name] = text[1 : len(text)-1] // quoted as it would be after SET
-		}
 	}
 	if (len(args) == 0) == (f.inline == "") {
 		return s, mistakef("give either a file of SQL or -e 'SQL'")
@@ -52,6 +48,17 @@ func (f *scriptFlags) read(cmd *cobra.Command, args []string) (s script, err err
 		return s, mistakef("cannot read the script: %w", err)
 	}
 	return s, nil
+}
+
+// readSet reads the values of --set.
+func readSet(given []string) (map[string]string, error) {
+	set, err := pairs("set", "NAME=VALUE", given)
+	for name, text := range set {
+		if text = strings.TrimSpace(text); len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
+			set[name] = text[1 : len(text)-1] // quoted as it would be after SET
+		}
+	}
+	return set, err
 }
 
 // openText opens a file, or standard input for "-", as UTF-8.
@@ -83,7 +90,8 @@ func readText(cmd *cobra.Command, path string) (string, error) {
 
 // locate puts the file's name in front of an SQL error's line and column.
 func (s script) locate(err error) error {
-	if mistake := (*sql.Error)(nil); errors.As(err, &mistake) && s.path != "" && s.path != "-" {
+	mistake, refusal := (*sql.Error)(nil), (*api.Error)(nil)
+	if placed := errors.As(err, &mistake) || errors.As(err, &refusal) && refusal.Line > 0; placed && s.path != "" && s.path != "-" {
 		return fmt.Errorf("%s:%w", s.path, err)
 	}
 	return err

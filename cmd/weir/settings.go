@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/sql"
+)
+
+// setting is a flag that a WEIR_ variable or the config file can also give.
+type setting struct {
+	// only names the one command that it applies to, if others have a flag of that name.
+	only       string
+	list, path bool
+	choices    []string
+	check      func(text string) error
+}
+
+// settings leave out the flags that are for one occasion, and those that destroy or accept something.
+var settings = map[string]setting{
+	"brokers":       {list: true, check: func(text string) error { return kafka.CheckBrokers([]string{text}) }},
+	"cluster":       {check: checkCluster},
+	"state-dir":     {path: true},
+	"output":        {choices: []string{"json", "csv", "table"}},
+	"server":        {check: checkServer},
+	"token-file":    {path: true},
+	"tls-ca":        {path: true},
+	"history-file":  {path: true},
+	"listen":        {only: "serve", check: checkAddress},
+	"broker-listen": {check: checkAddress},
+	"tls-cert":      {path: true},
+	"tls-key":       {path: true},
+	"allow-host":    {list: true},
+	"allow-origin":  {list: true},
+	"files-dir":     {path: true},
+	"log-format":    {choices: []string{"text", "json"}},
+	"log-level":     {choices: []string{"debug", "info", "warn", "error"}},
+}
+
+// parse checks values, and gives them as the flag takes them.
+func (s setting) parse(values []string) (parsed []string, err error) {
+	if s.list {
+		values = strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
+	} else if len(values) > 1 {
+		return nil, errors.New("expected one value, found a list")
+	}
+	for _, text := range values {
+		if lower := strings.ToLower(text); slices.Contains(s.choices, lower) {
+			text = lower
+		} else if last := len(s.choices) - 1; last > 0 {
+			return nil, fmt.Errorf("%q is not %s or %s", text, strings.Join(s.choices[:last], ", "), s.choices[last])
+		}
+		if s.check != nil {
+			if err := s.check(text); err != nil {
+				return nil, err
+			}
+		}
+		parsed = append(parsed, text)
+	}
+	return parsed, nil
+}
+
+func checkCluster(name string) error {
+	if sql.CheckTopic(name) != nil {
+		return fmt.Errorf("%q is not a name of ASCII letters, digits, dots, dashes and underscores", name)
+	}
+	return nil
+}
+
+func checkServer(address string) error {
+	_, err := api.NewClient(api.ClientOptions{Server: address})
+	return err
+}
+
+func checkAddress(address string) error {
+	_, port, err := net.SplitHostPort(address)
+	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+		return fmt.Errorf("expected HOST:PORT, such as %s, found %q", defaultListen, address)
+	}
+	return nil
+}
