@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -85,10 +86,10 @@ func (f *inspectFlags) run(cmd *cobra.Command, args []string) (err error) {
 func (f *inspectFlags) inspect(cmd *cobra.Command, query string, out present.Output) (in api.Inspection, err error) {
 	if f.client != nil {
 		in, err = f.client.Inspect(cmd.Context(), query, f.options)
-		if !unreachable(err) || given(cmd, "server") || f.stateDir == "" {
-			return in, advise(err)
+		if !errors.Is(err, api.ErrUnreachable) || given(cmd, "server") || f.stateDir == "" {
+			return in, err
 		}
-		out.Note("No server answers at %s, so this is from %s.", flagText(cmd, "server"), f.stateDir)
+		out.Note("No server answers at %s, so this is from %s.", f.client.Server(), f.stateDir)
 	}
 	document, err := engine.Inspect(query, engine.InspectConfig{
 		StateDir: f.stateDir, Cluster: f.cluster, Keys: f.options.Keys, Limit: f.options.Limit, Stage: f.options.Stage, Panes: f.options.Panes,

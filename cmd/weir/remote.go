@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"slices"
 	"time"
@@ -17,7 +15,7 @@ import (
 )
 
 // defaultServer is a variable so that tests can keep to a server of their own.
-var defaultServer = "http://" + defaultListen
+var defaultServer = "http://" + api.DefaultAddress
 
 // addRemote adds the flags of a command that talks to a server.
 func addRemote(cmd *cobra.Command) *cobra.Command {
@@ -36,7 +34,8 @@ func remoteAction(run func(cmd *cobra.Command, args []string, client *api.Client
 		if err != nil {
 			return err
 		}
-		return advise(run(cmd, args, client))
+		defer client.Close()
+		return run(cmd, args, client)
 	})
 }
 
@@ -84,18 +83,4 @@ func refused(err error) bool {
 	var refusal *api.Error
 	return errors.As(err, &refusal) &&
 		slices.Contains([]api.Code{api.Invalid, api.NotFound, api.Conflict, api.TooLarge, api.Unauthorized, api.Forbidden}, refusal.Code)
-}
-
-// unreachable reports whether nothing listens at the server's address.
-func unreachable(err error) bool {
-	var failed *net.OpError
-	return errors.As(err, &failed) && failed.Op == "dial"
-}
-
-// advise adds the next step to an error that is about the connection.
-func advise(err error) error {
-	if refusal := (*api.Error)(nil); errors.As(err, &refusal) && refusal.Code == api.Unauthorized {
-		return fmt.Errorf("%w\nGive the server's token with --token-file FILE, or in WEIR_TOKEN", err)
-	}
-	return err
 }

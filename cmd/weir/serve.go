@@ -16,11 +16,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/embedded"
 )
 
 const (
-	defaultListen = "127.0.0.1:7470"
 	// brokerDir starts with a dot, so that it is not mistaken for a cluster's directory.
 	brokerDir = ".broker"
 
@@ -60,7 +60,7 @@ func serveCommand() *cobra.Command {
 	}
 	addBrokers(cmd, &f.config.Brokers)
 	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", defaultListen, "the `HOST:PORT` of the API and the console; port 0 picks a free one")
+	flags.StringVar(&f.listen, "listen", api.DefaultAddress, "the `HOST:PORT` of the API and the console; port 0 picks a free one")
 	flags.StringVar(&f.config.StateDir, "state-dir", "weir-state", "the `DIR` for checkpoints, and for the embedded broker's records")
 	flags.StringVar(&f.config.Cluster, "cluster", "weir", "the `NAME` that starts internal topics, groups and transactional ids")
 	flags.StringVar(&f.brokerListen, "broker-listen", defaultBroker, "the `HOST:PORT` of the embedded broker; if the default is taken, it picks a free port")

@@ -81,7 +81,7 @@ func checkServer(address string) error {
 func checkAddress(address string) error {
 	_, port, err := net.SplitHostPort(address)
 	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
-		return fmt.Errorf("expected HOST:PORT, such as %s, found %q", defaultListen, address)
+		return fmt.Errorf("expected HOST:PORT, such as %s, found %q", api.DefaultAddress, address)
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// interceptor, if there is one, is offered each Ctrl-C first. It reports whether it has dealt with it.
-var interceptor atomic.Pointer[func() bool]
+// interceptor, if there is one, takes each Ctrl-C, which then ends nothing else.
+var interceptor atomic.Pointer[func()]
 
 // untilSignal returns a context that ends at Ctrl-C or SIGTERM. A second signal ends the process at once.
 func untilSignal() context.Context {
@@ -20,9 +20,11 @@ func untilSignal() context.Context {
 		defer stop()
 		defer signal.Stop(signals)
 		for s := range signals {
-			if intercept := interceptor.Load(); s != os.Interrupt || intercept == nil || !(*intercept)() {
+			intercept := interceptor.Load()
+			if s != os.Interrupt || intercept == nil {
 				return
 			}
+			(*intercept)()
 		}
 	}()
 	return ctx

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/render"
 )
 
@@ -101,4 +102,18 @@ func orNull[T ~string](text T) any {
 		return nil
 	}
 	return string(text)
+}
+
+// TextAnswer makes an answer of a text, or of a table whose cells are all text.
+func TextAnswer(text string, columns []string, cells [][]string) api.Answer {
+	a := api.Answer{Text: text, Columns: named(columns...)}
+	for _, row := range cells {
+		object := []byte{'{'}
+		for i, cell := range row {
+			object = append(jsonrow.AppendString(object, []byte(columns[i])), ':')
+			object = append(jsonrow.AppendString(object, []byte(cell)), ',')
+		}
+		a.Rows = append(a.Rows, append(object[:len(object)-1], '}'))
+	}
+	return a
 }

@@ -24,3 +24,13 @@ func Screen(heading, body, notes string, width, height int) string {
 	}
 	return text.String() + "\x1b[J"
 }
+
+// Choices lists what a word could be completed to, in a few lines.
+func Choices(choices []string, width int) string {
+	const most = 60
+	text := strings.Join(choices[:min(len(choices), most)], "  ")
+	if len(choices) > most {
+		text += fmt.Sprintf("  and %d more", len(choices)-most)
+	}
+	return indented(strings.ReplaceAll(wrap(safe(text), "", width-1), "\n ", "\n"), "")
+}

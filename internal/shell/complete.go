@@ -1,0 +1,132 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Names are what a session knows of.
+type Names struct {
+	// Streams has each stream's columns.
+	Streams map[string][]string
+	Queries []string
+}
+
+var (
+	openers  = strings.Fields("CREATE DESCRIBE DROP EXPLAIN INSERT SELECT SET SHOW")
+	commands = strings.Fields("exit help inspect status")
+	keywords = strings.Fields(`AND AS AVG BETWEEN BIGINT BOOLEAN BY CHANGES COUNT DAY DAYS DISTINCT DOUBLE EMIT FALSE FROM GROUP HAVING HOUR HOURS
+		IN INSERT INTO IS LIMIT MAX MILLISECONDS MIN MINUTE MINUTES NOT NULL OR OVER SECOND SECONDS SELECT SLIDE STRING SUM TIMESTAMP TRUE WHERE WINDOW WITH`)
+	// following is what can come after these words at the start of a statement.
+	following = map[string][]string{
+		"":                  slices.Concat(openers, commands),
+		"CREATE":            {"OR", "QUERY", "STREAM"},
+		"CREATE OR":         {"REPLACE"},
+		"CREATE OR REPLACE": {"QUERY"},
+		"DROP":              {"QUERY", "STREAM"},
+		"INSERT":            {"INTO"},
+		"SHOW":              {"QUERIES", "STREAMS", "TOPICS"},
+		"SET": strings.Fields(`batch_size checkpoint_interval guarantee idle lateness max_delay max_future on_error quiet shards start
+			time_unit time_zone`),
+	}
+)
+
+// complete extends the word that before ends in. If it cannot, it gives the choices.
+// pending is the statement's earlier lines, and rest is what follows the cursor.
+func complete(pending, before, rest string, lookUp func(wanted func(string) bool) Names) (string, []string) {
+	pieces := piece.FindAllString(pending+before, -1)
+	typed := ""
+	if n := len(pieces); n > 0 {
+		switch last := pieces[n-1]; {
+		case last[0] == '\'' || isComment(last) || strings.Contains(last, "\n") && !isBlank(last):
+			return before, nil
+		case last[0] == '"' || last[0] == '`' || plainName.MatchString(last):
+			typed = last
+		}
+	}
+	head := strings.TrimSuffix(before, typed)
+	earlier := words(pending + head)
+	for slices.Contains(earlier, ";") {
+		earlier = earlier[slices.Index(earlier, ";")+1:]
+	}
+	var matches []string
+	fixed, names := candidates(earlier, words(rest), lookUp)
+	for _, word := range fixed {
+		if hasPrefixFold(word, typed) {
+			if typed != strings.ToUpper(typed) && typed == strings.ToLower(typed) {
+				word = strings.ToLower(word)
+			}
+			matches = append(matches, word)
+		}
+	}
+	if typed == "" && len(names) > 0 {
+		matches = nil // every keyword would bury the names
+	}
+	for _, name := range names {
+		if hasPrefixFold(name, unquote(typed)) && !strings.ContainsFunc(name, unicode.IsControl) {
+			if !plainName.MatchString(name) || unquote(typed) != typed {
+				name = quote(name)
+			}
+			matches = append(matches, name)
+		}
+	}
+	slices.Sort(matches)
+	matches = slices.Compact(matches)
+	if common := commonPrefix(matches); len(matches) == 1 || len(unquote(common)) > len(unquote(typed)) {
+		return head + common, nil
+	}
+	return before, matches
+}
+
+// candidates gives the keywords and the names that could follow the earlier words of a statement.
+func candidates(earlier, later []string, lookUp func(wanted func(string) bool) Names) (fixed, names []string) {
+	start := strings.ToUpper(strings.Join(earlier, " "))
+	if fixed, ok := following[start]; ok {
+		return fixed, nil
+	}
+	last := strings.ToUpper(earlier[len(earlier)-1])
+	mentioned := func(stream string) bool {
+		return slices.ContainsFunc(slices.Concat(earlier, later), func(word string) bool { return strings.EqualFold(unquote(word), stream) })
+	}
+	known := lookUp(mentioned)
+	streams := slices.Collect(maps.Keys(known.Streams))
+	switch {
+	case last == "FROM" || last == "JOIN" || last == "INTO" || last == "STREAM":
+		return nil, streams
+	case last == "QUERY" || start == "STATUS" || start == "INSPECT":
+		return nil, known.Queries
+	case start == "DESCRIBE":
+		return nil, append(streams, known.Queries...)
+	case start == "EXPLAIN":
+		return []string{"INSERT", "SELECT"}, known.Queries
+	}
+	if named := slices.DeleteFunc(slices.Clone(streams), func(s string) bool { return !mentioned(s) }); len(named) > 0 {
+		streams = named
+	}
+	for _, stream := range streams {
+		names = append(names, known.Streams[stream]...)
+	}
+	if last == "." {
+		return nil, names
+	}
+	return keywords, append(names, "window_start", "window_end")
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return strings.HasPrefix(strings.ToLower(text), strings.ToLower(prefix))
+}
+
+func commonPrefix(all []string) string {
+	if len(all) == 0 {
+		return ""
+	}
+	common := []rune(all[0])
+	for _, text := range all[1:] {
+		for !hasPrefixFold(text, string(common)) {
+			common = common[:len(common)-1]
+		}
+	}
+	return string(common)
+}
