@@ -127,9 +127,12 @@ func pathFrom(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
+// userConfigDir is a variable so that tests can keep out of the developer's.
+var userConfigDir = os.UserConfigDir
+
 // userFile is a path in the user's config directory, or "" if there is no such directory.
 func userFile(name string) string {
-	dir, err := os.UserConfigDir()
+	dir, err := userConfigDir()
 	if err != nil {
 		return ""
 	}

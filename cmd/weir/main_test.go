@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,14 +24,29 @@ const (
 	sumsJSON = `{"word":"a","sum_n":2}` + "\n" + `{"word":"b","sum_n":4}` + "\n"
 )
 
-// isolate gives a test a directory of its own, and none of the developer's WEIR_ variables.
+// asWeir, in its environment, makes the test binary be the command.
+const asWeir = "TEST_AS_WEIR"
+
+// TestMain keeps the tests from the developer's variables, config file, server and broker.
+func TestMain(m *testing.M) {
+	userConfigDir = func() (string, error) { return filepath.Abs("user") }
+	defaultServer, defaultBroker = "http://127.0.0.1:0", "127.0.0.1:0"
+	if os.Getenv(asWeir) != "" {
+		main()
+	}
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "WEIR_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	m.Run()
+}
+
+// isolate gives a test a directory of its own.
 func isolate(t *testing.T, files map[string]string) {
 	t.Chdir(t.TempDir())
-	for _, name := range []string{"BROKERS", "CLUSTER", "STATE_DIR", "OUTPUT"} {
-		t.Setenv("WEIR_"+name, "")
-	}
 	for name, content := range files {
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(content), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}

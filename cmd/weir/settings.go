@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,8 +37,8 @@ var settings = map[string]setting{
 	"broker-listen": {check: checkAddress},
 	"tls-cert":      {path: true},
 	"tls-key":       {path: true},
-	"allow-host":    {list: true},
-	"allow-origin":  {list: true},
+	"allow-host":    {list: true, check: checkHost},
+	"allow-origin":  {list: true, check: checkOrigin},
 	"files-dir":     {path: true},
 	"log-format":    {choices: []string{"text", "json"}},
 	"log-level":     {choices: []string{"debug", "info", "warn", "error"}},
@@ -82,6 +83,21 @@ func checkAddress(address string) error {
 	_, port, err := net.SplitHostPort(address)
 	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
 		return fmt.Errorf("expected HOST:PORT, such as %s, found %q", api.DefaultAddress, address)
+	}
+	return nil
+}
+
+func checkHost(host string) error {
+	if strings.ContainsAny(host, "/*") {
+		return fmt.Errorf("expected one host's name, such as weir.example.com, found %q", host)
+	}
+	return nil
+}
+
+func checkOrigin(origin string) error {
+	u, err := url.Parse(strings.TrimSuffix(origin, "/"))
+	if err != nil || u.Scheme == "" || u.Host == "" || u.Path+u.RawQuery != "" || strings.Contains(origin, "*") {
+		return fmt.Errorf("expected one site's scheme and host, such as https://shop.example, found %q", origin)
 	}
 	return nil
 }

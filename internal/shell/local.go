@@ -124,7 +124,9 @@ func (l *Local) forget(ctx context.Context, s sql.Statement) bool {
 	if s.Kind != sql.Remove || len(said) < 3 || !strings.EqualFold(said[1], "QUERY") {
 		return false
 	}
-	i := slices.IndexFunc(l.remembered, func(r remembered) bool { return r.query != "" && strings.EqualFold(r.query, unquote(said[len(said)-1])) })
+	i := slices.IndexFunc(l.remembered, func(r remembered) bool {
+		return r.query != "" && strings.EqualFold(r.query, unquote(said[len(said)-1]))
+	})
 	if i < 0 {
 		return false
 	}

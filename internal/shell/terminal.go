@@ -131,4 +131,3 @@ func (e *editor) onKey(ctx context.Context, line string, at int, key rune) (stri
 	}
 	return before + rest, len(before), true
 }
-

@@ -11,7 +11,9 @@ var piece = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|'(?:[^']|'')*'?|"(?
 
 var plainName = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*$`)
 
-func isComment(piece string) bool { return strings.HasPrefix(piece, "--") || strings.HasPrefix(piece, "/*") }
+func isComment(piece string) bool {
+	return strings.HasPrefix(piece, "--") || strings.HasPrefix(piece, "/*")
+}
 
 func isBlank(piece string) bool { return isComment(piece) || strings.TrimSpace(piece) == "" }
 
