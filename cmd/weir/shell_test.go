@@ -23,7 +23,7 @@ func TestShellRunsAPipeOnTheServer(t *testing.T) {
 }
 
 func TestShellRunsStatementsItself(t *testing.T) {
-	isolate(t, map[string]string{"s.jsonl": events, "other.jsonl": `{"x":1}`})
+	isolate(t, map[string]string{"s.jsonl": events, "other.jsonl": `{"x":"maybe"}`})
 	shell := func(script string) result {
 		return weir(t, declared+script, "shell", "--input", "s=s.jsonl", "--input", "other=other.jsonl")
 	}

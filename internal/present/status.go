@@ -48,14 +48,12 @@ func (o Output) figures(q api.Query) string {
 	line("Records", "%s", recordCounts(q.Records))
 	line("Output", "%s", rowCounts(q.Records))
 	line("Rates", "%s records/s in, %s rows/s out", rate(q.Rates.Read), rate(q.Rates.Rows))
-	line("Lag", "%s to read; the last batch took %v from its oldest record to its commit", count(q.Lag, "record", "records"), millis(q.DelayMillis))
-	line("Watermark", "%s", cmp.Or(o.dated(q.Watermark), "none"))
-	interval, closed := "max_delay", q.Batches.ClosedBy
-	if q.Batches.Auto {
-		interval = "auto"
+	line("Lag", "%s to read", count(q.Lag, "record", "records"))
+	if q.DelayMillis > 0 {
+		line("Delay", "%v from the last batch's oldest record to its commit", millis(q.DelayMillis))
 	}
-	line("Batches", "every %v (%s); closed by max_delay %s, batch_size %s, weir's limits %s", millis(q.Batches.IntervalMillis), interval,
-		humanize.Comma(closed.MaxDelay), humanize.Comma(closed.BatchSize), humanize.Comma(closed.Limit))
+	line("Watermark", "%s", cmp.Or(o.dated(q.Watermark), "none"))
+	line("Batches", "%s", batches(q.Batches))
 	line("State", "%s in %s; %s on disk", size(q.StateSize.Bytes), count(q.StateSize.Partials, "partial result", "partial results"), size(q.StateSize.DiskBytes))
 	if q.Restarts > 0 {
 		line("Restarts", "%s since the server started", humanize.Comma(q.Restarts))
@@ -68,6 +66,26 @@ func (o Output) figures(q api.Query) string {
 		line("Columns", "%s", strings.Join(columns, ", "))
 	}
 	return text.String()
+}
+
+func batches(b api.Batches) string {
+	var triggers []string
+	add := func(trigger string, closed int64) {
+		if closed > 0 {
+			triggers = append(triggers, trigger+" "+humanize.Comma(closed))
+		}
+	}
+	add("max_delay", b.ClosedBy.MaxDelay)
+	add("batch_size", b.ClosedBy.BatchSize)
+	add("a transaction's limits", b.ClosedBy.Limit)
+	text := fmt.Sprintf("wait up to %v", millis(b.IntervalMillis))
+	if b.Auto {
+		text += " (auto)"
+	}
+	if len(triggers) == 0 {
+		return text + "; none has closed since it started"
+	}
+	return text + "; closed by " + strings.Join(triggers, ", ")
 }
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }

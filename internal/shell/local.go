@@ -30,8 +30,8 @@ type Local struct {
 
 type remembered struct {
 	text string
-	// query is the name of an INSERT INTO.
-	query string
+	// query is the name of an INSERT INTO, and stream that of a CREATE STREAM.
+	query, stream string
 }
 
 // texts gives the remembered statements, leaving out the queries that are not wanted.
@@ -76,14 +76,30 @@ func (l *Local) Do(ctx context.Context, s sql.Statement) error {
 	case len(script.Drops) > 0:
 		return l.run(ctx, s, nil)
 	case query == nil:
-		l.remembered = append(l.remembered, remembered{text: s.Text})
+		l.remember(s, script)
 		return nil
 	case query.Target != nil && !l.Kafka:
-		l.remembered = append(l.remembered, remembered{s.Text, query.Name})
+		l.remembered = append(l.remembered, remembered{text: s.Text, query: query.Name})
 		l.Output.Note("With no brokers, query %s runs whenever a SELECT reads %s.", query.Name, query.Target.Name)
 		return nil
 	}
 	return l.run(ctx, s, query)
+}
+
+// remember keeps a statement that is no query. A DROP takes the declaration away instead.
+func (l *Local) remember(s sql.Statement, script *sql.Script) {
+	before, stream := len(l.remembered), ""
+	l.remembered = slices.DeleteFunc(l.remembered, func(r remembered) bool {
+		return r.stream != "" && !slices.ContainsFunc(script.Declarations, func(d *sql.Stream) bool { return d.Name == r.stream })
+	})
+	for _, d := range script.Declarations {
+		if !slices.ContainsFunc(l.remembered, func(r remembered) bool { return r.stream == d.Name }) {
+			stream = d.Name
+		}
+	}
+	if len(l.remembered) == before {
+		l.remembered = append(l.remembered, remembered{text: s.Text, stream: stream})
+	}
 }
 
 // run runs a statement together with the remembered queries that feed its query, if it has one.

@@ -51,11 +51,11 @@ func (s *Shell) Script(ctx context.Context, input io.Reader) error {
 }
 
 func (s *Shell) finish(ctx context.Context) {
-	if s.pending == "" {
+	if s.pending.Len() == 0 {
 		return
 	}
-	last := sql.Statement{Text: strings.TrimSpace(s.pending)} // a quote or a comment may still be open
-	if ended, _ := sql.Split(s.pending + ";"); len(ended) == 1 {
+	last := sql.Statement{Text: strings.TrimSpace(s.pending.String())} // a quote or a comment may still be open
+	if ended, _ := sql.Split(s.pending.String() + ";"); len(ended) == 1 {
 		last.Kind = ended[0].Kind
 	}
 	_ = s.do(ctx, last, s.at) // nothing is left to interrupt

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -45,7 +46,7 @@ type Shell struct {
 
 	history *history // nil in a script
 	// pending is the text after the last statement, and at is where in the input it starts.
-	pending string
+	pending strings.Builder
 	at      place
 	failed  error // the first
 
@@ -70,34 +71,34 @@ func (s *Shell) Interrupt() {
 
 // feed takes a line with no ending.
 func (s *Shell) feed(ctx context.Context, line string) error {
-	if s.pending == "" {
+	if s.pending.Len() == 0 {
 		if command, query, ok := parseCommand(line); ok {
 			s.at.line++
 			s.history.add(line)
 			return s.command(ctx, command, query)
 		}
 	}
-	unfinished := s.pending != ""
-	if s.pending += line + "\n"; len(s.pending) > sql.MaxScriptBytes {
-		s.pending = ""
+	unfinished := s.pending.Len() > 0
+	if s.pending.WriteString(line + "\n"); s.pending.Len() > sql.MaxScriptBytes {
+		s.pending.Reset()
 		s.report(errTooLong)
 		return errInterrupted
-	} else if unfinished && !strings.ContainsAny(line, ";/") {
+	} else if unfinished && !strings.Contains(line, ";") && !strings.Contains(line, "*/") {
 		return nil // nothing can have ended, and a long statement is not read again for each line
 	}
-	text := s.pending
+	text := s.pending.String()
 	statements, rest := sql.Split(text)
-	s.pending = rest
+	s.pending.Reset()
 	for _, statement := range statements {
 		before, after, _ := strings.Cut(text, statement.Text)
 		start := s.at.after(before)
 		s.at, text = start.after(statement.Text), after
 		if err := s.do(ctx, statement, start); err != nil {
-			s.pending = ""
 			return err
 		}
 	}
 	s.at = s.at.after(strings.TrimSuffix(text, rest))
+	s.pending.WriteString(rest)
 	return nil
 }
 
@@ -200,6 +201,6 @@ func move(err error, by place) error {
 
 // after runs a statement that follows remembered ones, and places a mistake as if it stood alone.
 func after(remembered []string, statement string, run func(script string) error) error {
-	before := strings.Join(append(remembered[:len(remembered):len(remembered)], ""), "\n")
+	before := strings.Join(append(slices.Clip(remembered), ""), "\n")
 	return move(run(before+statement), place{line: -strings.Count(before, "\n")})
 }

@@ -35,8 +35,8 @@ func (s *Shell) Converse(ctx context.Context, in, screen *os.File, historyPath s
 		}
 		switch {
 		case errors.Is(err, errInterrupted) && ctx.Err() == nil:
-			s.pending = ""
-		case errors.Is(err, io.EOF) && s.pending != "":
+			s.pending.Reset()
+		case errors.Is(err, io.EOF) && s.pending.Len() > 0:
 			s.Output.Note("The unfinished statement was not run: it had no semicolon.")
 			return nil
 		case errors.Is(err, errExit), errors.Is(err, io.EOF), ctx.Err() != nil:
@@ -84,7 +84,7 @@ func (e *editor) read(ctx context.Context) ([]string, error) {
 
 func (e *editor) readLines() (lines []string, err error) {
 	for len(lines) == 0 || e.keys.pasting {
-		if e.terminal.SetPrompt(prompt); e.shell.pending != "" || len(lines) > 0 {
+		if e.terminal.SetPrompt(prompt); e.shell.pending.Len() > 0 || len(lines) > 0 {
 			e.terminal.SetPrompt(continuation)
 		}
 		line, err := e.terminal.ReadLine()
@@ -123,7 +123,7 @@ func (e *editor) onKey(ctx context.Context, line string, at int, key rune) (stri
 		ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 		defer cancel()
 		var choices []string
-		before, choices = complete(e.shell.pending, before, rest, func(wanted func(string) bool) Names { return e.shell.Session.Names(ctx, wanted) })
+		before, choices = complete(e.shell.pending.String(), before, rest, func(wanted func(string) bool) Names { return e.shell.Session.Names(ctx, wanted) })
 		if len(choices) > 0 {
 			width, _, _ := term.GetSize(int(e.screen.Fd()))
 			_, _ = e.terminal.Write([]byte(present.Choices(choices, max(width, 40))))
