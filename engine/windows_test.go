@@ -301,3 +301,31 @@ func TestPartitionReadAheadForgetsNoKey(t *testing.T) {
 		}
 	})
 }
+
+// Changes slide groups of their own, and empty rows come from a group that never had a value.
+func TestLastChangeOfEveryAggregateIsItsFinalValue(t *testing.T) {
+	const query = "CREATE STREAM input (k STRING, n BIGINT, ts TIMESTAMP) WITH (timestamp = 'ts', lateness = '%dms'); %s " +
+		"SELECT k, window_start, AVG(n), MAX(k), MIN_BY(ts, n), BOOL_OR(n > 3), FIRST(n), LAST(n), ARRAY_AGG(n), MEDIAN(n), VAR_POP(n), " +
+		"APPROX_PERCENTILE(n, 0.9), APPROX_COUNT_DISTINCT(n), COUNT(*) FILTER (WHERE n < 0) AS below FROM input OVER (%s) GROUP BY k EMIT %s"
+	for seed := range uint64(30) {
+		c := newCalendarCase(t, rand.New(rand.NewPCG(seed, 4)), 1)
+		c.changes = true
+		var input bytes.Buffer
+		for _, record := range c.records {
+			input.Write(append(record.value(), '\n'))
+		}
+		path, rows := writeFile(t, "input.jsonl", input.String()), map[string]latestRows{"FINAL": {}, "CHANGES": {}}
+		for emit, got := range rows {
+			var out bytes.Buffer
+			if _, err := Run(t.Context(), fmt.Sprintf(query, c.lateness, c.settings, c.clause, emit), Config{Inputs: map[string]string{"input": path}, Output: &out}); err != nil {
+				t.Fatal(err)
+			}
+			for _, line := range splitLines(out.String()) {
+				got.apply(t, c, []byte(line), false)
+			}
+		}
+		if rows["CHANGES"].mustBe(t, c, rows["FINAL"]); len(rows["FINAL"]) == 0 {
+			t.Errorf("seed %d: no rows", seed)
+		}
+	}
+}
