@@ -88,7 +88,7 @@ func Sniff(head []byte, final bool, hints Hints) (*Table, error) {
 }
 
 func sample(head []byte, at, line int, final bool, delimiter byte, fromLine int) *layout {
-	l, s, counts := &layout{delimiter: delimiter}, Scanner{Table: &Table{Delimiter: delimiter}}, map[int]int{}
+	l, s := &layout{delimiter: delimiter}, Scanner{Table: &Table{Delimiter: delimiter}}
 	for len(l.rows) < sampleRows {
 		n := s.Next(head[at:], final)
 		if line < fromLine { // a title's quotes mean nothing
@@ -112,10 +112,19 @@ func sample(head []byte, at, line int, final bool, delimiter byte, fromLine int)
 			l.rows = append(l.rows, r)
 		}
 	}
-	// Lines of one cell above the first row of several may all be a title, so they have no vote.
-	voters := l.rows
-	if first := slices.IndexFunc(l.rows, func(r row) bool { return len(r.cells) > 1 }); first > 0 && !slices.ContainsFunc(l.rows[first:], func(r row) bool { return len(r.cells) == 1 }) {
-		voters = l.rows[min(first, max(len(l.rows)-2, 0)):]
+	l.vote()
+	return l
+}
+
+// vote finds the width. Lines of one cell have no say if they are broken rows under a wider
+// first one, or could all be a title.
+func (l *layout) vote() {
+	voters, counts := l.rows, map[int]int{}
+	single := func(r row) bool { return len(r.cells) == 1 }
+	if first := slices.IndexFunc(l.rows, func(r row) bool { return !single(r) }); first == 0 {
+		voters = slices.DeleteFunc(slices.Clone(voters), single)
+	} else if first > 0 && !slices.ContainsFunc(l.rows[first:], single) {
+		voters = l.rows[min(first, len(l.rows)-2):]
 	}
 	for _, r := range voters {
 		counts[len(r.cells)]++
@@ -130,7 +139,6 @@ func sample(head []byte, at, line int, final bool, delimiter byte, fromLine int)
 			l.fullest = max(l.fullest, r.filled)
 		}
 	}
-	return l
 }
 
 // isValue reports whether a cell holds a number or a time, which a name seldom is.

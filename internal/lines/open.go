@@ -18,13 +18,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// pipeBytes is what a pipe holds, so that the first read shows all that it has.
+const pipeBytes = 64 << 10
+
 // Text unwraps gzip or zstd, drops a byte-order mark, and turns UTF-16 and UTF-32 into UTF-8.
 // It waits for the input's first bytes.
 func Text(raw io.Reader) (io.Reader, error) { return TextIn(raw, "") }
 
 // TextIn is Text for a named encoding. A byte-order mark counts for more than the name.
 func TextIn(raw io.Reader, encoding string) (io.Reader, error) {
-	r := bufio.NewReader(raw)
+	r := bufio.NewReaderSize(raw, pipeBytes)
 	switch head := peek(r); {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		unpacked, err := gzip.NewReader(r)
