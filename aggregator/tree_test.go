@@ -1,6 +1,7 @@
 package aggregator
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	"github.com/weir/weir/internal/value"
@@ -31,5 +32,26 @@ func TestTreesShowEveryNode(t *testing.T) {
 	}
 	if want := "272-732"; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestEveryTreeHasTheAnswerAtItsRoot(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for _, kind := range testTypes {
+		s := newTestSet(kind)
+		for leaf := range int32(3) {
+			s.Enter([]Move{{Cell: liftValues(s, []any{randomValue(r, kind), randomValue(r, kind)}), Leaf: leaf, OwnLeaf: true}}, 1)
+		}
+		trees, want := s.Trees(0), answers(s, s.LowerGroups, 0)
+		for i, c := range s.calls {
+			if c.Func.Invertible() {
+				continue
+			}
+			nodes := &trees[0].Nodes
+			if trees[0].Call != i || string(nodes.AppendText(nil, 0)) != want[i] || !nodes.Null[6] {
+				t.Errorf("%s: got %+v, want %s at the root and an empty last leaf", c.Name, trees[0], want[i])
+			}
+			trees = trees[1:]
+		}
 	}
 }

@@ -54,6 +54,7 @@ const (
 	nested                    // the same, as a subquery
 	forwarded                 // a window over a filter, through a stream
 	runningTotal              // with HAVING
+	changing                  // one window, with EMIT CHANGES
 	shapes
 )
 
@@ -176,6 +177,7 @@ func (s *scenario) script() string {
 		s.settings, s.keyType.name, s.valueType.name, s.lateness) +
 		[...]string{
 			windowed: "INSERT INTO out " + first,
+			changing: "INSERT INTO out " + first + " EMIT CHANGES",
 			rolledUp: "INSERT INTO mid " + first + ";\n" + fmt.Sprintf(rollUp, "mid", s.outer),
 			nested:   fmt.Sprintf(rollUp, "("+first+")", s.outer),
 			forwarded: fmt.Sprintf("INSERT INTO mid SELECT k, n, v FROM input %s;\nINSERT INTO out SELECT window_end, %s FROM mid %v GROUP BY k",
@@ -283,6 +285,19 @@ func (s *scenario) row(g modelGroup, events []*event) string {
 		row = fmt.Appendf(row, `,"m%d":%s`, i, m.of(s.valueType, events, i == 0))
 	}
 	return string(row) + "}"
+}
+
+// final sorts rows, and of a window's changes keeps each group's last.
+func (s *scenario) final(rows []string) []string {
+	if s.shape != changing {
+		return slices.Sorted(slices.Values(rows))
+	}
+	latest := map[string]string{}
+	for _, row := range rows {
+		group, _, _ := strings.Cut(row, `,"c":`)
+		latest[group] = row
+	}
+	return slices.Sorted(maps.Values(latest))
 }
 
 func canonical(v any) string {

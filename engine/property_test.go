@@ -19,8 +19,6 @@ func writeFile(t testing.TB, name, content string) string {
 	return path
 }
 
-func sortedRows(lines []string) []string { return slices.Sorted(slices.Values(lines)) }
-
 func splitLines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 }
@@ -52,7 +50,7 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			if diff := difference(sortedRows(splitLines(out.String())), want); diff != "" {
+			if diff := difference(s.final(splitLines(out.String())), want); diff != "" {
 				t.Fatalf("seed %d: %s\n%s", seed, diff, s.script())
 			}
 			counts := s.inputCounts(statuses)
@@ -61,7 +59,7 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 			}
 			outputs, s.settings = append(outputs, out.String()), ""
 		}
-		if outputs[0] != outputs[1] {
+		if outputs[0] != outputs[1] && s.shape != changing {
 			t.Fatalf("seed %d: the order of rows depends on the settings", seed)
 		}
 	}

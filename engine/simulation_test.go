@@ -226,7 +226,7 @@ func (s *simulation) verify(statuses []Status) {
 	want, counts := s.expected()
 	s.seen.note("late", counts.Late > 0)
 	s.seen.note("partly late", counts.PartlyLate > 0)
-	if diff := difference(sortedRows(s.results()), want); diff != "" {
+	if diff := difference(s.final(s.results()), want); diff != "" {
 		s.t.Fatalf("%s\n%s\n%s", diff, s.script(), strings.Join(s.history, "\n"))
 	}
 	if statuses != nil && s.inputCounts(statuses) != counts {
@@ -243,7 +243,7 @@ func (s *simulation) verify(statuses []Status) {
 	}
 }
 
-// results are the latest rows of a running total, or all the rows of windows, which must be in order.
+// results are the latest rows of a running total, or all the rows of windows, which must be in order unless they are changes.
 func (s *simulation) results() (rows []string) {
 	latest, lastEnd := map[string]string{}, map[int]string{}
 	for _, r := range s.read("out") {
@@ -254,7 +254,7 @@ func (s *simulation) results() (rows []string) {
 		var row struct {
 			End string `json:"window_end"`
 		}
-		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[r.Partition] {
+		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[r.Partition] && s.shape != changing {
 			s.t.Errorf("partition %d has window %s after %s", r.Partition, row.End, lastEnd[r.Partition])
 		}
 		rows, latest[string(r.Key)], lastEnd[r.Partition] = append(rows, string(r.Value)), string(r.Value), row.End
