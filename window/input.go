@@ -17,6 +17,11 @@ type Input struct {
 	Reach []int64
 	// Times and Now are, with a TTL, each row's event time and how far event time had surely come by then.
 	Times, Now []int64
+	// The rest is for Timed operators, which also have Times. Order decides between rows of one
+	// time, and Carried is given back with a row's results.
+	Order   [2][]int64
+	Carried []*value.Column
+	Side    int
 	// ByShard lists each shard's rows. Route fills it.
 	ByShard [][]int32
 
@@ -56,6 +61,8 @@ func (in *Input) Route(keys []*value.Column, rows []int32, n, shards int) {
 type Config struct {
 	Keys  []value.Type
 	Calls []aggregator.Call
+	// Args and Carried are the types of those of an Input, for operators that keep rows.
+	Args, Carried []value.Type
 	// Salt scrambles key hashes differently in each operator. Large results come out in ranges
 	// of the hash, and would pile up in one stretch of a later table that used the same one.
 	Salt uint64
@@ -70,6 +77,8 @@ type Rows struct {
 	Len      int
 	Failures []value.Failure
 	Window   int64
+	// Times are the rows' event times. Only a Timed operator sets them.
+	Times []int64
 	// Partial means that the window has more rows to come.
 	Partial bool
 }
