@@ -167,6 +167,16 @@ func TestABackendThatIgnoresItsContextIsNotWaitedFor(t *testing.T) {
 	})
 }
 
+func TestAChangeGetsLongerUnlessTheBrokersAreDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{hook: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }}
+		h := NewHandler(f, Options{})
+		refused(t, ask(h, "POST /v1/queries/q/pause", ""), 503, "within 2m0s")
+		f.trouble = errors.New("connection refused")
+		refused(t, ask(h, "POST /v1/queries/q/pause", ""), 503, "within 20s (connection refused); the change may still be made")
+	})
+}
+
 func TestABodyThatNeverEndsIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fake{}

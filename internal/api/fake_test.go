@@ -49,10 +49,11 @@ func encode(v any) []byte {
 
 // fake answers with the documents above, and keeps the arguments of its last call.
 type fake struct {
-	// hook runs in every call that can fail, and events replaces someEvents.
+	// hook runs in every call that takes arguments, and events replaces someEvents.
 	hook    func(context.Context) error
 	events  func(context.Context, func(Event) error) error
 	queries []Query
+	trouble error
 
 	mu   sync.Mutex
 	last []any
@@ -92,7 +93,7 @@ func (f *fake) emit(ctx context.Context, emit func(Event) error, arguments ...an
 	return nil
 }
 
-func (f *fake) Ready() error      { return f.called(context.Background()) }
+func (f *fake) Ready() error      { return f.trouble }
 func (f *fake) Info() Info        { return someInfo }
 func (f *fake) Queries() []Query  { return f.queries }
 func (f *fake) Streams() []Stream { return []Stream{someStream} }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -34,7 +33,7 @@ func TestTokenGuardsEveryRouteButTheProbes(t *testing.T) {
 }
 
 func TestOnlyInsidersHearWhyItIsNotReady(t *testing.T) {
-	h := NewHandler(&fake{hook: func(context.Context) error { return errors.New("kafka.test is down") }}, Options{Token: "secret"})
+	h := NewHandler(&fake{trouble: errors.New("kafka.test is down")}, Options{Token: "secret"})
 	refused(t, ask(h, "GET /readyz", "", "Authorization: Bearer secret"), 503, "kafka.test is down")
 	w := ask(h, "GET /readyz", "")
 	refused(t, w, 503, "not ready")

@@ -216,39 +216,3 @@ func (h *handler) classify(x *exchange, err error) *Error {
 	}
 	return e
 }
-
-// call answers with what work returns. It stops waiting at the limit even if work does not,
-// as a write that Kafka may already have cannot be called back. doubt says what the client cannot then know.
-func (h *handler) call(x *exchange, limit time.Duration, doubt string, work func(context.Context) (any, error)) error {
-	if err := h.calls.take(0); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(x.request.Context(), limit)
-	defer cancel()
-	var document any
-	done := make(chan error, 1)
-	x.body.hold()
-	go func() {
-		err := h.contain(func() (err error) {
-			document, err = work(ctx)
-			return err
-		})
-		x.body.release()
-		h.calls.free()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err == nil {
-			return x.writeDocument(http.StatusOK, document)
-		}
-		if ctx.Err() == nil {
-			return err
-		}
-	case <-ctx.Done():
-	}
-	if x.request.Context().Err() != nil {
-		return Errorf(Unavailable, "the server is stopping%s", doubt)
-	}
-	return Errorf(Unavailable, "no answer within %v: the brokers are out of reach or too slow%s", limit, doubt)
-}
