@@ -11,6 +11,7 @@ const askAfter = time.Second
 
 // advance moves the watermark as far as the view allows.
 func (s *session) advance(now time.Time) {
+	s.pipe.SetNow(now.UnixMilli())
 	v, allDone := &s.view, true
 	for len(s.marks) < len(v.parts) {
 		s.marks = append(s.marks, window.Partition{Greatest: window.Unknown})

@@ -1,29 +1,13 @@
 package sql
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir/weir/internal/expr"
-	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/internal/value"
 )
-
-func checkFunction(name token) {
-	upper := strings.ToUpper(name.text)
-	if _, ok := functions[upper]; ok {
-		return
-	}
-	fix := "SHOW FUNCTIONS lists them."
-	if name.is("TUMBLE", "HOP") {
-		fix = windowHint
-	} else if near := suggest.Nearest(upper, slices.Sorted(maps.Keys(functions))); near != "" {
-		fix = "Did you mean " + near + "? " + fix
-	}
-	fail(name.at, fix, "the function %s is not supported yet", upper)
-}
 
 // calls appends the outermost aggregate calls in an expression.
 func (n *node) calls(found []*node) []*node {

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,21 +68,40 @@ func (b *binder) checkQualifier(t token) {
 	switch name := b.from.name; {
 	case name.kind != endToken && t.matches(name.text):
 	case b.from.find(t) != nil:
-		unsupported(t.at, "reading inside an array or object")
+		fail(t.at, "Name the fields that you want.", "%s is a column, and * takes a stream or a subquery", t)
 	case name.kind == endToken:
 		fail(t.at, "Name the subquery: (SELECT ...) AS "+t.text+".", "there is no %s in FROM", t)
 	default:
-		fail(t.at, "Did you mean "+name.text+"?", "there is no %s in FROM", t)
+		fail(t.at, "Did you mean "+cmp.Or(suggest.Nearest(t.text, b.from.names()), name.text)+"?", "there is no %s in FROM", t)
 	}
 }
 
+func (r *relation) names() (names []string) {
+	for _, c := range r.columns {
+		names = append(names, c.Name)
+	}
+	if r.window != nil {
+		names = append(names, "window_start", "window_end")
+	}
+	return names
+}
+
+// written is a column as the script has it, with any fields that follow.
+func (n *node) written() string {
+	if n.within != nil {
+		return pathText(n.within)
+	}
+	return pathText(n.path)
+}
+
+// column binds a name that may have a qualifier, but no fields.
 func (b *binder) column(n *node) *expr.Expr {
 	name := n.path[len(n.path)-1]
+	if dotted := word(n.written(), 0); len(n.path) > 1 && b.from.find(name) == nil && b.from.find(dotted) != nil {
+		fail(n.token.at, "The column with a dot in its name is written "+value.QuoteName(dotted.text)+".", "there is no column %s", n.path[0])
+	}
 	if len(n.path) > 1 {
 		b.checkQualifier(n.path[0])
-	}
-	if len(n.path) > 2 {
-		unsupported(n.path[2].at, "reading inside an array or object")
 	}
 	if e := b.from.find(name); e != nil {
 		if *b.from.terms += e.Size; *b.from.terms > maxTerms {
@@ -89,13 +109,7 @@ func (b *binder) column(n *node) *expr.Expr {
 		}
 		return e
 	}
-	var names []string
-	for _, c := range b.from.columns {
-		names = append(names, c.Name)
-	}
-	if b.from.window != nil {
-		names = append(names, "window_start", "window_end")
-	}
+	names := b.from.names()
 	fix := columnHint(name.text, names)
 	switch {
 	case name.is("window_start", "window_end"):
@@ -134,11 +148,7 @@ func (b *binder) item(item selectItem, position int) []Output {
 }
 
 func (b *binder) condition(n *node) *expr.Expr {
-	e := coerce(b.bind(n), value.Boolean, n.start())
-	if e.Type != value.Boolean {
-		fail(n.start(), "Compare it with something.", "%s needs a condition, but this is a %s", b.clause, e.Type)
-	}
-	return e
+	return asCondition(b.bind(n), n, b.clause)
 }
 
 func (b *binder) bind(n *node) *expr.Expr {
@@ -151,38 +161,75 @@ func (b *binder) bind(n *node) *expr.Expr {
 	return b.bound[n]
 }
 
+// argument binds a part of an expression. A literal stays one, even if it is also a key of the grouping.
+func (b *binder) argument(n *node) *expr.Expr {
+	if n.isLiteral() {
+		return b.bindParts(n)
+	}
+	return b.bind(n)
+}
+
+func (b *binder) arguments(nodes []*node) []*expr.Expr {
+	args, size := make([]*expr.Expr, len(nodes)), 0
+	for i, n := range nodes {
+		args[i] = b.argument(n)
+		size += args[i].Size
+		checkSize(size, n)
+	}
+	return args
+}
+
+func checkSize(size int, n *node) {
+	if size > maxNodes {
+		fail(n.token.at, "", "with its subqueries written out, this expression is past the limit of %d terms", maxNodes)
+	}
+}
+
 func (b *binder) bindAnew(n *node) *expr.Expr {
+	if n.kind == columnNode && n.within == nil {
+		n = b.withFields(n)
+	}
 	if b.group != nil {
 		if e := b.grouped(n); e != nil {
 			return e
 		}
 	}
+	e := b.bindParts(n)
+	checkSize(e.Size, n)
+	return e
+}
+
+func (b *binder) bindParts(n *node) *expr.Expr {
 	switch n.kind {
 	case columnNode:
 		return b.column(n)
 	case literalNode:
 		return literal(n.token, "")
-	case timeNode:
-		return coerce(literal(n.token, ""), value.Timestamp, n.token.at)
+	case intervalNode:
+		if n.months != 0 {
+			refuseMonths(n)
+		}
+		return expr.NewInt(value.Interval, n.millis)
 	case callNode:
 		fix := ""
 		if b.clause == "WHERE" {
 			fix = "Put conditions on aggregates in HAVING."
 		}
 		fail(n.token.at, fix, "an aggregate cannot be used in %s", b.clause)
+	case caseNode:
+		return b.choice(n)
+	case functionNode:
+		return b.function(n)
+	case castNode:
+		return cast(n, b.argument(n.args[0]))
+	case fieldNode, subscriptNode, arrowNode:
+		return b.step(n)
+	case zoneNode:
+		return b.inZone(n)
+	case quantifierNode:
+		refuseQuantifier(n)
 	}
-	if arg := n.args[0]; n.op == expr.Negate && arg.kind == literalNode && arg.token.kind == numberToken {
-		return literal(arg.token, "-")
-	}
-	args := make([]*expr.Expr, len(n.args))
-	for i, a := range n.args {
-		args[i] = b.bind(a)
-	}
-	e := expr.New(n.op, b.resultType(n, args), args...)
-	if e.Size > maxNodes {
-		fail(n.token.at, "", "with its subqueries written out, this expression is past the limit of %d terms", maxNodes)
-	}
-	return e
+	return b.operator(n)
 }
 
 // grouped returns the aggregation's column for an expression, or nil if its parts must be bound.
@@ -196,7 +243,7 @@ func (b *binder) grouped(n *node) *expr.Expr {
 			return alias
 		}
 	}
-	if n.kind == operatorNode && (!b.group.computedKeys || !b.plain(n)) {
+	if n.kind != columnNode && !n.isLiteral() && (!b.group.computedKeys || !b.plain(n)) {
 		return nil
 	}
 	e := (&binder{from: b.from, clause: b.clause, bound: b.group.ungrouped}).bind(n)
@@ -213,6 +260,9 @@ func (b *binder) grouped(n *node) *expr.Expr {
 	}
 	if alias == nil {
 		name := n.path[len(n.path)-1].text
+		if n.within != nil {
+			name = n.written()
+		}
 		fail(n.token.at, "Add GROUP BY "+name+", or use an aggregate such as MAX("+name+").", "column %q is neither in GROUP BY nor inside an aggregate", name)
 	}
 	return alias
@@ -221,7 +271,7 @@ func (b *binder) grouped(n *node) *expr.Expr {
 // plain reports whether an expression uses only the input's columns, and so could be a key.
 func (b *binder) plain(n *node) bool {
 	if n.kind == columnNode {
-		return b.from.find(n.path[len(n.path)-1]) != nil
+		return b.from.find(n.path[b.columnLength(n.path)-1]) != nil
 	}
 	plain, known := b.group.plain[n]
 	if !known {

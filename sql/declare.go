@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -31,11 +30,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 		return stream // setColumns checks the rest
 	}
 	if at, given := places["timestamp"]; given {
-		column := stream.column(options.Timestamp, at)
-		if column.Type != value.Timestamp {
-			fail(at, "Declare it as TIMESTAMP, which also reads numbers since 1970.", "the timestamp column %s is a %s", column.Name, column.Type)
-		}
-		options.Timestamp = column.Name
+		stream.setTimeColumn(options.Timestamp, at)
 	} else {
 		stream.adoptDefaultTimestamp()
 	}
@@ -43,14 +38,6 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 		stream.column(name, max(places["key"], s.name.at))
 	}
 	return stream
-}
-
-// adoptDefaultTimestamp keeps the timestamp that SET gave only if the stream has such a column.
-func (s *Stream) adoptDefaultTimestamp() {
-	i := findField(s.Columns, s.Options.Timestamp)
-	if s.Options.Timestamp = ""; i >= 0 && s.Columns[i].Type == value.Timestamp {
-		s.Options.Timestamp = s.Columns[i].Name
-	}
 }
 
 func findField(fields []value.Field, name string) int {
@@ -70,9 +57,4 @@ func (s *Stream) column(name string, at int) value.Field {
 		fail(at, columnHint(name, names), "stream %s has no column %q", s.Name, name)
 	}
 	return s.Columns[i]
-}
-
-func (s *Stream) timeColumn(name string, _ int) *expr.Expr {
-	columns, _ := s.inputs()
-	return columns[findField(s.Columns, name)].Expr
 }

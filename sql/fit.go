@@ -21,10 +21,10 @@ func fitTarget(q *Query, s *insertStatement) {
 		if slices.ContainsFunc(q.Outputs[:i], func(have Output) bool { return have.Name == column.Name }) {
 			fail(s.target.at, "", "the query gives column %s of stream %s twice", column.Name, target.Name)
 		}
-		q.Outputs[i] = Output{column.Name, coerce(o.Expr, column.Type, s.target.at)}
-		if t := q.Outputs[i].Expr.Type; t != column.Type && (t != value.Bigint || column.Type != value.Double) {
+		e, ok := assign(o.Expr, column.Type, s.target.at)
+		if q.Outputs[i] = (Output{column.Name, e}); !ok {
 			fail(s.target.at, "Columns are taken in order; check the order and the types.",
-				"column %s of stream %s is a %s, but the query gives it %s, a %s", column.Name, target.Name, column.Type, o.Name, t)
+				"column %s of stream %s is a %s, but the query gives it %s, a %s", column.Name, target.Name, column.Type, o.Name, o.Expr.Type)
 		}
 	}
 	last := q.Last()
@@ -44,4 +44,21 @@ func fitTarget(q *Query, s *insertStatement) {
 			fail(s.target.at, "Use GROUP BY columns.", "the key of a running total cannot be %s, which changes", k.Name)
 		}
 	}
+}
+
+// assign makes a result suit a target's column. It rounds to a DECIMAL's scale, as PostgreSQL does,
+// and to nothing else. Where every value is written in a way that the column reads, it is left alone.
+func assign(e *expr.Expr, to value.Type, at int) (*expr.Expr, bool) {
+	if _, quoted := e.Text(); to != value.JSON || !quoted {
+		e = coerce(e, to, at)
+	}
+	switch from := e.Type; {
+	case to == value.JSON, to == value.Double && from.Numeric(), to == value.Number && from.Numeric() && !isDecimal(from):
+		return e, true
+	case isDecimal(to) && from.Numeric():
+		return cast(&node{op: expr.Cast, to: to}, e), true
+	case to == value.Bigint && from == value.Double:
+		return e, false
+	}
+	return convert(e, to, at)
 }

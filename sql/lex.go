@@ -51,7 +51,7 @@ func (t token) String() string {
 	return `"` + text + `"`
 }
 
-var pairedSymbols = []string{"<=", ">=", "<>", "!=", "||", "::", "==", "=>", "->"}
+var pairedSymbols = []string{"<=", ">=", "<>", "!=", "||", "::", "==", "=>", "->", "~*", "!~"}
 
 func lex(script string) []token {
 	var tokens []token
@@ -104,6 +104,8 @@ var characterHints = map[rune]string{
 	'&': "Write AND.",
 	'|': "Write OR for logic, and || to join strings.",
 	'!': "Write NOT.",
+	':': "For part of an array, write ARRAY_SLICE(array, first, last). A cast is written x::type.",
+	'?': "To test for a name in JSON, write JSONB_EXISTS(json, 'name').",
 	'@': "A name with such a character needs double quotes.",
 }
 
@@ -122,6 +124,8 @@ func lexToken(script string, at int) token {
 		}
 	case isWordRune(r):
 		kind, end = wordToken, spanOf(script, at, isWordRune)
+	case strings.HasPrefix(script[at:], "->>"), strings.HasPrefix(script[at:], "!~*"):
+		end = at + 3
 	case at+2 <= len(script) && slices.Contains(pairedSymbols, script[at:at+2]):
 		end = at + 2
 	case strings.ContainsRune("‘’“”", r):
@@ -130,7 +134,7 @@ func lexToken(script string, at int) token {
 		fail(at, "Save the script as UTF-8.", "this text is not UTF-8")
 	case strings.HasPrefix(script[at:], "//"):
 		fail(at, characterHints['#'], `unexpected "//"`)
-	case !strings.ContainsRune("()[],.;*/%+-<>=", r):
+	case !strings.ContainsRune("()[],.;*/%+-<>=~^", r):
 		fail(at, characterHints[r], "unexpected character %q", r)
 	}
 	return token{kind, script[at:end], at, end}

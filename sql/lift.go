@@ -81,13 +81,16 @@ func (m *masked) lift(e sqlparser.Expr) *node {
 	case *sqlparser.UnaryExpr:
 		return m.liftPrefix(e.Expr)
 	case *sqlparser.AndExpr:
-		return m.liftInfix(e.Left, e.Right)
+		return m.liftInfix(e.Left, e.Right, nil)
 	case *sqlparser.OrExpr:
-		return m.liftInfix(e.Left, e.Right)
+		return m.liftInfix(e.Left, e.Right, nil)
 	case *sqlparser.BinaryExpr:
-		return m.liftInfix(e.Left, e.Right)
+		return m.liftInfix(e.Left, e.Right, nil)
 	case *sqlparser.ComparisonExpr:
-		return m.liftInfix(e.Left, e.Right)
+		return m.liftInfix(e.Left, e.Right, e.Escape)
+	case *sqlparser.CollateExpr:
+		operand := m.lift(e.Expr)
+		return m.pop().suffix(operand)
 	case *sqlparser.RangeCond:
 		tested, o := m.lift(e.Left), m.pop()
 		low, and := m.lift(e.From), m.pop()
@@ -113,7 +116,7 @@ func (m *masked) liftPrefix(operand sqlparser.Expr) *node {
 	return apply(o.token, o.op, m.lift(operand))
 }
 
-func (m *masked) liftInfix(left, right sqlparser.Expr) *node {
+func (m *masked) liftInfix(left, right, escape sqlparser.Expr) *node {
 	args := []*node{m.lift(left)}
 	o := m.pop()
 	if list, ok := right.(sqlparser.ValTuple); ok && o.op == expr.In {
@@ -122,6 +125,14 @@ func (m *masked) liftInfix(left, right sqlparser.Expr) *node {
 		}
 	} else {
 		args = append(args, m.lift(right))
+	}
+	if escape != nil {
+		args = append(args, m.lift(escape))
+	} else if o.token.is("~*", "!~*") {
+		args = append(args, stringNode("i", o.token.at))
+	}
+	if o.function != "" {
+		return o.negate(callOf(o.function, o.token.at, args...))
 	}
 	return o.negate(apply(o.token, o.op, args...))
 }

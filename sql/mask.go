@@ -29,6 +29,9 @@ type operator struct {
 	op      expr.Op
 	negated bool
 	truth   string // of IS: NULL, TRUE or FALSE
+	// function is set if the operator stands for one, and suffix if it follows its operand.
+	function string
+	suffix   func(*node) *node
 }
 
 func (m *masked) send(text string, source token) {
@@ -105,6 +108,10 @@ func (p *parser) postfix(m *masked, open *[]bool) bool {
 		m.send(")", p.next())
 		return true
 	}
+	if suffix := p.suffix(); suffix != nil {
+		m.sendOperator("collate x", operator{token: t, suffix: suffix}) // the library's tightest
+		return true
+	}
 	for _, truth := range []string{"NULL", "TRUE", "FALSE"} {
 		if negated := p.accept("IS", "NOT", truth); negated || p.accept("IS", truth) {
 			m.sendOperator("is null", operator{token: t, op: expr.IsNull, negated: negated, truth: truth})
@@ -120,6 +127,9 @@ func (p *parser) infix(m *masked) bool {
 	if b, ok := binaryOperators[strings.ToUpper(t.text)]; ok && t.is(t.text) {
 		m.sendOperator(b.sent, operator{token: p.next(), op: b.op})
 		return true
+	}
+	if t.is("IN") && p.depth == p.inEnds {
+		return false
 	}
 	negated := t.is("NOT") && p.ahead(1).is("IN", "BETWEEN", "LIKE", "ILIKE")
 	if negated {
@@ -140,44 +150,19 @@ func (p *parser) infix(m *masked) bool {
 	case p.accept("IS"):
 		p.accept("NOT")
 		p.expected("NULL, TRUE, FALSE or DISTINCT FROM", "NULL", "DISTINCT")
-	case word.is("LIKE", "ILIKE"):
-		unsupported(word.at, strings.ToUpper(word.text))
-	case word.is("::"):
-		unsupported(word.at, "CAST")
-	case word.is("[", "->"):
-		unsupported(word.at, "reading inside an array or object")
+	case p.accept("LIKE"), p.accept("ILIKE"):
+		m.sendOperator("like", operator{token: t, negated: negated, function: word.text})
+	case word.is("ESCAPE") && p.ahead(1).kind == stringToken:
+		m.send("escape", p.next())
+	case word.is("~", "~*", "!~", "!~*"):
+		m.sendOperator("|", operator{token: p.next(), negated: word.text[0] == '!', function: "REGEXP_LIKE"})
+	case p.accept("^"):
+		m.sendOperator("^", operator{token: t, function: "POWER"})
 	default:
 		p.refuseOperator()
 		return false
 	}
 	return true
-}
-
-func (p *parser) operand() *node {
-	t, after := p.peek(), p.ahead(1)
-	switch {
-	case t.kind == numberToken, t.kind == stringToken, t.is("NULL", "TRUE", "FALSE"):
-		return &node{kind: literalNode, token: p.next()}
-	case t.is("TIMESTAMP", "DATE") && after.kind == stringToken:
-		p.next()
-		return &node{kind: timeNode, token: p.next()}
-	case t.is("INTERVAL") && (after.kind == stringToken || after.kind == numberToken),
-		t.is("CASE") && p.startsCase(),
-		t.is("CURRENT_TIMESTAMP", "CURRENT_DATE"):
-		unsupported(t.at, strings.ToUpper(t.text))
-	case !t.isName(), t.is("SELECT", "AND", "OR", "AS", "WHERE", "HAVING"),
-		t.is("GROUP", "ORDER") && after.is("BY"), t.is("FROM") && (after.is("(") || after.isName() && !after.is("FROM", "AS", "IS", "IN", "AND", "OR") && !after.is(clauseWords...)):
-		p.expected("a column, a value or an expression")
-	case t.is("EXISTS") && after.is("("):
-		fail(t.at, "A subquery can stand in FROM.", "a subquery in an expression is not supported")
-	case t.kind == wordToken && after.is("("):
-		return p.call()
-	}
-	n := &node{kind: columnNode, token: t, path: []token{p.next()}}
-	for p.accept(".") {
-		n.path = append(n.path, p.name("the name of a column"))
-	}
-	return n
 }
 
 func (p *parser) call() *node {

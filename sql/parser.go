@@ -23,6 +23,8 @@ type parser struct {
 	tokens []token
 	at     int
 	depth  int
+	// inEnds is the depth at which IN ends an expression, as it does inside POSITION.
+	inEnds int
 }
 
 func (p *parser) peek() token { return p.ahead(0) }

@@ -1,7 +1,5 @@
 package sql
 
-import "strings"
-
 // slip is the likely fix for the next token, which the grammar has no place for, or "".
 func (p *parser) slip() string {
 	t, before := p.peek(), p.tokens[max(p.at-1, 0)]
@@ -31,20 +29,10 @@ func (p *parser) slip() string {
 // refuseOperator names the operators of other dialects, which would otherwise be taken for an alias.
 func (p *parser) refuseOperator() {
 	switch t := p.peek(); {
-	case t.is("REGEXP", "RLIKE") && p.ahead(1).kind == stringToken, t.is("SIMILAR") && p.ahead(1).is("TO"):
-		unsupported(t.at, strings.ToUpper(t.text))
-	case t.is("AT") && p.ahead(1).is("TIME") && p.ahead(2).is("ZONE"):
-		unsupported(t.at, "AT TIME ZONE")
+	case t.is("REGEXP", "RLIKE") && p.ahead(1).kind == stringToken, t.is("SIMILAR") && p.ahead(1).is("TO"),
+		t.is("NOT") && p.ahead(1).is("REGEXP", "RLIKE", "SIMILAR"):
+		fail(t.at, "Write text ~ 'pattern' for a regular expression, or !~ for its opposite.", "weir has no REGEXP, RLIKE or SIMILAR TO")
+	case t.is("COLLATE") && p.ahead(1).isName() && !p.ahead(1).is(clauseWords...):
+		fail(t.at, "To ignore case, use LOWER or ILIKE.", "weir has no COLLATE: strings compare by their bytes")
 	}
-}
-
-// startsCase tells CASE x WHEN from a column called case, by whether a WHEN follows in the same item.
-func (p *parser) startsCase() bool {
-	const lookahead = 30
-	for i := 1; i < lookahead && !p.ahead(i).is("FROM", "AS", "CASE", ",", ";"); i++ {
-		if p.ahead(i).is("WHEN") {
-			return true
-		}
-	}
-	return false
 }

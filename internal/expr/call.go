@@ -26,6 +26,15 @@ type Operands struct {
 	Now  int64
 }
 
+// Text returns a row of a STRING or nested argument.
+func (c *Operands) Text(arg, row int) []byte { return c.Args[arg].Text(row) }
+
+// Int returns a row of a BIGINT, TIMESTAMP or INTERVAL argument.
+func (c *Operands) Int(arg, row int) int64 { return c.Args[arg].Ints[row] }
+
+// Float returns a row of a numeric argument.
+func (c *Operands) Float(arg, row int) float64 { return c.Args[arg].Float(row) }
+
 // NewCall applies a function to arguments whose types the caller has checked.
 func NewCall(f *Function, t value.Type, args ...*Expr) *Expr {
 	e := New(Call, t, args...)

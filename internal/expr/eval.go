@@ -1,6 +1,11 @@
 package expr
 
-import "github.com/weir/weir/internal/value"
+import (
+	"errors"
+	"slices"
+
+	"github.com/weir/weir/internal/value"
+)
 
 // Frame is the rows that expressions are evaluated on.
 type Frame struct {
@@ -128,8 +133,17 @@ func (ev *Evaluator) logic(f *Frame, a *value.Column, rows []int32) {
 	}
 }
 
-// Fold computes an expression that has no Input.
+var errVaries = errors.New("it is not the same for every row")
+
+func (e *Expr) varies() bool {
+	return e.Op == Input || e.Op == Call && e.Function.Name == "NOW" || slices.ContainsFunc(e.Args, (*Expr).varies)
+}
+
+// Fold computes an expression that is the same for every row.
 func Fold(e *Expr) (*Expr, error) {
+	if e.varies() {
+		return nil, errVaries
+	}
 	f, folded := Frame{Len: 1}, NewConstant(e.Type)
 	if folded.Value.Copy(0, NewEvaluator(e).Eval(&f, []int32{0}), 0); len(f.Failures) > 0 {
 		return nil, f.Failures[0].Err

@@ -167,6 +167,12 @@ func (d *Decoder) take(t *target, raw []byte, row int) error {
 	return nil
 }
 
+// Valid reports whether text is one JSON value.
+func Valid(text []byte) bool {
+	end := skipValue(text, skipSpace(text, 0), 0)
+	return end >= 0 && skipSpace(text, end) == len(text)
+}
+
 // Check returns the JSON value that text holds, without the space around it.
 func Check(text []byte) ([]byte, error) {
 	start := skipSpace(text, 0)

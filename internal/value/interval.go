@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Lengths of time, in milliseconds.
@@ -153,4 +154,13 @@ func AppendInterval(dst []byte, millis int64) []byte {
 		dst = append(dst, '0'+byte(rest/100))
 	}
 	return dst
+}
+
+// FromLocal returns the instant at which a zone's clocks show what those of UTC show at wall.
+func FromLocal(wall int64, zone *time.Location) int64 {
+	if zone == time.UTC {
+		return wall
+	}
+	seconds := FloorDiv(wall, Second)
+	return wall + (fromWallClock(seconds, zone)-seconds)*Second
 }

@@ -93,6 +93,11 @@ func (w *worker) reject(row int, reason Reason, detail string) {
 func (w *worker) decode(c *Clock) {
 	n := len(w.list.Records)
 	w.decoder.Reset(n)
+	if w.intake != nil {
+		w.intake.frame.Now = c.Now
+	} else {
+		w.results.frame.Now = c.Now
+	}
 	w.times, w.before = value.Resize(w.times, n), value.Resize(w.before, n)
 	w.rows, w.rejects, w.counts = w.rows[:0], w.rejects[:0], Counts{Read: int64(n)}
 	for row := range w.list.Records {

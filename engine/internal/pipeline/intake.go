@@ -141,3 +141,13 @@ func (in *intake) finish(rows []int32, shards int) {
 	in.input.Args = in.args.eval(&in.frame, rows)
 	in.input.Route(keys, in.survivors(rows), in.frame.Len, shards)
 }
+
+// SetNow gives NOW() its value for the rows of aggregations. Records have that of their Clock.
+func (p *Pipeline) SetNow(now int64) {
+	for _, s := range p.stages {
+		s.intake.frame.Now = now
+	}
+	for _, r := range p.results {
+		r.frame.Now = now
+	}
+}
