@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/function"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -198,6 +199,7 @@ func evaluate(t *testing.T, q *Query) {
 		for _, kind := range types {
 			c := new(value.Column)
 			c.Reset(kind, 1)
+			c.Null[0] = kind.Nested()
 			f.Columns = append(f.Columns, c)
 		}
 		if got := expr.NewEvaluator(e).Eval(&f, []int32{0}); got.Type != e.Type {
@@ -239,6 +241,14 @@ func FuzzCompile(f *testing.F) {
 	}
 	for _, c := range mistakes {
 		f.Add(strings.Replace(c.sql, "^", "", 1))
+	}
+	for _, c := range expressions {
+		if !strings.Contains(c[0], "REPEAT") {
+			f.Add(typed + "SELECT " + c[0] + " FROM v")
+		}
+	}
+	for _, d := range function.All() {
+		f.Add("SELECT " + d.Example + " FROM s")
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		script, err := Compile(declared+text, NewDefaults())

@@ -85,7 +85,8 @@ func (p *parser) castTo(t token, op expr.Op) func(*node) *node {
 	}
 	return func(arg *node) *node {
 		n := apply(t, op, arg)
-		if n.kind, n.to, n.anyDecimal = castNode, to, bare && to == plainDecimal; date {
+		n.kind, n.to, n.anyDecimal = castNode, to, bare && to == plainDecimal
+		if dayAlone := arg.token.kind == stringToken && len(arg.token.text) == len("2025-03-10") && strings.Count(arg.token.text, "-") == 2; date && !dayAlone {
 			return callOf("DATE_TRUNC", t.at, stringNode("day", t.at), n)
 		}
 		return n

@@ -53,9 +53,13 @@ func (s *Stream) timePath(name string, at int, columns []Output) *expr.Expr {
 // setTimeColumn checks the timestamp option, and gives it the spelling that the columns have.
 func (s *Stream) setTimeColumn(name string, at int) {
 	e := s.timeColumn(name, at)
-	if s.Options.Timestamp = e.String(); e.Op == expr.Input {
-		s.Options.Timestamp = s.Columns[e.Index].Name
+	switch path := e.String(); {
+	case e.Op == expr.Input:
+		name = s.Columns[e.Index].Name
+	case findField(s.Columns, path) < 0: // else it needs the quotes that it was given
+		name = path
 	}
+	s.Options.Timestamp = name
 }
 
 // adoptDefaultTimestamp keeps the timestamp that SET gave only if the stream has such a column.
