@@ -87,6 +87,7 @@ func (f *inspectFlags) inspect(cmd *cobra.Command, query string, out present.Out
 	if f.client != nil {
 		in, err = f.client.Inspect(cmd.Context(), query, f.options)
 		if !errors.Is(err, api.ErrUnreachable) || given(cmd, "server") || f.stateDir == "" {
+			f.stateDir = "" // a watch must not hold the directory while the server restarts
 			return in, err
 		}
 		out.Note("No server answers at %s, so this is from %s.", f.client.Server(), f.stateDir)

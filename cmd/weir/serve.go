@@ -79,6 +79,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if f.config.Token, err = readToken(cmd); err != nil {
 		return err
 	}
+	if f.config.StateDir == "" {
+		return mistakef("--state-dir is empty")
+	}
 	web, err := f.webServer()
 	if err != nil {
 		return err

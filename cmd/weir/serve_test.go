@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -94,6 +95,7 @@ func TestServeRefuses(t *testing.T) {
 	for flags, message := range map[string]string{
 		"--listen :0": "needs a token", "--listen 0.0.0.0:0": "needs a token", "--listen 7470": "HOST:PORT", "--token-file empty": "is empty",
 		"--tls-cert empty": "or neither", "--tls-cert empty --tls-key empty": "PEM", "--log-format xml": "text or json",
+		"--state-dir=": "is empty", "--files-dir none": "--files-dir",
 		"--brokers " + defaultBroker + " --broker-listen :0": "does not start",
 	} {
 		command(t, "serve --listen 127.0.0.1:0 "+flags).expect(t, 2, "", message)
@@ -121,6 +123,15 @@ func TestServeWithTLSAndAToken(t *testing.T) {
 	command(t, "list --tls-ca cert.pem").expect(t, 2, "", "needs a token")
 	command(t, "list --tls-ca cert.pem --token-file token").expect(t, 0, "", "There are no queries")
 	if r := stop(); r.status != 0 || strings.Contains(r.stderr, "s3cret") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAnOpenAddressWithoutTLSGetsAWarning(t *testing.T) {
+	isolate(t, nil)
+	t.Setenv("WEIR_TOKEN", rand.Text())
+	serve(t, "--listen", ":0")().expect(t, 0, "", "unencrypted")
+	if r := serve(t)(); strings.Contains(r.stderr, "WARN") {
 		t.Errorf("got %+v", r)
 	}
 }

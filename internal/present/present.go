@@ -135,5 +135,8 @@ func (o Output) dated(t api.Time) string {
 	if err != nil {
 		return safe(string(t))
 	}
+	if o.Now().Sub(at).Abs() < time.Second {
+		return string(t) + " (just now)"
+	}
 	return fmt.Sprintf("%s (%s)", t, humanize.RelTime(at, o.Now(), "ago", "from now"))
 }
