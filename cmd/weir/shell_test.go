@@ -23,7 +23,7 @@ func TestShellRunsAPipeOnTheServer(t *testing.T) {
 }
 
 func TestShellRunsStatementsItself(t *testing.T) {
-	isolate(t, map[string]string{"s.jsonl": events, "other.jsonl": `{"x":"maybe"}`})
+	isolate(t, map[string]string{"s.jsonl": events, "plain.txt": "a~b\n1~2\n", "other.jsonl": `{"x":"maybe"}`})
 	shell := func(script string) result {
 		return weir(t, declared+script, "shell", "--input", "s=s.jsonl", "--input", "other=other.jsonl")
 	}
@@ -37,6 +37,8 @@ func TestShellRunsStatementsItself(t *testing.T) {
 	shell("SHOW STREAMS;").expect(t, 0, `{"name":"s","topic":"s","columns":"word, n, ts"}`+"\n"+`{"name":"other","topic":"other","columns":""}`+"\n", "")
 	shell("DROP STREAM s; CREATE STREAM s (n STRING); SELECT n FROM s LIMIT 1").expect(t, 0, `{"n":"1"}`+"\n", "")
 	shell("SET on_error = 'fail'; CREATE STREAM other (x BOOLEAN); SELECT x FROM other").expect(t, 1, "", "line 1")
+	weir(t, "SET format = 'csv'; SET delimiter = '~'; SELECT b FROM plain; SELECT a FROM plain", "shell", "--input", "plain=plain.txt").
+		expect(t, 0, `{"b":2}`+"\n"+`{"a":1}`+"\n", "")
 	shell("status").expect(t, 2, "", "needs a server")
 
 	for flags, message := range map[string]string{

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/weir/weir/sql"
 )
 
 // Names are what a session knows of.
@@ -17,8 +19,9 @@ type Names struct {
 var (
 	openers  = strings.Fields("CREATE DESCRIBE DROP EXPLAIN INSERT SELECT SET SHOW")
 	commands = strings.Fields("exit help inspect status")
-	keywords = strings.Fields(`AND AS AVG BETWEEN BIGINT BOOLEAN BY CHANGES COUNT DAY DAYS DISTINCT DOUBLE EMIT FALSE FROM GROUP HAVING HOUR HOURS
-		IN INSERT INTO IS LIMIT MAX MILLISECONDS MIN MINUTE MINUTES NOT NULL OR OVER SECOND SECONDS SELECT SLIDE STRING SUM TIMESTAMP TRUE WHERE WINDOW WITH`)
+	keywords = strings.Fields(`AND ARRAY AS BETWEEN BIGINT BOOLEAN BY CASE CAST CHANGES DAY DAYS DECIMAL DISTINCT DOUBLE ELSE EMIT END FALSE FILL
+		FILTER FROM GROUP HAVING HOUR HOURS ILIKE IN INSERT INTERVAL INTO IS JSON LIKE LIMIT MAP MILLISECONDS MINUTE MINUTES MONTH MONTHS NOT NULL
+		NUMBER OFFSET OR OVER SECOND SECONDS SELECT SLIDE STRING STRUCT THEN TIME TIMESTAMP TRUE TRY_CAST WEEK WEEKS WHEN WHERE WINDOW WITH YEAR YEARS ZONE`)
 	// following is what can come after these words at the start of a statement.
 	following = map[string][]string{
 		"":                  slices.Concat(openers, commands),
@@ -28,8 +31,6 @@ var (
 		"DROP":              {"QUERY", "STREAM"},
 		"INSERT":            {"INTO"},
 		"SHOW":              {"QUERIES", "STREAMS", "TOPICS"},
-		"SET": strings.Fields(`batch_size checkpoint_interval guarantee idle lateness max_delay max_future on_error quiet shards start
-			time_unit time_zone`),
 	}
 )
 
@@ -85,6 +86,8 @@ func candidates(earlier, later []string, lookUp func(wanted func(string) bool) N
 	start := strings.ToUpper(strings.Join(earlier, " "))
 	if fixed, ok := following[start]; ok {
 		return fixed, nil
+	} else if start == "SET" {
+		return sql.SetNames(), nil
 	}
 	last := strings.ToUpper(earlier[len(earlier)-1])
 	mentioned := func(stream string) bool {
@@ -111,7 +114,7 @@ func candidates(earlier, later []string, lookUp func(wanted func(string) bool) N
 	if last == "." {
 		return nil, names
 	}
-	return keywords, append(names, "window_start", "window_end")
+	return append(sql.CallNames(), keywords...), append(names, "window_start", "window_end")
 }
 
 func hasPrefixFold(text, prefix string) bool {

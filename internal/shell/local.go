@@ -45,6 +45,7 @@ func (l *Local) texts(wanted func(query string) bool) (texts []string) {
 }
 
 func every(string) bool { return true }
+func none(string) bool  { return false }
 
 func (l *Local) compile(ctx context.Context, statement string) (script *sql.Script, err error) {
 	env := sql.Env{Defaults: l.Defaults, Infer: func(s *sql.Stream) ([]value.Field, error) { return l.infer(ctx, s) }}
@@ -163,10 +164,7 @@ func (l *Local) infer(ctx context.Context, s *sql.Stream) ([]value.Field, error)
 	if columns, ok := l.inferred[declaration]; ok {
 		return columns, nil
 	}
-	script := "DESCRIBE STREAM " + quote(s.Name) + ";"
-	if s.Declared {
-		script = declaration + script
-	}
+	script := strings.Join(l.texts(none), "\n") + "\nDESCRIBE STREAM " + quote(s.Name) + ";"
 	text, err := l.Ask(ctx, script, l.inputsOf(s))
 	if mistake, ok := errors.AsType[*sql.Error](err); ok && ctx.Err() == nil {
 		return nil, errors.New(mistake.Message) // its place is not in the user's text

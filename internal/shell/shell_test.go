@@ -68,6 +68,8 @@ func TestCompletion(t *testing.T) {
 		"SH|":                             "SHOW",
 		"SHOW |":                          "SHOW ,QUERIES,STREAMS,TOPICS",
 		"SET 1; drop q|":                  "SET 1; drop query",
+		"SELECT approx_c|":                "SELECT approx_count_distinct",
+		"SELECT COALE|":                   "SELECT COALESCE",
 		"SET LAT|":                        "SET lateness",
 		"DROP QUERY |":                    "DROP QUERY sta",
 		"inspect sta|":                    "inspect sta,stale,stats",

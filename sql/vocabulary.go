@@ -1,0 +1,17 @@
+package sql
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/function"
+)
+
+// SetNames are the names that SET takes, for completion.
+func SetNames() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(settings)), maps.Keys(streamOptions))
+	return slices.DeleteFunc(names, func(name string) bool { return name == "topic" })
+}
+
+// CallNames are those of the aggregates and the functions, for completion.
+func CallNames() []string { return slices.AppendSeq(function.Names(), maps.Keys(functions)) }
