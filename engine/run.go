@@ -26,7 +26,7 @@ type run struct {
 	client *kafka.Client
 	// keepsProgress, if it is set, says that a query which has yet to claim a stream is about to use its progress topic.
 	keepsProgress func(topic string) bool
-	opened map[string]*inputFile // by their names in Inputs
+	opened        map[string]*inputFile // by their names in Inputs
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex

@@ -239,8 +239,8 @@ func (l *layout) describe(t *Table, head []byte, hints Hints) error {
 	}
 	const choices = "give header = 'false' if there is no header, or header = N if it is on line N"
 	if len(hints.Columns) > 0 && l.known == 0 {
-		return fmt.Errorf("line %d, %s, names none of the stream's columns, such as %s; %s, or delimiter = '%c' with the right mark",
-			header.line, excerpt(t.header), hints.Columns[0].Name, choices, t.Delimiter)
+		return fmt.Errorf("line %d, %s, names none of the stream's columns, such as %s; %s, or the delimiter if it is an unusual one",
+			header.line, excerpt(t.header), hints.Columns[0].Name, choices)
 	}
 	if cell, found := l.valueInHeader(); found && hints.Header == 0 && l.known == 0 {
 		return fmt.Errorf("line %d should name the columns, but %s looks like a value; give header = 'true' if it is a name, or %s",

@@ -185,7 +185,7 @@ func (in *Inferrer) value(s *shape, b []byte, at, depth int) int {
 		return surprise
 	}
 	var k kinds
-	end := at
+	var end int
 	switch c := b[at]; {
 	case c == '"':
 		if end = stringEnd(b, at); end < 0 || s.kinds&text != 0 || s.opaque {

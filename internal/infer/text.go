@@ -119,7 +119,30 @@ func (t *Table) Add(cells []csvrow.Cell, offset int64) {
 	}
 }
 
+// isPlainNumber passes most numbers without trying each way of writing one.
+func isPlainNumber(s []byte) bool {
+	const maxBytes = 18
+	if len(s) > 0 && s[0] == '-' {
+		s = s[1:]
+	}
+	if len(s) == 0 || len(s) > maxBytes || s[0] == '0' && len(s) > 1 && s[1] != '.' {
+		return false
+	}
+	points := 0
+	for i, c := range s {
+		if c-'0' > 9 {
+			if points++; c != '.' || points > 1 || i == len(s)-1 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func (in *Inferrer) kindOfCell(s []byte) kinds {
+	if in.format == nil && isPlainNumber(s) {
+		return number
+	}
 	if k := in.kindOfTime(s); k != 0 {
 		return k
 	}

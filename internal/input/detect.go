@@ -189,7 +189,7 @@ func (in *Input) recognise(o *opened, head []byte, final bool, declared []value.
 	case text[0] == '<' && bytes.HasSuffix(bytes.TrimSpace(first), []byte(">")):
 		return errors.New("it is XML or HTML, where JSON or CSV was expected")
 	case err != nil && !errors.Is(err, errMore):
-		return fmt.Errorf("it is not JSON, so it is read as CSV: %w", err)
+		return fmt.Errorf("it does not start like JSON, so without format = 'json' it is read as CSV: %w", err)
 	}
 	return err
 }
