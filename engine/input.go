@@ -96,6 +96,10 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 		files[s], streams[name] = file, s
 	}
 	for _, q := range script.Queries {
+		// It is not refused, since SET format gives it to every stream.
+		if q.Target != nil && q.Target.Options.File.Format == "csv" && len(r.Brokers) > 0 {
+			r.notice(q.Name + ": its rows are written as JSON; format = 'csv' is only for reading files")
+		}
 		if file := files[q.Source]; file != nil {
 			file.want(q)
 		} else if err := r.checkFormat(q.Source); err != nil {
