@@ -21,10 +21,12 @@ import (
 )
 
 const (
+	// Purpose is enough to say of a broker whose records nobody will miss.
+	Purpose = "The embedded broker is for trying and developing."
 	// Caveat is what users must be told about a broker from Start.
-	Caveat = "The embedded broker is for trying and developing. It keeps records in memory, and exactly-once does not cover its own crash."
+	Caveat = Purpose + " It keeps records in memory, and exactly-once does not cover its own crash."
 	// StoredCaveat is what users must be told about a broker from Open.
-	StoredCaveat = "The embedded broker is for trying and developing. It recovers from being killed, but exactly-once does not cover " +
+	StoredCaveat = Purpose + " It recovers from being killed, but exactly-once does not cover " +
 		"its own crash: a power cut can lose records, and a write in flight can be repeated. It never removes old records."
 
 	lockFile = "broker.lock"

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 // writeUntilKilled runs a broker and, as a server does, its client in one process.
-// It prints each value before it writes it, and again once it is committed.
+// It prints each step of each transaction.
 func writeUntilKilled(dir string) {
 	s := openSession(dir)
 	s.ensure("rows")
@@ -44,7 +45,9 @@ func writeUntilKilled(dir string) {
 		}
 		fmt.Println("writing", value)
 		check(s.send(p, "rows", value))
-		s.commit(p, "catalog", value)
+		check(s.send(p, "catalog", value))
+		fmt.Println("committing", value)
+		check(p.Commit(s.ctx))
 		fmt.Println("committed", value)
 	}
 }
@@ -60,14 +63,17 @@ func killOnce(t *testing.T, dir string) (sure []string, doubtful string) {
 	if rand.IntN(4) == 0 { // perhaps while it repairs
 		defer time.AfterFunc(rand.N(30*time.Millisecond), kill).Stop()
 	}
-	for n := 0; lines.Scan(); n++ {
-		if n == 2 {
-			time.AfterFunc(rand.N(5*time.Millisecond), kill)
+	for n, last := 0, 3+rand.IntN(2); lines.Scan(); n++ {
+		if n == last { // during the second transaction's writes or its commit, which are too quick for a timer
+			for until := time.Now().Add(rand.N(600 * time.Microsecond)); time.Now().Before(until); {
+				runtime.Gosched()
+			}
+			kill()
 		}
-		if step, value, _ := strings.Cut(lines.Text(), " "); step == "writing" {
-			doubtful = value
-		} else {
+		if step, value, _ := strings.Cut(lines.Text(), " "); step == "committed" {
 			sure, doubtful = append(sure, value), ""
+		} else {
+			doubtful = value
 		}
 	}
 	if err := victim.Wait(); victim.ProcessState.Exited() {
