@@ -88,7 +88,7 @@ func TestDemoPrintsRowsAndLeavesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("TMPDIR", dir)
-	r := weirUntil(t, `"peak_hits":`, "", "demo")
+	r := weirUntil(t, `"peak_hits":`, "", "demo", "--listen", "127.0.0.1:0")
 	if r.status != 0 || !strings.HasPrefix(r.stdout, `{"page":`) || !strings.Contains(r.stderr, "INSERT INTO page_peaks") || !strings.Contains(r.stderr, "try your own data") {
 		t.Errorf("got %+v", r)
 	}

@@ -4,10 +4,12 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/weir/weir/internal/embedded"
@@ -16,16 +18,21 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// Script is the demo's SQL.
+// Script is the demo's chain of queries.
 //
 //go:embed demo.sql
 var Script string
+
+// Results prints what the chain's last query writes.
+const Results = `CREATE STREAM page_peaks (page STRING, window_end TIMESTAMP, peak_hits BIGINT, peak_visitors BIGINT, best_ms BIGINT, worst_ms BIGINT);
+SELECT * FROM page_peaks;`
 
 const (
 	topic      = "requests"
 	partitions = 3
 	step       = 50 * time.Millisecond
-	cleanEvery = int(10 * time.Minute / step)
+	cleanEvery = int(time.Minute / step)
+	flawEvery  = int(2 * time.Second / step)
 )
 
 var pages = []struct {
@@ -43,29 +50,22 @@ type Demo struct {
 
 // Start starts the broker on a free loopback port.
 func Start() (*Demo, error) {
-	broker, err := embedded.Start("127.0.0.1:0")
+	dir, err := os.MkdirTemp("", "weir-demo-")
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{Address: broker.ListenAddrs()[0], broker: broker}
-	if d.StateDir, err = os.MkdirTemp("", "weir-demo-"); err == nil {
-		err = d.createTopic()
-	}
+	// On disk, because the queries' changelogs are never compacted.
+	broker, err := embedded.Open("127.0.0.1:0", filepath.Join(dir, ".broker"))
 	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	d := &Demo{Address: broker.ListenAddrs()[0], StateDir: dir, broker: broker}
+	// Retention frees only whole segments.
+	if err := broker.CreateTopic(topic, partitions, map[string]string{"retention.ms": "3600000", "segment.bytes": "4000000"}); err != nil {
 		d.Close()
 		return nil, err
 	}
 	return d, nil
-}
-
-func (d *Demo) createTopic() error {
-	client, err := kafka.New(kafka.Options{Brokers: []string{d.Address}})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	_, err = client.Ensure(context.Background(), topic, partitions, map[string]string{"retention.ms": "600000"})
-	return err
 }
 
 // Close stops the broker and removes the directory.
@@ -85,9 +85,12 @@ func (d *Demo) Generate(ctx context.Context) error {
 	batcher := kafka.NewBatcher(topic, partitions, kafka.DefaultMaxBatchBytes)
 	for started, steps := time.Now(), 1; err == nil && kafka.Sleep(ctx, step); steps++ {
 		if steps%cleanEvery == 0 {
-			d.broker.Compact() // safe here, where state is never restored
+			d.broker.ApplyRetention()
 		}
 		addRequests(batcher, time.Since(started).Seconds(), time.Now().UnixMilli())
+		if steps%flawEvery == 0 {
+			addFlawed(batcher, steps/flawEvery, time.Now().UnixMilli())
+		}
 		err = producer.Send(ctx, batcher.Drain(nil))
 	}
 	if ctx.Err() != nil {
@@ -116,4 +119,14 @@ func addRequests(to *kafka.Batcher, seconds float64, now int64) {
 		to.Add(record.Partition(key, partitions), now, key, fmt.Appendf(nil, `{"page":%q,"visitor":%d,"millis":%d,"ts":%q}`,
 			page.path, visitor, int(millis), value.FormatTime(now-rand.Int64N(300))), nil)
 	}
+}
+
+// addFlawed makes the nth record that cannot be used, so that there are dead letters to look at.
+func addFlawed(to *kafka.Batcher, n int, now int64) {
+	flawed := []string{
+		fmt.Sprintf(`{"page":"/cart","visitor":1007,"millis":61,"ts":%q}`, value.FormatTime(now-90_000)), // from a phone that was in a tunnel
+		fmt.Sprintf(`{"page":"/search","visitor":1042,"millis":"slow","ts":%q}`, value.FormatTime(now)),
+		`{"page":"/product","visi`,
+	}
+	to.Add(n%partitions, now, nil, []byte(flawed[(n-1)%len(flawed)]), nil)
 }

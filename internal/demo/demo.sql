@@ -12,5 +12,3 @@ INSERT INTO page_peaks
 SELECT page, window_end, MAX(hits) AS peak_hits, MAX(visitors) AS peak_visitors, MIN(mean_ms) AS best_ms, MAX(mean_ms) AS worst_ms
 FROM page_stats OVER (WINDOW 10 SECONDS, SLIDE 2 SECONDS)
 GROUP BY page;
-
-SELECT * FROM page_peaks;
