@@ -44,7 +44,7 @@ func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f.IntVar(&o.peerWarmUp, "peer-warm-up", 3_000_000, "records that Flink processes before it is measured; Kafka Streams gets a third")
 	f.IntVar(&o.rate, "rate", 40_000, "mean records a second in the trigger and sweep suites")
 	f.IntVar(&o.repeats, "repeats", 3, "runs to take the median of")
-	f.DurationVar(&o.duration, "duration", 10*time.Second, "length of an idle or trigger run; a sweep run takes half")
+	f.DurationVar(&o.duration, "duration", 10*time.Second, "length of an idle or trigger run; a sweep run takes half, and a server run five times as long")
 	f.DurationVar(&o.timeout, "timeout", 5*time.Minute, "limit on any one run")
 	f.Usage = func() {
 		var b strings.Builder

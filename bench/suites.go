@@ -22,6 +22,7 @@ var suites = []suite{
 	{"scale", "ten times the records, on Kafka and on a file", true, suiteScale},
 	{"shapes", "COUNT DISTINCT, one hot key, and 1 KB records", true, suiteShapes},
 	{"idle", "no input", true, suiteIdle},
+	{"server", "100 small queries in one server, busy and idle", false, suiteServer},
 	{"trigger", "max_delay = 'auto' against fixed intervals, under changing load", false, suiteTrigger},
 	{"sweep", "delay and cost over batch_size and max_delay", false, suiteSweep},
 }

@@ -54,14 +54,19 @@ func StartKafka(script string) (*Broker, error) {
 	return b.connect()
 }
 
-// StartEmbedded starts `weir broker`.
-func StartEmbedded(ctx context.Context, weir string) (*Broker, error) {
+// FreeAddress returns a loopback address that nothing listens on.
+func FreeAddress() (string, error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	addr := free.Addr().String()
-	if err := free.Close(); err != nil {
+	return free.Addr().String(), free.Close()
+}
+
+// StartEmbedded starts `weir broker`.
+func StartEmbedded(ctx context.Context, weir string) (*Broker, error) {
+	addr, err := FreeAddress()
+	if err != nil {
 		return nil, err
 	}
 	p, err := proc.Start(exec.Command(weir, "broker", "--listen", addr))

@@ -12,7 +12,7 @@ import (
 // A Reader follows a topic's committed records from the start.
 type Reader struct {
 	client *kgo.Client
-	next   [partitions]int64
+	next   [Partitions]int64
 	rows   int
 }
 

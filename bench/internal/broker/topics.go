@@ -9,7 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
-const partitions = 4
+// Partitions is how many each topic has.
+const Partitions = 4
 
 // NewTopic creates a topic whose name has not been used before.
 func (b *Broker) NewTopic(ctx context.Context, prefix string) (string, error) {
@@ -17,13 +18,13 @@ func (b *Broker) NewTopic(ctx context.Context, prefix string) (string, error) {
 	topic := fmt.Sprintf("%s_%d", prefix, b.topics)
 	// The peers stamp results with event time, which is past any default retention.
 	config := map[string]*string{"retention.ms": kadm.StringPtr("-1")}
-	if _, err := b.admin.CreateTopic(ctx, partitions, 1, config, topic); err != nil {
+	if _, err := b.admin.CreateTopic(ctx, Partitions, 1, config, topic); err != nil {
 		return "", fmt.Errorf("creating %s: %w", topic, err)
 	}
 	// Waiting for leaders keeps a client's retries out of the measurements.
 	for {
 		ends, err := b.admin.ListEndOffsets(ctx, topic)
-		if err == nil && ends.Error() == nil && len(ends[topic]) == partitions {
+		if err == nil && ends.Error() == nil && len(ends[topic]) == Partitions {
 			return topic, nil
 		}
 		select {

@@ -42,12 +42,17 @@ func parseCPU(stat []byte) (time.Duration, error) {
 // peakRSS returns the most bytes that a process has had resident, or 0 once it
 // has ended. The figure that wait returns will not do: it starts from the
 // parent's own peak.
-func peakRSS(pid int) int64 {
+func peakRSS(pid int) int64 { return statusBytes(pid, "VmHWM:") }
+
+// RSS returns the bytes that a process has resident now, or 0 once it has ended.
+func RSS(pid int) int64 { return statusBytes(pid, "VmRSS:") }
+
+func statusBytes(pid int, field string) int64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0
 	}
-	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
+	_, rest, _ := bytes.Cut(status, []byte(field))
 	number, _, _ := bytes.Cut(rest, []byte("kB"))
 	kilobytes, _ := strconv.ParseInt(string(bytes.TrimSpace(number)), 10, 64)
 	return kilobytes << 10
