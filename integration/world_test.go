@@ -54,8 +54,7 @@ func newSerialWorld(t *testing.T) *world {
 		w.brokers = w.fake.ListenAddrs()
 	}
 	w.route = strings.Join(w.brokers, ",")
-	w.producer = w.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(8<<20), kgo.UnknownTopicRetries(-1))
-	w.admin = kadm.NewClient(w.producer)
+	w.connect(w.brokers...)
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 10*time.Second)
 		defer cancel()
@@ -64,6 +63,13 @@ func newSerialWorld(t *testing.T) *world {
 		}
 	})
 	return w
+}
+
+// connect gives the test its own clients of these brokers.
+func (w *world) connect(brokers ...string) {
+	w.brokers = brokers
+	w.producer = w.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(8<<20), kgo.UnknownTopicRetries(-1))
+	w.admin = kadm.NewClient(w.producer)
 }
 
 func (w *world) expand(text string) string {
