@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,7 @@ func demoCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long, such as 30s (default: at Ctrl-C)")
-	cmd.Flags().StringVar(&listen, "listen", defaultListen, "the loopback `HOST:PORT` of the console; if the default is taken, it picks a free port")
+	cmd.Flags().StringVar(&listen, "listen", api.DefaultAddress, "the loopback `HOST:PORT` of the console; if the default is taken, it picks a free port")
 	cmd.Flags().StringVarP(&format, "output", "o", "", "the `FORMAT` of rows: json, csv or table (default: table on a terminal, else json)")
 	return cmd
 }
@@ -49,7 +50,7 @@ func listenOnLoopback(text string, anyPort bool) (net.Listener, error) {
 	if address.IP == nil {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	} else if !address.IP.IsLoopback() {
-		return nil, mistakef("--listen: the demo has no token, so it listens only on loopback, such as %s", defaultListen)
+		return nil, mistakef("--listen: the demo has no token, so it listens only on loopback, such as %s", api.DefaultAddress)
 	}
 	listener, err := net.Listen("tcp", address.String())
 	if address.Port = 0; err != nil && anyPort {
@@ -137,7 +138,7 @@ func introduceDemo(c *console, url, broker string) {
 
 func concludeDemo(c *console, queries []api.Query) {
 	var statuses []engine.Status
-	for _, q := range queries {
+	for _, q := range slices.Backward(queries) { // page_stats before page_peaks
 		statuses = append(statuses, engine.Status{Query: q.Name, Records: engine.Counts(q.Records), DeadLetterTopic: q.DeadLetterTopic})
 	}
 	c.notice("")
