@@ -166,8 +166,8 @@ func (b *bench) driveServer(ctx context.Context, weir *proc.Process, f *fleet) (
 	if err := f.await(ctx, serverQueries, func(q queryStatus) bool { return q.Records.Rows >= f.want.Rows() }); err != nil {
 		return figures, err
 	}
-	// A status counts rows that are not yet committed, and the longest batch is 2 s.
-	if err := sleep(ctx, 3*time.Second); err != nil {
+	// By then the last batch is committed, and the default idle of 5 s has passed.
+	if err := sleep(ctx, 7*time.Second); err != nil {
 		return figures, err
 	}
 	idle, err := b.withBrokerCPU(func() (proc.Usage, error) {
