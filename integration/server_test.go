@@ -150,7 +150,9 @@ func (s *server) status(query string) (q api.Query) {
 func (s *server) becomes(query string, state api.State) (q api.Query) {
 	s.world.t.Helper()
 	s.await(fmt.Sprintf("query %s is %s", query, state), func() bool {
-		q = s.status(query)
+		if q = s.status(query); q.State == api.Failed && state != api.Failed {
+			s.world.t.Fatalf("query %s failed: %+v", query, q.LastError)
+		}
 		return q.State == state
 	})
 	return q

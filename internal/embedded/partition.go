@@ -80,7 +80,7 @@ func (p *partition) readBatches(indexed int64) (index []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	var raw bytes.Buffer
 	for in, at := bufio.NewReaderSize(file, 64<<10), int64(0); ; at += int64(raw.Len()) {
 		raw.Reset()
