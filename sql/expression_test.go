@@ -200,7 +200,17 @@ var expressionMistakes = []struct{ sql, message, fix string }{
 	{"^CAST(ts AS BIGINT)", "no cast", "UNIX_MILLIS"}, {"CAST(^'x' AS BIGINT)", "'x' is not a BIGINT", ""}, {"CAST(i AS DECIMAL(^39))", "from 1 to 38", "DECIMAL(18,2)"},
 	{"ts ^+ 5", "does not work on", "INTERVAL"}, {"2 * ^INTERVAL '1' MONTH", "no fixed length", "ADD_MONTHS"}, {"ts + INTERVAL ^i DAY", "literal", "i * INTERVAL"},
 	{"ts + INTERVAL ^'soon'", "not an INTERVAL", ""}, {"ts ^AT TIME ZONE 'Asia/Tokyo'", "is an instant", "EXTRACT"}, {"s ^REGEXP 'a'", "no REGEXP", "~"},
+	{"FLOOR(ts ^TO HOUR)", "expected", "DATE_TRUNC('hour'"},
 	{"xs ^< xs", "no order", "parts"}, {"i > ^ANY(xs)", "ANY works only", "ARRAY_MIN"}, {"^r.id, COUNT(*)", `"r.id" is neither`, "GROUP BY r.id"},
+}
+
+func TestResultsSuitADeclaredTarget(t *testing.T) {
+	q := compile(t, typed+`CREATE STREAM o (a BIGINT, b DOUBLE, c DECIMAL(5,1), d DECIMAL(5,1), e JSON, f STRING, g DOUBLE[]);
+		INSERT INTO o SELECT n, m, m, 0.25, s, j.x, xs FROM v`)
+	const want = "a=CONVERT(n AS BIGINT), b=m, c=CAST(m AS DECIMAL(5,1)), d=CAST('0.3' AS DECIMAL(5,1)), e=s, f=CONVERT(j.x AS STRING), g=CONVERT(xs AS ARRAY<DOUBLE>)"
+	if got := describe(q.Outputs); got != want {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestExpressionMistakes(t *testing.T) {

@@ -183,7 +183,7 @@ func sharedType(n *node, d *function.Definition, args []*expr.Expr) value.Type {
 		switch class, kind := d.Param(i).Class, a.Type.Kind(); {
 		case class == function.Shared:
 		case class == function.SharedArray && kind == value.ArrayKind, class == function.AnyMap && kind == value.MapKind:
-			a = expr.NewInput(0, "an element of "+a.String(), a.Type.Element())
+			a = expr.NewInput(0, "an element of the array", a.Type.Element())
 		case class == function.SharedArray && kind == value.JSONKind:
 		default:
 			holds = holds || class == function.SharedArray || class == function.AnyMap

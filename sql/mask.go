@@ -128,7 +128,7 @@ func (p *parser) infix(m *masked) bool {
 		m.sendOperator(b.sent, operator{token: p.next(), op: b.op})
 		return true
 	}
-	if t.is("IN") && p.depth == p.inEnds {
+	if t.is("IN") && p.inEnds > 0 && p.depth == p.inEnds {
 		return false
 	}
 	negated := t.is("NOT") && p.ahead(1).is("IN", "BETWEEN", "LIKE", "ILIKE")

@@ -17,22 +17,23 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// compared has an expression on each line, and after a # PostgreSQL's spelling where that is another.
+// compared lists expressions, each followed after a # by PostgreSQL's spelling where that is another.
+// Those spellings, and the NULLIFs, step around the differences that docs/types.md lists.
 const compared = `
 i + k; i - k; i * k; -k; i / k # i::float8 / nullif(k, 0); k DIV i # k / nullif(i, 0); k % i # k % nullif(i, 0); d + e; d - i; d * i; d / i # d / nullif(i, 0)
 p + q; p - k; p * q; p * 1.075; p % q # p % nullif(q, 0); p DIV q # div(p, nullif(q, 0)); p / i # round(p::numeric(60,40) / nullif(i, 0), 16); -q; p + d; i ^ 3; -i ^ 2
 i < k; d <= e; p = q; p > d; q >= i; s < t; s = t; ts > tt; i IN (1, 2, k); p IN (0.5, 2.50); s IS DISTINCT FROM t; i BETWEEN 0 AND k; ok AND i > 0; ok OR i > 0; ok IS NOT TRUE
 CASE WHEN ok THEN i WHEN d > 0 THEN k END; CASE i WHEN 1 THEN s WHEN k THEN t ELSE 'x' END; COALESCE(p, q, 1.5); NULLIF(i, k); GREATEST(i, k, p); LEAST(s, t); GREATEST(d, e)
 NUM_NULLS(i, s, j); NUM_NONNULLS(i, s, j)
-d::bigint; p::bigint; q::bigint; q::numeric(12,3); k::numeric(18,2); p::float8; k::float8; p::text; k::text; ok::text; ok::int; s::bigint; s::numeric(6,1); s::float8; s::boolean
+d::bigint; p::bigint; q::bigint; q::numeric(12,3); k::numeric(18,2); p::float8; k::float8; p::text; k::text; ok::text; ok::int; NULLIF(s, '.0')::bigint; s::numeric(6,1); s::float8; s::boolean
 ts::date::timestamptz; s || t; s || i; s || p
 LENGTH(s); OCTET_LENGTH(s); LOWER(s); UPPER(s); INITCAP(s); TRIM(s); BTRIM(s, t); LTRIM(s); LTRIM(s, t); RTRIM(s, t); TRIM(TRAILING t FROM s)
 LPAD(s, i); LPAD(s, i, t); RPAD(s, i, t); LEFT(s, i); RIGHT(s, i); SUBSTRING(s, i); SUBSTRING(s FROM i FOR 3); SUBSTR(s, 2, i); OVERLAY(s PLACING t FROM i)
 OVERLAY(s PLACING t FROM 2 FOR i); POSITION(t IN s); STARTS_WITH(s, t); ENDS_WITH(s, t) # right(s, length(t)) = t; REPLACE(s, t, '<>'); TRANSLATE(s, t, 'é1'); REVERSE(s); REPEAT(s, i)
 CONCAT(s, i, p); CONCAT_WS(t, s, i, u); FORMAT('%s=%s%%', s, i); SPLIT_PART(s, t, i); STRING_TO_ARRAY(s, t); ASCII(s); CHR(i * 997); TO_HEX(k)
 s LIKE t; s ILIKE t; s NOT LIKE '%a_b%'; s LIKE '%a%b'; s LIKE t || '%' ESCAPE ''; s ILIKE '%!%%' ESCAPE '!'; s ~ u; s ~* u; s !~ u; REGEXP_LIKE(s, u, 'n')
-REGEXP_REPLACE(s, u, '<\&\1\\>'); REGEXP_REPLACE(s, u, '#', 'gi'); REGEXP_SUBSTR(s, u); REGEXP_SUBSTR(s, u, 1, 2, 'i', 1); REGEXP_SUBSTR(s, '\w+', i); SUBSTRING(s FROM u)
-REGEXP_MATCH(s, u); REGEXP_COUNT(s, u); REGEXP_COUNT(s, 'a', i); REGEXP_SPLIT_TO_ARRAY(s, u)
+REGEXP_REPLACE(s, u, '<\&\1\\>'); REGEXP_REPLACE(s, NULLIF(u, 'a*'), '#', 'gi'); REGEXP_SUBSTR(s, u); REGEXP_SUBSTR(s, u, 1, 2, 'i', 1); REGEXP_SUBSTR(s, '\w+', i); SUBSTRING(s FROM u)
+REGEXP_MATCH(s, u); REGEXP_COUNT(s, NULLIF(u, 'a*')); REGEXP_COUNT(s, 'a', i); REGEXP_SPLIT_TO_ARRAY(s, u)
 ABS(k); ABS(d); ABS(q); SIGN(d); SIGN(q); ROUND(q); ROUND(q, i); ROUND(p, 1); ROUND(d, i) # round(d::text::numeric, i)::float8; ROUND(d) # round(d::text::numeric)::float8; ROUND(i * 55, -1)
 TRUNC(q, i); TRUNC(d); FLOOR(q); FLOOR(d); CEIL(q); CEIL(d); MOD(k, 7); DIV(k, 7); GCD(i, k); LCM(i, k); POWER(d, i); POWER(i, 0.5::float8); SQRT(d); CBRT(d); EXP(i); LN(d); LOG(d)
 LOG(i, 100) # log(i, 100)::float8; LOG2(d) # ln(d) / ln(2); PI(); DEGREES(d); RADIANS(d); SIN(p); COS(i); TAN(i); ASIN(d); ACOS(d); ATAN(d); ATAN2(d, e); SINH(i); COSH(i); TANH(d)
@@ -47,7 +48,7 @@ EXTRACT(EPOCH FROM ts - tt); EXTRACT(DAY FROM ts - tt); EXTRACT(HOUR FROM ts - t
 TO_CHAR(ts, 'YYYY-MM-DD"T"HH24:MI:SS.MS US FF3 OF TZH:TZM TZ'); TO_CHAR(ts, 'Day DY dy Month FMMonth MON FMDD FMHH12 HH am PM YY Q WW IW IYYY ID D DDD SSSS')
 TO_CHAR(ts AT TIME ZONE 'America/New_York', 'yyyy-mm-dd hh24:mi'); TO_TIMESTAMP(i * 1000.125); UNIX_MILLIS(ts) # extract(epoch from ts) * 1000; TIMESTAMP_MILLIS(i) # to_timestamp(i / 1000.0)
 TO_TIMESTAMP(TO_CHAR(ts, 'DD Mon YYYY HH12:MI:SS.MS PM'), 'DD Mon YYYY HH12:MI:SS.MS PM'); MAKE_DATE(2024, i, 30)::timestamptz; MAKE_TIMESTAMPTZ(2025, 3, 30, i, 30, 1.5, 'Europe/Berlin')
-j -> 'a'; j -> 0; j -> -1; j -> i; j -> 'a' ->> 'b'; j ->> 1; JSONB_EXTRACT_PATH(j, 'a', '0'); JSONB_EXTRACT_PATH_TEXT(j, 'b'); JSONB_TYPEOF(j); JSONB_ARRAY_LENGTH(j); JSONB_EXISTS(j, 'a')
+j -> 'a'; j -> 0 # j::json -> 0; j -> -1 # j::json -> -1; j -> i # j::json -> i; j -> 'a' ->> 'b'; j ->> 1; JSONB_EXTRACT_PATH(j, 'a', '0'); JSONB_EXTRACT_PATH_TEXT(j, 'b'); JSONB_TYPEOF(j); JSONB_ARRAY_LENGTH(j); JSONB_EXISTS(j, 'a')
 JSONB_OBJECT_KEYS(j) # case when j is not null then array(select jsonb_object_keys(j) order by 1) end; TO_JSONB(s); TO_JSONB(xs); JSONB_BUILD_OBJECT(s, i, 'x', j); JSONB_BUILD_ARRAY(s, p, ok, xs)
 xs[i]; ARRAY[i, k]; CARDINALITY(xs); ARRAY_LENGTH(xs, i); i = ANY(xs); i <> ALL(xs); ARRAY_POSITION(xs, i::bigint); ARRAY_APPEND(xs, k); ARRAY_PREPEND(s, ws); xs || xs; ARRAY_REMOVE(xs, i::bigint)
 ARRAY_SLICE(xs, i, 3) # xs[i:3]; ARRAY_TO_STRING(ws, t); ARRAY_TO_STRING(xs, '-', t); ARRAY_MAX(ws) # (select max(x) from unnest(ws) x); ARRAY_MIN(xs) # (select min(x) from unnest(xs) x)
@@ -82,7 +83,7 @@ func randomRecord(r *rand.Rand) string {
 		{"d", float()}, {"e", float()}, {"p", pick(fmt.Sprintf("0 0.5 2.5 -0.05 10 99999.99 %.2f", r.NormFloat64()*100))},
 		{"q", pick(fmt.Sprintf("0 2.5 -2.5 0.0000000001 999.9995 -12345678901234567890.0123456789 %.10f", r.NormFloat64()))},
 		{"ok", pick("true false")}, {"s", text([]int{2, 9}[r.IntN(2)])}, {"t", text(2)}, {"ts", instant()}, {"tt", instant()},
-		{"u", pick(`"" "a" "a*" "a|ab" "(a)(b)?" "^.$" "\\d+" "[a-b]+?" "\\s" "(.)\\." "É" "(" "b$" "^a" "1{2,}|(-)"`)},
+		{"u", pick(`"" "a" "a*" "a|ab" "(a)(b)?" "^.$" "\\d+" "[a-b]+?" "\\s" "(.)\\." "É" "(" "b$" "^a" "\\W\\w" "[^\\w.]+" "[][:digit:]\\w]\\w" "1{2,}|(-)"`)},
 		{"j", pick(`{} [] 1.50 "b" true {"a":{"b":"x\ty"},"b":2} {"b":"é","a":[1,[2]]} {"a":null} ["a",1.0,{"a":2}] [null,"z"]`)},
 		{"xs", pick("[] [1] [1,2] [3,null,1,3] [null] [10,9,-1,2,2]")}, {"ws", pick(`[] ["b","a"] ["é",null,"","a\"b","Z"]`)},
 	} {

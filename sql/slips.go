@@ -1,5 +1,7 @@
 package sql
 
+import "strings"
+
 // slip is the likely fix for the next token, which the grammar has no place for, or "".
 func (p *parser) slip() string {
 	t, before := p.peek(), p.tokens[max(p.at-1, 0)]
@@ -12,6 +14,8 @@ func (p *parser) slip() string {
 		return "To count rows, write COUNT(*)."
 	case before.is("OVER"), t.is("(") && p.ahead(1).is("WINDOW"), before.is("(") && p.at > 1 && p.tokens[p.at-2].is("OVER") && !t.isName():
 		return windowHint
+	case t.is("TO") && isIntervalUnit(p.ahead(1)) && p.ahead(2).is(")"):
+		return "To round a time down, write DATE_TRUNC('" + strings.ToLower(p.ahead(1).text) + "', time)."
 	case t.is("=>"):
 		return "Did you mean >=?"
 	case t.is("NOT") && p.ahead(1).is("NULL"), t.is("NOTNULL"):

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -68,8 +69,35 @@ type pattern struct {
 	global bool
 }
 
-// boundaries gives PostgreSQL's escapes the spelling that the regexp package has for them.
-var boundaries = strings.NewReplacer(`\\`, `\\`, `\y`, `\b`, `\Y`, `\B`, `\Z`, `\z`)
+// escapes are those of PostgreSQL that the regexp package lacks, or applies only to ASCII.
+var escapes = map[byte]string{'y': `\b`, 'Y': `\B`, 'Z': `\z`, 'w': `[\pL\pN_]`, 'W': `[^\pL\pN_]`}
+
+func respell(source string) string {
+	var b strings.Builder
+	first := -1 // of the bracketed set that is open
+	for i := 0; i < len(source); i++ {
+		part := source[i : i+1]
+		switch rest := source[i:]; {
+		case part == `\` && len(rest) > 1:
+			part, i = rest[:2], i+1
+			if first < 0 {
+				part = cmp.Or(escapes[rest[1]], part)
+			} else if rest[1] == 'w' {
+				part = `\pL\pN_`
+			}
+		case first < 0 && part == "[":
+			if first = i + 1; strings.HasPrefix(rest, "[^") {
+				first++
+			}
+		case strings.HasPrefix(rest, ":]") && strings.Contains(source[max(first, 0):max(i, first)], "[:"):
+			part, i = ":]", i+1
+		case part == "]" && i > first:
+			first = -1
+		}
+		b.WriteString(part)
+	}
+	return b.String()
+}
 
 // compileRegexp takes the flags, a zero byte, and the pattern.
 func compileRegexp(key string) (p pattern, err error) {
@@ -91,7 +119,7 @@ func compileRegexp(key string) (p pattern, err error) {
 			return p, fmt.Errorf("%q is not one of the flags g, i, c, m, n and s", flag)
 		}
 	}
-	source = boundaries.Replace(source)
+	source = respell(source)
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		return p, fmt.Errorf("%w (patterns have no backreferences or lookaround)", err)

@@ -81,7 +81,7 @@ func followedBy(record, after []byte) []byte {
 
 func TestLayoutAgreesWithGeneralPath(t *testing.T) {
 	values := []string{
-		`0`, `7`, `12345678`, `123456789012345`, `1741600805000000`, `99999999999999999999`, `-1`, `01`, `1.0`, `1.`, `2E1`, `1e`, `null`, `true`, `nul`,
+		`0`, `7`, `12345678`, `123456789012345`, `1741600805000000`, `99999999999999999999`, `-1`, `01`, `1.0`, `-0.25`, `01.5`, `.5`, `1.5.2`, `0.1e1`, `123456789.012345`, `0.12345678901234567`, `1.`, `2E1`, `1e`, `null`, `true`, `nul`,
 		`""`, `"1"`, `"abcdefghijklmnopq"`, `"a\"b"`, `"é"`, "\"\xff\"", "\"\n\"", `"2025-03-10"`, `"open`, `[1,{"n":2}]`, ` 1`, `1 `, `1,"n":5`, ``,
 	}
 	templates := []string{
@@ -144,7 +144,7 @@ func checkValue(t *testing.T, record []byte, field value.Field, raw json.RawMess
 
 func FuzzDecode(f *testing.F) {
 	const usual = `{"s":"a","n":12,"d":1,"t":1741600805000,"x":[true,{"y":null}]}`
-	for _, record := range []string{usual, `{"s":"\ud83d\ude00\n","n":-0,"d":1e400}`, `{"n":1.50,"s":1e5}`, `{}`, ` {"S":"é"} x`, `null`} {
+	for _, record := range []string{usual, `{"s":"\ud83d\ude00\n","n":-0,"d":1e400}`, `{"n":1.50,"s":1e5}`, `{"d":-12.375,"n":1}`, `{}`, ` {"S":"é"} x`, `null`} {
 		f.Add([]byte(usual), []byte(record), []byte(`0"}0"}0"}0"}0"}0"}`))
 	}
 	f.Fuzz(func(t *testing.T, before, record, after []byte) {

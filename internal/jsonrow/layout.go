@@ -2,6 +2,7 @@ package jsonrow
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 
 	"github.com/weir/weir/internal/value"
@@ -137,6 +138,14 @@ func (d *Decoder) decodeValue(b []byte, at, depth, field, row int) int {
 			}
 		}
 	}
+	if c.Type == value.Number || c.Type == value.Double {
+		if f, end := shortFraction(b, at); end > at {
+			if c.SetFloat(row, f); c.Type == value.Number {
+				c.IsFloat[row] = true
+			}
+			return end
+		}
+	}
 	end := skipValue(b, at, depth)
 	if end < 0 || d.converters[field].Convert(b[at:end], c, row) != nil {
 		return -1
@@ -162,6 +171,31 @@ func shortInteger(b []byte, at int) (n int64, end int) {
 		return 0, at
 	}
 	return int64(u), at + count
+}
+
+// shortFraction reads a JSON number that has a point, no exponent and up to 15 digits. Those and
+// their divisor are exact as floats, so the quotient is rounded once. Otherwise it returns at as the end.
+func shortFraction(b []byte, at int) (f float64, end int) {
+	first, point, n := at, -1, int64(0)
+	if isAt(b, at, '-') {
+		first++
+	}
+	for end = first; end < len(b); end++ {
+		if c := b[end]; c-'0' <= 9 {
+			n = n*10 + int64(c-'0')
+		} else if c == '.' && point < 0 {
+			point = end
+		} else {
+			break
+		}
+	}
+	if point <= first || point == end-1 || end-first > 16 || b[first] == '0' && point > first+1 || end == len(b) || b[end]|0x20 == 'e' {
+		return 0, at
+	}
+	if f = float64(n) / math.Pow10(end-point-1); first > at {
+		f = -f
+	}
+	return f, end
 }
 
 func leadingDigits(w uint64) (n uint64, count int) {
