@@ -28,6 +28,7 @@ soak:
 FUZZTIME ?= 30s
 fuzz:
 	go test -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME) ./internal/jsonrow
+	go test -run '^$$' -fuzz FuzzParts -fuzztime $(FUZZTIME) ./internal/jsonrow
 	go test -run '^$$' -fuzz FuzzTime -fuzztime $(FUZZTIME) ./internal/value
 	go test -run '^$$' -fuzz FuzzBigint -fuzztime $(FUZZTIME) ./internal/value
 	go test -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME) ./internal/record

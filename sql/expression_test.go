@@ -206,7 +206,7 @@ var expressionMistakes = []struct{ sql, message, fix string }{
 
 func TestResultsSuitADeclaredTarget(t *testing.T) {
 	q := compile(t, typed+`CREATE STREAM o (a BIGINT, b DOUBLE, c DECIMAL(5,1), d DECIMAL(5,1), e JSON, f STRING, g DOUBLE[]);
-		INSERT INTO o SELECT n, m, m, 0.25, s, j.x, xs FROM v`)
+		INSERT INTO o SELECT n, m, m AS again, 0.25, s, j.x, xs FROM v`)
 	const want = "a=CONVERT(n AS BIGINT), b=m, c=CAST(m AS DECIMAL(5,1)), d=CAST('0.3' AS DECIMAL(5,1)), e=s, f=CONVERT(j.x AS STRING), g=CONVERT(xs AS ARRAY<DOUBLE>)"
 	if got := describe(q.Outputs); got != want {
 		t.Errorf("got %s", got)

@@ -48,7 +48,8 @@ func (ev *Evaluator) arithmetic(f *Frame, a, b *value.Column, rows []int32) {
 		if out.Null[r] = a.Null[r] || b.Null[r] || divides && b.Float(row) == 0; out.Null[r] {
 			continue
 		}
-		ok, whole := false, integers || mayBeIntegers && !a.HoldsFloat(row) && !b.HoldsFloat(row)
+		var ok bool
+		whole := integers || mayBeIntegers && !a.HoldsFloat(row) && !b.HoldsFloat(row)
 		switch {
 		case whole:
 			out.Ints[r], ok = applyInts(op, a.Ints[r], b.Ints[r])

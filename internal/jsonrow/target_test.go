@@ -147,7 +147,7 @@ func TestConversions(t *testing.T) {
 	}
 }
 
-func FuzzDecodeParts(f *testing.F) {
+func FuzzParts(f *testing.F) {
 	const usual = `{"a":{"b":{"c":1.5},"c":[true]},"b":{"a":12.5,"b":[1]},"c":{"a":"x"}}`
 	for _, record := range []string{usual, `{"a":[{"b":"\u00e9"},2],"b":null}`, `{"a":{"a":1,"A":2,"a":3},"c":{"b":1,"a":2}}`} {
 		f.Add([]byte(usual), []byte(record), uint16(0x1a5a))
