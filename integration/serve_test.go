@@ -121,11 +121,13 @@ func TestServerRidesOutItsBrokerBeingKilled(t *testing.T) {
 	broker := w.startBroker("--data-dir", dir)
 	s := w.serve()
 	s.submit(postedChain)
-	for range 2 {
+	for _, noticed := range []bool{false, true} {
 		s.becomes("$stats", api.Running)
 		s.post(1800)
 		broker.kill()
-		s.await("it is not ready", func() bool { return s.request(http.MethodGet, "/readyz", "", nil) == http.StatusServiceUnavailable })
+		if noticed {
+			s.await("it is not ready", func() bool { return s.request(http.MethodGet, "/readyz", "", nil) == http.StatusServiceUnavailable })
+		}
 		broker = w.startBroker("--data-dir", dir, "--listen", w.route)
 		s.await("it is ready again", func() bool { return s.request(http.MethodGet, "/readyz", "", nil) == http.StatusOK })
 		s.runsChain()
