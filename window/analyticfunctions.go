@@ -123,7 +123,7 @@ func (f *boundedFrame) apply(p *analyticPiece) {
 
 // needsIndex reports whether a cell's answer takes a pass over all that it holds, where a group's does not.
 func needsIndex(c aggregator.Call) bool {
-	return c.Func == aggregator.Percentile || c.Func == aggregator.ApproxPercentile || c.Func == aggregator.ApproxCountDistinct
+	return c.Func == aggregator.Percentile || c.Func == aggregator.ApproxPercentile
 }
 
 // unboundedFrame keeps a cell of all of each key's rows, which is stored with the key.

@@ -117,8 +117,9 @@ func (s *shelf) save(w state.Writer) {
 	for _, id := range s.listed {
 		if s.homes[id] == itemUnsaved {
 			sorted = append(sorted, agendaEntry{at: s.items.itemTime(id), id: id})
-		} else if s.homes[id] == itemVacantListed {
-			s.homes[id] = itemVacant
+		}
+		if s.homes[id] < 0 {
+			s.homes[id] = itemVacant // for now, since a loaded item can be listed twice
 		}
 	}
 	for _, home := range s.broken {
@@ -236,7 +237,7 @@ func (s *shelves) Save(w state.Writer) {
 	}
 }
 
-// Discard implements Timed. There is nothing to let go of, since a shelf lists an item at most once.
+// Discard implements Timed. There is nothing to let go of, since a shelf lists an item at most twice.
 func (s *shelves) Discard() { s.discarded = true }
 
 // Partials implements Timed.
@@ -261,22 +262,27 @@ func (s *shelves) Load(key, stored []byte) error {
 	return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
 }
 
-// shrink calls build, which replaces all the shelves and their items with empty ones, and moves the
-// items there, if they and some more that are expected leave most of the room unused.
+// shrink rebuilds, and reports so, if the items and some more that are expected leave most of the room unused.
 func (s *shelves) shrink(expected int, build func()) bool {
-	old, room := s.all, 0
-	for _, one := range old {
+	room := 0
+	for _, one := range s.all {
 		room += len(one.homes)
 	}
 	if room <= max(8*(s.Partials()+expected), fewShelved) {
 		return false
 	}
+	s.rebuild(build)
+	return true
+}
+
+// rebuild calls build, which makes all the shelves and their items anew, and moves the items there.
+func (s *shelves) rebuild(build func()) {
+	old := s.all
 	s.all = nil
 	build()
 	for i, one := range s.all {
 		one.takeOver(old[i])
 	}
-	return true
 }
 
 func appendSized(dst, b []byte) []byte {
