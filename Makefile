@@ -1,4 +1,4 @@
-.PHONY: build demo test test-kafka kafka simulate soak fuzz profile bench bench-quick clean
+.PHONY: build demo test test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -11,6 +11,23 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 test:
 	go test $(RACE) -pgo=off -tags synctests ./...
+
+# These three need Node.js, and all but vendor-console need Chromium.
+CONSOLE := internal/console
+CONSOLE_TOOLS := $(CONSOLE)/node_modules/.package-lock.json
+
+$(CONSOLE_TOOLS): $(CONSOLE)/package-lock.json
+	cd $(CONSOLE) && npm ci --ignore-scripts
+
+test-console: build $(CONSOLE_TOOLS)
+	scripts/vendor-uplot.sh check
+	cd $(CONSOLE) && npm run lint && npm run types && npm test
+
+vendor-console: $(CONSOLE_TOOLS)
+	scripts/vendor-uplot.sh
+
+screenshot: build $(CONSOLE_TOOLS)
+	node $(CONSOLE)/test/screenshot.js
 
 test-kafka:
 	scripts/kafka.sh with go test -count=1 -timeout 20m -v ./integration
