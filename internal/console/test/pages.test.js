@@ -126,10 +126,10 @@ test('the editor runs, stops, checks and answers', () => visit(browser, `${weir.
   await press(page, 'Run');
   await page.getByText(/Done\. Read \d records: 1 malformed\./).waitFor();
 
-  await sql.fill('DESCRIBE sales; EXPLAIN SELECT item FROM sales;');
+  await sql.fill('SHOW STREAMS; DESCRIBE sales; EXPLAIN SELECT item FROM sales;');
   await press(page, 'Run');
-  await table(page, 'Answer').getByRole('cell', { name: 'amount', exact: true }).waitFor();
-  await page.locator('pre', { hasText: 'sales' }).waitFor();
+  await table(page, 'Answer').getByRole('cell', { name: 'per_hour', exact: true }).first().waitFor();
+  assert.match((await page.locator('pre').allTextContents()).join(), /amount BIGINT[^]*topic sales/);
   await assertAccessible(page);
 }));
 
