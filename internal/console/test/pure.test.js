@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { readEvents } from '../static/js/events.js';
-import { bytes, duration, moment, rate } from '../static/js/format.js';
+import { bytes, duration, moment, rate, waitingFor } from '../static/js/format.js';
 import { fields, items, rowsIn, shown } from '../static/js/json.js';
 import { layOut } from '../static/js/layout.js';
 import { parseLink, queryLink } from '../static/js/links.js';
@@ -87,6 +87,12 @@ test('a place counts characters', () => {
 test('any name survives a link', () => {
   assert.deepEqual(parseLink(queryLink('a/b #%é', 'results')), { page: 'query', name: 'a/b #%é', section: 'results' });
   assert.equal(parseLink('#/queries/%').name, '%');
+});
+
+test('a sentence loses only the date of today', () => {
+  const [sentence, now] = ['From 2025-03-09T23:59:59.250Z to 2025-03-10T10:00:05.000Z.', new Date('2025-03-10T12:00Z')];
+  assert.equal(waitingFor({ state: 'running', waiting_for: sentence }, now), 'From 2025-03-09 23:59:59.250 to 10:00:05.');
+  assert.equal(waitingFor({ state: 'failed', waiting_for: sentence }, now), sentence);
 });
 
 test('figures', () => {

@@ -37,5 +37,16 @@ export function moment(time) {
 /** @param {string | number} time */
 export const clock = (time) => moment(time).split(' ')[1];
 
+/**
+ * What a query waits for, with its times made short. In other states the sentence may quote a record, which must stay as it is.
+ * @param {Pick<Api.Query, 'state' | 'waiting_for'>} query
+ * @param {Date} now
+ */
+export function waitingFor({ state, waiting_for: sentence }, now = new Date()) {
+  if (state !== 'running') return sentence;
+  const today = now.toISOString().slice(0, 10);
+  return sentence.replace(/\d{4}-\d\d-\d\dT[\d:.]{12}Z/g, (time) => (time.startsWith(today) ? clock(time) : moment(time)));
+}
+
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -11,6 +11,7 @@ import { queryLink } from './links.js';
 const widths = [152, 208];
 const gap = 52;
 const rowHeight = 88;
+const maxCurvedRows = 1;
 
 /** @param {number} layer */
 const left = (layer) => Math.ceil(layer / 2) * widths[0] + Math.floor(layer / 2) * widths[1] + layer * gap;
@@ -22,13 +23,21 @@ const middle = (cell) => (cell.row + 0.5) * rowHeight;
 /** @type {Record<string, [number, number] | undefined>} */
 const directions = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+/**
+ * Crosses the gap between two layers. Long drops share a straight trunk, or a topic's many readers would fill the gap with ink.
+ * @type {(from: Cell, to: Cell) => string}
+ */
+function bend(from, to) {
+  const [x, y0, y1] = [left(to.layer), middle(from), middle(to)];
+  if (Math.abs(to.row - from.row) <= maxCurvedRows) return `C${x - gap / 2} ${y0} ${x - gap * 0.7} ${y1} ${x - 8} ${y1}`;
+  const trunk = x - gap / 2 - (from.row % 3) * 5;
+  const turn = Math.sign(y1 - y0) * 10;
+  return `H${trunk - 10}q10 0 10 ${turn}V${y1 - turn}q0 ${turn} 10 ${turn}`;
+}
+
 /** @param {Cell[]} edge */
 function curve(edge) {
-  const steps = edge.slice(1).map((to, i) => {
-    const x = left(to.layer);
-    const bend = `C${x - gap / 2} ${middle(edge[i])} ${x - gap * 0.7} ${middle(to)} ${x - 8} ${middle(to)}`;
-    return `${bend}H${to.kind === 'passage' ? right(to.layer) : x - 1}`;
-  });
+  const steps = edge.slice(1).map((to, i) => `${bend(edge[i], to)}H${to.kind === 'passage' ? right(to.layer) : left(to.layer) - 1}`);
   return `M${right(edge[0].layer)} ${middle(edge[0])}${steps.join('')}`;
 }
 

@@ -1,7 +1,7 @@
 // The first page: every query, as a graph and as a table.
 import { badge } from './badge.js';
 import { card, el, keyedList, scroller, setText } from './dom.js';
-import { count, plural, rate } from './format.js';
+import { count, plural, rate, waitingFor } from './format.js';
 import { graph } from './graph.js';
 import { queryLink } from './links.js';
 import { watchQueries } from './queries.js';
@@ -32,7 +32,7 @@ function queryRow(first) {
   /** @param {Api.Query} query */
   const update = (query) => {
     state.update(query.state);
-    setText(waiting, query.waiting_for);
+    setText(waiting, waitingFor(query));
     setText(read, rate(query.rates.read));
     setText(rows, rate(query.rates.rows));
     setText(lag, count(query.lag));

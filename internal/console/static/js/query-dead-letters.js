@@ -1,7 +1,6 @@
 // The latest records that a query could not use.
 import { explain, get, queryPath } from './api.js';
 import { card, el, setText } from './dom.js';
-import { plural } from './format.js';
 import { rowsIn, shown } from './json.js';
 import { poll } from './poll.js';
 import { rowTable } from './table.js';
@@ -32,7 +31,7 @@ export function deadLettersSection(signal, name) {
     const letters = rowsIn(await get(`${queryPath(name)}/dead-letters?limit=${maxLetters}`, run), 'dead_letters');
     setText(problem, '');
     setText(caption, letters.length
-      ? `The latest ${plural(letters.length, 'dead letter')}, newest first.`
+      ? `Newest first, up to ${maxLetters}.`
       : 'There are none. A record comes here if it is late, malformed or from the future, or if it causes an error.');
     table.element.hidden = !letters.length;
     table.show(columns, letters.reverse().map(toLine));

@@ -2,7 +2,7 @@
 import { badge } from './badge.js';
 import { controls } from './controls.js';
 import { announce, el, markCurrent, setText } from './dom.js';
-import { count, moment } from './format.js';
+import { count, moment, waitingFor } from './format.js';
 import { queryLink } from './links.js';
 import { outcomeView } from './outcome.js';
 import { refreshQueries, watchQueries } from './queries.js';
@@ -59,11 +59,11 @@ export function queryPage(signal, name) {
     missing.hidden = Boolean(query);
     if (!before !== !query) openSection();
     if (!query) return;
-    if (before && before.state !== query.state) announce(`${name} is now ${query.state}. ${query.waiting_for}`);
+    if (before && before.state !== query.state) announce(`${name} is now ${query.state}. ${waitingFor(query)}`);
     state.update(query.state);
     buttons.update(query.state);
     setText(route, `${query.sources?.join(', ')} → ${query.target}`);
-    setText(waiting, query.waiting_for);
+    setText(waiting, waitingFor(query));
     setText(lastError, query.last_error ? `Last error, at ${moment(query.last_error.time)}: ${query.last_error.message}` : '');
     lastError.className = `note ${query.state === 'failed' ? 'problem' : 'warning'}`;
     const { late, malformed, future, error, failed_rows: failedRows } = query.records;
