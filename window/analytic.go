@@ -151,6 +151,7 @@ func (a *Analytics) Add(in *Input, rows []int32) {
 		rows = a.kept
 	}
 	a.queue.push(in, rows)
+	a.added()
 }
 
 // unstamped reports whether a key was stored before the TTL was set, and its time has yet to start.

@@ -27,7 +27,6 @@ type rowQueue struct {
 	data          slab
 	runs          agenda
 	newest        int64
-	peak          int // the most rows since the operator last caught up
 
 	adding  []int32 // scratch, as are the rest
 	encoded []byte
@@ -96,7 +95,7 @@ func (q *rowQueue) hold(r queuedRow, encoded []byte) int32 {
 func (q *rowQueue) settle() {
 	slices.SortFunc(q.adding, q.compare)
 	q.link(q.adding)
-	q.adding, q.peak = q.adding[:0], max(q.peak, q.size())
+	q.adding = q.adding[:0]
 }
 
 // link makes a run of rows that are in order. It can undo take.

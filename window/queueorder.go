@@ -1,6 +1,7 @@
 package window
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weir/weir/internal/value"
@@ -116,7 +117,7 @@ func (s *sequencer) Horizon(watermark int64, budget int) int64 {
 func (s *sequencer) release(watermark int64, piece int, step func(watermark int64, piece int)) *Rows {
 	s.rows.Len = 0
 	for s.settle(); s.rows.Len == 0 && s.queue.oldest() < watermark; {
-		step(watermark, max(piece, 1))
+		step(watermark, min(max(piece, 1), math.MaxInt32))
 		s.queue.drop(s.taken)
 		s.sweep(watermark)
 	}
@@ -124,10 +125,7 @@ func (s *sequencer) release(watermark int64, piece int, step func(watermark int6
 		s.sweep(watermark)
 	}
 	if s.queue.oldest() >= watermark {
-		// A queue that fills and drains with every batch keeps its room.
-		expected := s.queue.peak - s.queue.size()
-		s.queue.peak = s.queue.size()
-		s.loaded = s.shrink(expected, s.build)
+		s.loaded = s.shrink(s.build)
 	}
 	if s.rows.Len == 0 {
 		return nil

@@ -48,6 +48,7 @@ func NewRowWindows(c Config, size, slide int64) *RowWindows {
 func (w *RowWindows) Add(in *Input, rows []int32) {
 	w.settle()
 	w.queue.push(in, rows)
+	w.added()
 }
 
 // Release implements Timed.

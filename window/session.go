@@ -60,6 +60,7 @@ func (s *Sessions) Add(in *Input, rows []int32) {
 	}
 	o.set.Lift(cells[lifted:], in.Args, rows[lifted:])
 	s.cells = cells
+	s.added()
 }
 
 // nextLast is the last record's time in the session that ends first, or Never.
@@ -136,7 +137,7 @@ func (s *Sessions) Release(watermark int64, piece int) *Rows {
 		o.newest = Unknown
 	}
 	if s.Due() > min(watermark, Never-1) {
-		s.shrink(0, s.build)
+		s.shrink(s.build)
 	}
 	return &s.rows
 }
