@@ -10,6 +10,7 @@ import (
 // detail is the part of a served query's status that its session knows.
 func (s *session) detail(status *Status) *api.Query {
 	r := &s.reporter
+	s.reading.grow(len(s.view.parts))
 	if !s.backlog() || time.Since(r.counted) >= time.Second {
 		r.partials, r.counted = s.pipe.Partials(), time.Now()
 	}
@@ -18,7 +19,6 @@ func (s *session) detail(status *Status) *api.Query {
 		Batches:   api.Batches{IntervalMillis: s.trigger.Interval().Milliseconds(), Auto: s.trigger.Auto != nil, ClosedBy: r.closedBy},
 		StateSize: api.StateSize{Bytes: s.out.stateBytes(), Partials: r.partials},
 	}
-	s.reading.grow(len(s.view.parts))
 	for p, part := range s.view.parts[:min(len(s.view.parts), len(s.marks))] {
 		own := s.watermark.Own(s.marks[p].Greatest)
 		if s.view.chained {
