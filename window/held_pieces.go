@@ -115,12 +115,13 @@ func (s *heldRows) saveMarks(w state.Writer, b *heldBlock, piece *heldPiece) {
 	piece.newMarks = false
 }
 
+// appendMarks counts a dropped row as marked, so that after a load it is not taken for a twin that is still unmarked.
 func (s *heldRows) appendMarks(dst []byte, ids []int32) []byte {
 	for i, id := range ids {
 		if i%8 == 0 {
 			dst = append(dst, 0)
 		}
-		if id != noHeld && s.marked[id] {
+		if id == noHeld || s.marked[id] {
 			dst[len(dst)-1] |= 1 << (i % 8)
 		}
 	}

@@ -54,7 +54,7 @@ type lookupVersion struct {
 	time, offset int64
 	partition    int32
 	source       int32 // or noHeld
-	deletion     bool  // it ends the row before it, if that has the same source
+	deletion     bool  // it ends the row before it, if that came earlier from the same source
 }
 
 func (a *lookupVersion) compare(b *lookupVersion) int {

@@ -94,7 +94,7 @@ func (l *Lookup) standing(list []int32) int32 {
 	for at, id := range slices.Backward(list) {
 		if v := &l.versions[id]; !v.deletion {
 			for _, deletion := range list[at+1:] {
-				if l.versions[deletion].source == v.source {
+				if d := &l.versions[deletion]; d.source == v.source && d.offset >= v.offset {
 					return noHeld
 				}
 			}

@@ -2,7 +2,6 @@ package window
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 
 	"github.com/weir/weir/internal/value"
@@ -142,8 +141,7 @@ func (r *Ranking) startRows() {
 func (r *Ranking) show(id int32) int {
 	row := r.row(id)
 	if r.config.Spec == nil {
-		t, _ := binary.Varint(row.bytes)
-		r.rows.Times = append(r.rows.Times, t)
+		r.rows.Times = append(r.rows.Times, row.time())
 	}
 	r.rows.Len, r.values = r.rows.Len+1, append(r.values, row.values())
 	return len(row.bytes)

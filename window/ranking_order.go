@@ -2,6 +2,7 @@ package window
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -23,6 +24,12 @@ func (r rankingRow) key() []byte    { return r.bytes[r.keyAt:r.sortAt] }
 func (r rankingRow) sort() []byte   { return r.bytes[r.sortAt:r.tiesAt] }
 func (r rankingRow) order() []byte  { return r.bytes[r.sortAt:r.valuesAt] }
 func (r rankingRow) values() []byte { return r.bytes[r.valuesAt:] }
+
+// time is there only if there is no Spec.
+func (r rankingRow) time() int64 {
+	t, _ := binary.Varint(r.bytes)
+	return t
+}
 
 func (r *Ranking) row(id int32) rankingRow { return rankingRow{r.store.row(id), r.shapes[id]} }
 
@@ -99,10 +106,10 @@ func (r *Ranking) compare(a, b rankingRow) int {
 		}
 	}
 	// Equal values can be written differently, as 0 and -0 are. Last comes the time.
-	if c := bytes.Compare(a.values(), b.values()); c != 0 {
+	if c := bytes.Compare(a.values(), b.values()); c != 0 || r.config.Spec != nil {
 		return c
 	}
-	return bytes.Compare(a.bytes, b.bytes)
+	return cmp.Compare(a.time(), b.time())
 }
 
 func (r *Ranking) sort(ids []int32) {
