@@ -117,6 +117,9 @@ func (s *Server) Close() error {
 	}
 	s.workers.Wait()
 	s.shared.disconnect()
+	if s.catalog.client != nil {
+		s.catalog.client.Close()
+	}
 	if s.files != nil {
 		return s.files.Close()
 	}
@@ -129,14 +132,6 @@ func (s *Server) reconcile(c *catalog.Catalog) {
 		return
 	}
 	old, hosts := *s.hosts.Load(), map[string]*hosted{}
-	for name, h := range old {
-		if c.Queries[name] != h.entry {
-			h.stop()
-		}
-		if c.Queries[name] == nil && !happened(h.done) {
-			s.workers.Go(func() { <-h.done })
-		}
-	}
 	var fresh []*hosted
 	for name, q := range c.Queries {
 		if hosts[name] = old[name]; hosts[name] == nil || hosts[name].entry != q {
@@ -144,7 +139,15 @@ func (s *Server) reconcile(c *catalog.Catalog) {
 			fresh = append(fresh, hosts[name])
 		}
 	}
-	s.hosts.Store(&hosts)
+	s.hosts.Store(&hosts) // first, so that whoever sees a host stop finds what has taken its place
+	for name, h := range old {
+		if hosts[name] != h {
+			h.stop()
+		}
+		if hosts[name] == nil && !happened(h.done) {
+			s.workers.Go(func() { <-h.done })
+		}
+	}
 	for _, h := range fresh {
 		go h.supervise()
 	}
@@ -167,11 +170,11 @@ func (b backend) Info() api.Info {
 }
 
 func (b backend) Ready() error {
-	if trouble := b.shared.client.Trouble(); trouble != "" {
-		return fmt.Errorf("the server %s", trouble)
-	}
 	if failure := b.catalog.failure.Load(); failure != nil {
 		return *failure
+	}
+	if trouble := b.catalog.client.Trouble(); trouble != "" {
+		return fmt.Errorf("the server %s", trouble)
 	}
 	return b.life.Err()
 }

@@ -11,18 +11,19 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/sql"
 )
 
 // catalogTopic is the server's copy of the catalog.
 type catalogTopic struct {
 	topic kafka.Topic
+	// client is the catalog's alone, so that its trouble is the server's, and never that of one request's topic.
+	client *kafka.Client
 	// latest is never changed in place.
 	latest  atomic.Pointer[catalog.Catalog]
 	failure atomic.Pointer[error]
 	// lock is held to read on from offset, and to write.
 	lock   chan struct{}
-	offset int64
+	offset atomic.Int64
 }
 
 func (c *catalogTopic) acquire(ctx context.Context) error {
@@ -76,7 +77,10 @@ func readCatalogFrom(ctx context.Context, client *kafka.Client, topic kafka.Topi
 
 func (s *Server) openCatalog(ctx context.Context) (err error) {
 	c := &s.catalog
-	if c.topic, err = s.shared.client.Ensure(ctx, s.shared.name(catalogKind, ""), 1, internalConfig(catalogKind)); err != nil {
+	if c.client, err = kafka.New(s.shared.kafkaOptions("")); err != nil {
+		return err
+	}
+	if c.topic, err = c.client.Ensure(ctx, s.shared.name(catalogKind, ""), 1, internalConfig(catalogKind)); err != nil {
 		return err
 	}
 	c.latest.Store(catalog.New())
@@ -84,13 +88,13 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 	c.lock <- struct{}{}
 	defer c.release()
 	// A server that was killed may have left its last change undecided, and one that has just committed may not show yet.
-	stable, err := s.shared.client.Ends(ctx, c.topic, kafka.Committed)
+	stable, err := c.client.Ends(ctx, c.topic, kafka.Committed)
 	if err != nil {
 		return err
 	}
-	ends, err := s.shared.client.Ends(ctx, c.topic, kafka.Uncommitted)
+	ends, err := c.client.Ends(ctx, c.topic, kafka.Uncommitted)
 	if err == nil && stable[0] < ends[0] {
-		_, err = s.shared.client.Fence(ctx, c.topic.Name)
+		_, err = c.client.Fence(ctx, c.topic.Name)
 	}
 	if err != nil {
 		return err
@@ -101,36 +105,70 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 // refresh reads on, and starts and stops queries to match. The caller holds the lock.
 func (s *Server) refresh(ctx context.Context) error {
 	c := &s.catalog
-	next, offset, err := readCatalogFrom(ctx, s.shared.client, c.topic, c.latest.Load(), c.offset)
-	if c.offset = offset; c.latest.Swap(next) != next {
+	next, offset, err := readCatalogFrom(ctx, c.client, c.topic, c.latest.Load(), c.offset.Load())
+	if c.latest.Swap(next) != next {
 		s.reconcile(next)
 	}
+	if c.offset.Store(offset); err != nil {
+		return catalogLost(err)
+	}
+	// Offsets are asked for by name, and those of a new topic would pass for having no news.
+	now, err := c.client.Topic(ctx, c.topic.Name)
+	if err == nil && now.Exists() && now.ID() != c.topic.ID() {
+		return catalogLost(fmt.Errorf("%w: topic %s has been recreated", kafka.ErrInterrupted, now.Name))
+	}
 	return err
+}
+
+var errCatalogLost = errors.New("if it is gone for good, restart the server and submit the queries again")
+
+func catalogLost(err error) error {
+	if errors.Is(err, errCatalogLost) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return fmt.Errorf("cannot read the catalog: %w; %w", err, errCatalogLost)
+}
+
+// current is the catalog as of now, or as last read if the brokers are known to be down. It takes the lock only if there is news.
+func (s *Server) current(ctx context.Context) (*catalog.Catalog, error) {
+	c := &s.catalog
+	if c.client.Trouble() != "" {
+		return c.latest.Load(), nil
+	}
+	ends, err := c.client.Ends(ctx, c.topic, kafka.Committed)
+	if err != nil {
+		return nil, catalogLost(err)
+	}
+	if ends[0] != c.offset.Load() {
+		err = s.catchUp(ctx)
+	}
+	return c.latest.Load(), err
+}
+
+func (s *Server) catchUp(ctx context.Context) error {
+	if err := s.catalog.acquire(ctx); err != nil {
+		return err
+	}
+	defer s.catalog.release()
+	return s.refresh(ctx)
 }
 
 // followCatalog takes up changes that this server did not make, or does not know that it made.
 func (s *Server) followCatalog() {
 	c, ctx := &s.catalog, s.life
-	catchUp := func(int, *record.List) error {
-		if err := c.acquire(ctx); err != nil {
-			return err
-		}
-		defer c.release()
-		return s.refresh(ctx)
-	}
 	for {
-		ends, err := s.shared.client.Ends(ctx, c.topic, kafka.Committed)
+		ends, err := c.client.Ends(ctx, c.topic, kafka.Committed)
 		if err == nil {
-			err = catchUp(0, nil)
+			err = s.catchUp(ctx)
 		}
 		if err == nil {
 			c.failure.Store(nil)
-			err = s.shared.client.Scan(ctx, c.topic, ends[:1], nil, kafka.Committed, catchUp)
+			err = c.client.Scan(ctx, c.topic, ends[:1], nil, kafka.Committed, func(int, *record.List) error { return s.catchUp(ctx) })
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		err = fmt.Errorf("cannot follow the catalog: %w; if it is gone for good, restart the server and submit the queries again", err)
+		err = catalogLost(err)
 		if c.failure.Swap(&err) == nil {
 			s.log.Error(err.Error())
 		}
@@ -138,10 +176,43 @@ func (s *Server) followCatalog() {
 	}
 }
 
+// propose is amend for a change that may be slow to plan, since it samples topics. It plans without
+// the lock, unless it is overtaken so often that it might never get its turn.
+func (s *Server) propose(ctx context.Context, dryRun bool, change func(next *catalog.Catalog) error) error {
+	const tries = 3
+	errOvertaken := errors.New("overtaken")
+	for range tries {
+		base, err := s.current(ctx)
+		if err != nil {
+			return err
+		}
+		planned := base.Clone()
+		if err := change(planned); err != nil {
+			return err
+		}
+		if records, err := base.Records(planned); err != nil {
+			return api.Errorf(api.TooLarge, "%v", err)
+		} else if dryRun || len(records) == 0 {
+			return nil
+		}
+		err = s.amend(ctx, func(next *catalog.Catalog) error {
+			if s.catalog.latest.Load() != base {
+				return errOvertaken
+			}
+			*next = *planned
+			return nil
+		})
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+	return s.amend(ctx, change)
+}
+
 // amend changes the catalog in one transaction, or not at all. change edits a copy, and is called
 // again if another server got in first. All servers share one transactional id, so that of two
 // that race, the one fenced cannot commit what it planned from an older catalog.
-func (s *Server) amend(ctx context.Context, dryRun bool, change func(next *catalog.Catalog) error) error {
+func (s *Server) amend(ctx context.Context, change func(next *catalog.Catalog) error) error {
 	const tries = 5
 	c := &s.catalog
 	if err := c.acquire(ctx); err != nil {
@@ -165,11 +236,11 @@ func (s *Server) amend(ctx context.Context, dryRun bool, change func(next *catal
 				return api.Errorf(api.TooLarge, "%v", err)
 			}
 		}
-		if dryRun || len(records) == 0 {
+		if len(records) == 0 {
 			return nil
 		}
 		if producer == nil {
-			if producer, err = s.shared.client.Fence(ctx, c.topic.Name); err != nil {
+			if producer, err = c.client.Fence(ctx, c.topic.Name); err != nil {
 				return err
 			}
 			continue
@@ -201,31 +272,7 @@ func (s *Server) write(ctx context.Context, producer *kafka.Producer, records []
 		return !kafka.Fenced(err), err
 	}
 	if producer.Finish(ctx) != nil { // another server's fence came first, and waits for the commit to show
-		_, err = s.shared.client.Fence(ctx, s.catalog.topic.Name)
+		_, err = s.catalog.client.Fence(ctx, s.catalog.topic.Name)
 	}
 	return err != nil, err
-}
-
-// refusal gives an error its code for the API.
-func refusal(err error) error {
-	var mistake *sql.Error
-	switch {
-	case err == nil || errors.As(err, new(*api.Error)):
-		return err
-	case errors.As(err, &mistake) && errors.Is(err, ErrInvalid):
-		return located(api.Invalid, mistake)
-	case errors.Is(err, ErrInvalid):
-		return api.Errorf(api.Invalid, "%v", err)
-	case errors.Is(err, kafka.ErrInterrupted):
-		return api.Errorf(api.Unavailable, "%v", err)
-	}
-	return err
-}
-
-func located(code api.Code, err error) error {
-	var mistake *sql.Error
-	if !errors.As(err, &mistake) {
-		return err
-	}
-	return &api.Error{Code: code, Message: mistake.Error(), Line: mistake.Line, Column: mistake.Column, Cause: mistake.Message, Fix: mistake.Fix}
 }

@@ -131,13 +131,21 @@ func (a *amendment) reset(names, fresh []string, fix string) error {
 			}
 		})
 		a.note(sql.QueryKind, name, "reset", "its state and positions are dropped")
-		a.warn("the rows that query %s has written to %s stay there, and will repeat", name, a.next.Queries[name].Meaning.Target())
+		if target := a.next.Queries[name].Meaning.Target(); !a.moves(name) {
+			a.warn("the rows that query %s has written to %s stay there, and will repeat", name, target)
+		}
 	}
 	return nil
 }
 
+// moves reports whether a query is about to write to another topic than it has.
+func (a *amendment) moves(name string) bool {
+	old := a.old.Queries[name]
+	return old != nil && old.Plan != nil && old.Meaning.Target() != a.next.Queries[name].Meaning.Target()
+}
+
 // drop marks queries for removal. leaving says which readers of a topic will have stopped reading it.
-func (a *amendment) drop(names []string, force bool, leaving func(reader, topic string) bool) error {
+func (a *amendment) drop(names []string, force bool, fix string, leaving func(reader, topic string) bool) error {
 	for _, name := range names {
 		readers, err := a.readers(name)
 		if err != nil {
@@ -146,9 +154,18 @@ func (a *amendment) drop(names []string, force bool, leaving func(reader, topic 
 		target := a.next.Queries[name].Meaning.Target()
 		left := slices.DeleteFunc(readers, func(r string) bool { return slices.Contains(names, r) || leaving(r, target) })
 		if len(left) > 0 && !force {
-			return api.Errorf(api.Conflict, "the output of query %s is read by %s.\nDrop those with it, or give --force to leave them running without it.", name, queryList(left))
+			return api.Errorf(api.Conflict, "the output of query %s is read by %s.\n%s, or %s to leave them running without it.", name, queryList(left), fix, switchName("force"))
 		} else if len(left) > 0 {
 			a.warn("%s will get no more rows from query %s", queryList(left), name)
+		}
+		letters := a.run.name(deadLetterKind, name)
+		for _, q := range a.next.Readers(letters) {
+			if slices.Contains(names, q.Name) || leaving(q.Name, letters) {
+				continue
+			} else if !force {
+				return api.Errorf(api.Conflict, "the dead letters of query %s, which go with it, are read by query %s.\nDrop that too, or give %s to leave it without its input.", name, q.Name, switchName("force"))
+			}
+			a.warn("query %s loses its input, topic %s", q.Name, letters)
 		}
 	}
 	for _, name := range names {
@@ -160,7 +177,7 @@ func (a *amendment) drop(names []string, force bool, leaving func(reader, topic 
 
 func (b backend) Control(ctx context.Context, control api.Control) (api.Outcome, error) {
 	var outcome api.Outcome
-	err := b.amend(ctx, false, func(next *catalog.Catalog) error {
+	err := b.amend(ctx, func(next *catalog.Catalog) error {
 		a := b.newAmendment(ctx, next)
 		err := a.control(control)
 		outcome = a.outcome
@@ -192,9 +209,9 @@ func (a *amendment) control(c api.Control) error {
 	}
 	switch c.Verb {
 	case api.Drop:
-		return a.drop(names, c.Force, func(string, string) bool { return false })
+		return a.drop(names, c.Force, "Name those too, or give "+switchName("downstream")+" to drop them with it", func(string, string) bool { return false })
 	case api.Reset:
-		err := a.reset(names, nil, "Name those too, or give --downstream.")
+		err := a.reset(names, nil, "Name those too, or give "+switchName("downstream")+".")
 		a.next.Order(names)
 		return err
 	}

@@ -45,6 +45,8 @@ type hosted struct {
 	// latest is what its session last published, or what it had committed if it is not running.
 	latest atomic.Pointer[api.Query]
 	*annals
+	// stuck means that the last error is that of an attempt to drop it.
+	stuck atomic.Bool
 
 	mu    sync.Mutex
 	state api.State
@@ -112,7 +114,7 @@ func (h *hosted) become(state api.State) {
 func (h *hosted) noteError(err error) {
 	message := err.Error()
 	if lost := lostInput(""); errors.As(err, &lost) {
-		message = string(lost) + "\nweir resume --accept-loss goes on without them, and weir reset starts again"
+		message = string(lost) + "\nweir resume with " + switchName("accept-loss") + " goes on without them, and weir reset starts again"
 	}
 	h.lastError.Store(&api.Fault{Message: message, Time: clockTime(time.Now())})
 }
@@ -143,8 +145,15 @@ func (h *hosted) supervise() {
 	close(h.rested)
 	h.settle()
 	if h.life.Err() == nil && h.entry.Plan != nil && !h.entry.Dropping && h.latest.Load() == nil {
-		if snapshot, err := h.snapshot(h.life); err == nil {
-			h.latest.Store(snapshot.status())
+		err := contain(func() error {
+			snapshot, err := h.snapshot(h.life)
+			if err == nil {
+				h.latest.Store(snapshot.status())
+			}
+			return err
+		})
+		if err != nil && h.life.Err() == nil {
+			h.log.Warn("cannot read what it had committed, so its status has no counts", "error", err.Error())
 		}
 	}
 }
@@ -168,6 +177,8 @@ func (h *hosted) persist(work func() error) {
 		}
 		if h.log.Warn("trying again", "in", wait.String(), "error", err.Error()); h.entry.Dropping {
 			h.noteError(err)
+			h.stuck.Store(true)
+			h.settle()
 		} else {
 			h.noteFault(err)
 		}
@@ -177,11 +188,14 @@ func (h *hosted) persist(work func() error) {
 	}
 }
 
-func (a *annals) withDirectory(ctx context.Context, use func() error) error {
+// withDirectory stops waiting when the host is replaced, since the next may keep the directory for good.
+func (h *hosted) withDirectory(ctx context.Context, use func() error) error {
 	select {
-	case a.directory <- struct{}{}:
-		defer func() { <-a.directory }()
+	case h.directory <- struct{}{}:
+		defer func() { <-h.directory }()
 		return use()
+	case <-h.life.Done():
+		return h.life.Err()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -227,7 +241,7 @@ func (h *hosted) drop() error {
 		return err
 	}
 	h.log.Info("dropped")
-	return s.amend(h.life, false, func(next *catalog.Catalog) error {
+	return s.amend(h.life, func(next *catalog.Catalog) error {
 		if next.Queries[name] == h.entry {
 			delete(next.Queries, name)
 		}

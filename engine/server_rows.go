@@ -7,13 +7,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
-	"github.com/weir/weir/internal/record"
 )
 
 // noFiles is the file system of a server with no --files-dir.
@@ -26,7 +25,9 @@ func (noFiles) Stat(string) (fs.FileInfo, error) { return nil, errNoFiles }
 
 // events sends one client's events, from any goroutine. Those before the columns wait for them, since the first must not be a notice.
 type events struct {
-	emit  func(api.Event) error
+	emit func(api.Event) error
+	// end stops the stream, with an *api.Error as its last word.
+	end   context.CancelCauseFunc
 	mu    sync.Mutex
 	begun bool
 	early []string
@@ -54,6 +55,12 @@ func (e *events) begin(columns []api.Column) error {
 	return err
 }
 
+func (e *events) hasBegun() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.begun
+}
+
 func (e *events) notice(message string) {
 	e.mu.Lock()
 	begun := e.begun
@@ -78,21 +85,52 @@ func (e *events) Write(rows []byte) (int, error) {
 	return len(rows), nil
 }
 
+// streaming gives a stream of events a client of its own, whose faults are that listener's news and nobody else's.
+// A fault that lasts refuses a stream that has not begun.
+func (s *Server) streaming(ctx context.Context, emit func(api.Event) error, work func(context.Context, *kafka.Client, *events) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	out, options := &events{emit: emit, end: end}, s.shared.kafkaOptions("")
+	options.Notice = func(message string) {
+		if !out.hasBegun() {
+			end(api.Errorf(api.Unavailable, "the server %s", strings.Replace(message, ", retrying", "", 1)))
+		}
+		out.notice(message)
+	}
+	client, err := kafka.New(options)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	err = work(ctx, client, out)
+	if cause := context.Cause(ctx); err != nil && errors.As(cause, new(*api.Error)) {
+		return cause
+	}
+	return refusal(err)
+}
+
 func (b backend) Select(ctx context.Context, selection api.Selection, emit func(api.Event) error) error {
-	out, r := &events{emit: emit}, b.newRun()
+	return b.streaming(ctx, emit, func(ctx context.Context, client *kafka.Client, out *events) error {
+		return b.runSelect(ctx, selection, client, out)
+	})
+}
+
+func (s *Server) runSelect(ctx context.Context, selection api.Selection, client *kafka.Client, out *events) error {
+	r := s.newRun()
+	r.client = client
 	r.Set, r.Inputs, r.Until, r.Output, r.Notice = selection.Set, selection.Inputs, Until(selection.Until), out, out.notice
 	if err := r.checkConfig(); err != nil {
-		return refusal(err)
+		return err
 	}
-	script, err := r.compile(ctx, selection.SQL, b.catalog.latest.Load().Env(), false)
+	script, err := r.compile(ctx, selection.SQL, s.catalog.latest.Load().Env(), false)
 	if err != nil {
-		return refusal(err)
+		return adviseOnEmpty(err)
 	}
 	for i, q := range script.Queries {
 		if q.Target != nil {
-			return refusal(invalid{q.Place.Mistake("Submit it instead.", "an INSERT INTO goes on after the request has ended, and so cannot be run this way")})
+			return invalid{q.Place.Mistake("Submit it instead.", "an INSERT INTO goes on after the request has ended, and so cannot be run this way")}
 		} else if i > 0 {
-			return refusal(invalid{q.Place.Mistake("", "only one SELECT can be run at a time")})
+			return invalid{q.Place.Mistake("", "only one SELECT can be run at a time")}
 		}
 	}
 	if len(script.Queries) == 0 || len(script.Drops)+len(script.Answers) > 0 {
@@ -102,63 +140,14 @@ func (b backend) Select(ctx context.Context, selection api.Selection, emit func(
 		*script.Queries[0] = *script.Queries[0].WithBounds()
 	}
 	if err := r.prepare(ctx, script); err != nil {
-		return refusal(err)
+		return err
 	}
 	if err := out.begin(pipeline.Columns(script.Queries[0].Outputs)); err != nil {
 		return err
 	}
 	statuses, err := r.runTasks(ctx)
 	if err != nil || len(statuses) == 0 || ctx.Err() != nil {
-		return refusal(errors.Join(err, ctx.Err()))
+		return errors.Join(err, ctx.Err())
 	}
 	return out.send(api.DoneEvent, api.Records(statuses[0].Records))
-}
-
-// Results reads the query's target, so a slow client holds back nothing but itself.
-func (b backend) Results(ctx context.Context, name string, last int, emit func(api.Event) error) error {
-	h, err := b.host(name)
-	if err != nil {
-		return err
-	}
-	status, out, client := h.status(), &events{emit: emit}, b.shared.client
-	if status.Target == "" {
-		return api.Errorf(api.Conflict, "query %s has no results. %s", status.Name, status.WaitingFor)
-	}
-	topic, err := client.Topic(ctx, status.Target)
-	var latest []kafka.Message
-	var from []int64
-	if err == nil && topic.Exists() {
-		latest, from, err = client.Latest(ctx, topic, last)
-	}
-	if err == nil {
-		err = out.begin(status.Columns)
-	}
-	for err == nil && !topic.Exists() {
-		if !kafka.Sleep(ctx, time.Second) {
-			return ctx.Err()
-		}
-		topic, err = client.Topic(ctx, status.Target)
-		from = make([]int64, len(topic.Leaders))
-	}
-	for i := 0; err == nil && i < len(latest); i++ {
-		err = out.result(latest[i].Key, latest[i].Value)
-	}
-	if err != nil {
-		return refusal(err)
-	}
-	return refusal(client.Scan(ctx, topic, from, nil, kafka.Committed, func(_ int, list *record.List) error {
-		for _, r := range list.Records {
-			if err := out.result(list.Bytes(r.Key), list.Bytes(r.Value)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
-}
-
-func (e *events) result(key, row []byte) error {
-	if row == nil {
-		return e.send(api.DeleteEvent, map[string]string{"key": string(key)})
-	}
-	return e.emit(api.Event{Kind: api.RowEvent, Data: row})
 }

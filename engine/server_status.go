@@ -76,7 +76,13 @@ func (h *hosted) waitingFor(q *api.Query) string {
 	case api.Finished:
 		return "it has finished, since a run reached the end of its input; only weir reset starts it again"
 	case api.Dropping:
-		return "its internal topics and its state are being removed"
+		const removing = "its internal topics and its state are being removed"
+		if trouble := h.server.catalog.client.Trouble(); trouble != "" {
+			return removing + ", which waits for the brokers: the server " + trouble
+		} else if h.stuck.Load() {
+			return removing + ", which will be tried again after a fault: " + cause
+		}
+		return removing
 	}
 	if client := h.task.client.Load(); client != nil && client.Trouble() != "" {
 		return "it waits for the brokers: it " + client.Trouble()
@@ -139,7 +145,7 @@ func (b backend) Query(ctx context.Context, name string) (api.Query, error) {
 		_ = await(ctx, h.done) // it may be loading what it had committed
 	}
 	h.diskBytes.Store(state.DiskBytes(b.shared.stateDirOf(h.entry.Name)))
-	if b.shared.client.Trouble() != "" {
+	if b.catalog.client.Trouble() != "" {
 		return h.status(), nil
 	}
 	h.measureLag(ctx)

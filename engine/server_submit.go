@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -32,11 +31,13 @@ func (b backend) Submit(ctx context.Context, request api.Script) (api.Outcome, e
 		s.run.Set = request.Set
 		if s.script, err = s.run.compile(ctx, request.SQL, next.Env(), false); err == nil {
 			err = s.plan()
+		} else {
+			err = adviseOnEmpty(err)
 		}
 		outcome = s.outcome
 		return err
 	}
-	if err := b.amend(ctx, request.DryRun, plan); err != nil {
+	if err := b.propose(ctx, request.DryRun, plan); err != nil {
 		return api.Outcome{}, refusal(err)
 	}
 	if outcome.DryRun = request.DryRun; !request.DryRun {
@@ -58,7 +59,7 @@ func (s *submission) plan() error {
 			return invalid{q.Place.Mistake("", "topic %s is internal, and cannot be written", topic)}
 		}
 	}
-	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planResets, s.checkChains, s.checkDroppedStreams, s.answer} {
+	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planResets, s.checkChains, s.checkWriters, s.checkDroppedStreams, s.answer} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -99,7 +100,7 @@ func (s *submission) planDrops() error {
 		}
 	}
 	// A reader that the script replaces is judged by what it will read.
-	return s.drop(dropped, s.request.Force, func(reader, topic string) bool {
+	return s.drop(dropped, s.request.Force, "Drop those with it", func(reader, topic string) bool {
 		q := s.query(reader)
 		return q != nil && !slices.Contains(q.Meaning().Sources(), topic)
 	})
@@ -151,7 +152,7 @@ func (s *submission) checkDroppedStreams() error {
 			continue
 		}
 		if users := s.users(d.Name); len(users) > 0 && !s.request.Force {
-			return conflict(d.Place, "Drop those first, or give --force, which leaves them running.", "%s %s is used by %s", d.Kind, d.Name, queryList(users))
+			return conflict(d.Place, "Drop those first, or give "+switchName("force")+", which leaves them running.", "%s %s is used by %s", d.Kind, d.Name, queryList(users))
 		}
 		s.note(d.Kind, d.Name, "dropped", "")
 	}
@@ -162,14 +163,18 @@ func (s *submission) planQueries() error {
 	for _, q := range s.script.Queries {
 		old := s.old.Queries[q.Name]
 		dropped := slices.Contains(s.resetting, q.Name)
+		alike, _ := findQuery(q.Name, s.old.Queries)
 		switch {
+		case old == nil && alike != "" && !s.next.Queries[alike].Dropping:
+			return conflict(q.Place, "Spell it as "+alike+" to replace that query, or give it a name of its own: CREATE QUERY name AS INSERT INTO ...",
+				"there is already a query %s, and names of queries must differ by more than case", alike)
 		case old != nil && old.Dropping:
 			return conflict(q.Place, "Submit it again when weir list no longer shows it.", "query %s is still being dropped", q.Name)
 		case old != nil && old.Equal(q.Definition) && !dropped:
 			s.note(sql.QueryKind, q.Name, "unchanged", map[bool]string{true: "it is paused"}[old.Paused])
 			continue
 		case old != nil && q.Exclusive && !dropped && !old.SameStatement(q.Definition.SQL) && !s.request.Reset:
-			return conflict(q.Place, "Write CREATE OR REPLACE QUERY to replace it. If its meaning has changed, give --reset too.", "query %s already exists, with different SQL", q.Name)
+			return conflict(q.Place, "Write CREATE OR REPLACE QUERY to replace it. If its meaning has changed, give "+switchName("reset")+" too.", "query %s already exists, with different SQL", q.Name)
 		}
 		if err := s.planQuery(q, old, dropped); err != nil {
 			return err
@@ -195,7 +200,7 @@ func (s *submission) planQuery(q *sql.Query, old *catalog.Query, dropped bool) e
 	}
 	if differences := differences(q, stored); found && len(differences) > 0 && !dropped {
 		if !s.request.Reset {
-			fix := "Give --reset to drop its state and start again, which repeats rows. To add a second writer instead, name it: CREATE QUERY name AS INSERT INTO ..."
+			fix := "Give " + switchName("reset") + " to drop its state and start again, which repeats rows. To add a second writer instead, name it: CREATE QUERY name AS INSERT INTO ..."
 			return conflict(q.Place, fix, "query %s cannot keep its state, because its meaning has changed. %s", q.Name, strings.Join(differences, ". "))
 		}
 		s.resetting = append(s.resetting, q.Name)
@@ -204,6 +209,8 @@ func (s *submission) planQuery(q *sql.Query, old *catalog.Query, dropped bool) e
 		detail = "it goes on from the state that weir run left"
 	} else if old == nil {
 		s.starting = append(s.starting, q.Name)
+		err = s.warnIfWritten(q)
+	} else if s.moves(q.Name) {
 		err = s.warnIfWritten(q)
 	}
 	s.note(sql.QueryKind, q.Name, action, detail)
@@ -247,45 +254,6 @@ func (s *submission) planResets() error {
 	all := s.next.Downstream(s.resetting, func(name string) bool { return s.query(name) != nil })
 	s.resetting = slices.DeleteFunc(all, func(name string) bool { return slices.Contains(s.starting, name) })
 	return s.reset(s.resetting, s.starting, "Put those in the script, so that they are reset with it, or drop them first.")
-}
-
-func (s *submission) checkChains() error {
-	meanings := map[string]sql.Meaning{}
-	for name, q := range s.next.Queries {
-		if meanings[name] = q.Meaning; q.Dropping {
-			meanings[name] = nil
-		}
-	}
-	for _, name := range s.changed {
-		q := s.query(name)
-		if route, err := findCycle(q, meanings, s.boardOf); err != nil {
-			return err
-		} else if route != "" {
-			return invalid{q.Place.Mistake("Write the results to another stream.", "this query would feed its own input, in a cycle: %s", route)}
-		}
-	}
-	for _, name := range s.changed {
-		q := s.query(name)
-		for _, reader := range s.next.Readers(q.Target.Options.Topic) {
-			if q.Changes() && reader.Plan.Aggregates() {
-				return invalid{q.Place.Mistake(sql.ChangesHint, "this query would write changes to %s, which query %s aggregates", q.Target.Name, reader.Name)}
-			}
-		}
-		for _, source := range q.Meaning().Sources() {
-			board, err := s.boardOf(source)
-			if err != nil {
-				return err
-			}
-			changes := slices.ContainsFunc(s.next.Writers(source), func(w *catalog.Query) bool { return w.Plan.Changes() })
-			for writer := range maps.Keys(board.Definitions) {
-				changes = changes || s.next.Queries[writer] == nil && board.Definitions[writer].Changes
-			}
-			if changes && q.Aggregates() {
-				return invalid{q.Place.Mistake(sql.ChangesHint, "topic %s holds the changes of another query, and cannot be aggregated", source)}
-			}
-		}
-	}
-	return nil
 }
 
 func (s *submission) answer() error {

@@ -38,7 +38,7 @@ func submitCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&request.DryRun, "dry-run", false, "only say what would change")
 	flags.BoolVar(&request.Reset, "reset", false, "let a query whose meaning has changed drop its state and start again; rows will repeat")
-	flags.BoolVar(&request.Force, "force", false, "let DROP QUERY take a query whose output others read")
+	flags.BoolVar(&request.Force, "force", false, "let the script drop or redirect what other queries read")
 	return addRemote(cmd)
 }
 

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -73,6 +74,10 @@ func newRaw(o Options) (*kgo.Client, error) {
 
 // CheckBrokers reports a mistake in a list of addresses, without connecting.
 func CheckBrokers(brokers []string) error {
+	// Later errors, and the log, would repeat it.
+	if slices.ContainsFunc(brokers, func(address string) bool { return strings.Contains(address, "@") }) {
+		return errors.New("an address is HOST:PORT, with no user name or password")
+	}
 	return kgo.ValidateOpts(kgo.SeedBrokers(brokers...))
 }
 

@@ -201,15 +201,16 @@ func (c *Catalog) Env() (env sql.Env) {
 	return env
 }
 
-// Order says whom each of some queries that start together must wait for: those among them that
-// write its input, and those that write its target too.
+// Order says whom each of some queries that start together must wait for: those among them that write
+// its target too, and all that write its input, since even an old writer may have yet to start or to be reset.
 func (c *Catalog) Order(starting []string) {
+	live := c.Live()
 	for _, name := range starting {
 		q := *c.Queries[name]
 		q.After = maps.Clone(q.After)
-		for _, other := range starting {
-			w := c.Queries[other]
-			if target := w.Meaning.Target(); other != name && (target == q.Meaning.Target() || slices.Contains(q.Meaning.Sources(), target)) {
+		sources, own := q.Meaning.Sources(), q.Meaning.Target()
+		for _, w := range live {
+			if other, target := w.Name, w.Meaning.Target(); other != name && (target == own && slices.Contains(starting, other) || slices.Contains(sources, target)) {
 				if q.After == nil {
 					q.After = map[string]string{}
 				}
