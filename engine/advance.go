@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"slices"
 	"time"
+
+	"github.com/weir/weir/sql"
 
 	"github.com/weir/weir/window"
 )
@@ -12,51 +15,90 @@ const askAfter = time.Second
 // advance moves the watermark as far as the view allows.
 func (s *session) advance(now time.Time) {
 	s.pipe.SetNow(now.UnixMilli())
-	v, allDone := &s.view, true
-	for len(s.marks) < len(v.parts) {
-		s.marks = append(s.marks, window.Partition{Greatest: window.Unknown})
-	}
-	s.reading.grow(len(v.parts))
-	for p, part := range v.parts {
-		mark := &s.marks[p]
-		mark.Finished, allDone = v.final && v.done(p), allDone && v.done(p)
-		// A partition that this run has read from is only paused by --until caught-up, not idle.
-		mark.Silent = !part.SilentSince.IsZero() && (!v.done(p) || !s.reading.parts[p].fed)
-		mark.SilentSince, mark.SilentUntil = part.SilentSince.UnixMilli(), part.SilentUntil.UnixMilli()
+	s.pipe.SetNow(now.UnixMilli())
+	var only *lane
+	ended, holding := s.loading() == nil, 0
+	for _, l := range s.lanes {
+		if l.mark(now); !l.isTable() {
+			ended = ended && l.view.final && l.done()
+		}
+		if l.Role != sql.Latest {
+			only, holding = l, holding+1
+		}
 	}
 	_, awaited := s.pipe.Waiting()
 	awaited = max(awaited, s.out.awaited())
-	switch s.inputEnded = s.inputEnded || v.final && allDone; {
+	switch s.inputEnded = s.inputEnded || ended; {
 	case s.inputEnded:
 		s.watermark.Value, s.watermark.Resting = window.Finished, false
-	case v.chained:
-		s.follow(now, awaited)
+	case s.loading() != nil:
+		s.watermark.Resting = false
+	case holding == 1 && only.view.chained:
+		s.holder = only
+		s.follow(only, now, awaited)
 	default:
-		s.watermark.Advance(s.marks, now.UnixMilli(), awaited)
+		s.combine(now, awaited)
 	}
 }
 
+// combine takes the watermark from the partitions of all lanes. A chained lane counts as one
+// partition, which is idle while its writers rest.
+func (s *session) combine(now time.Time, awaited int64) {
+	s.holders = s.holders[:0]
+	for _, l := range s.lanes {
+		if l.Role != sql.Latest && !l.view.chained {
+			s.holders = append(s.holders, l.marks...)
+		} else if l.Role != sql.Latest {
+			s.holders = append(s.holders, l.asOnePartition(now))
+		}
+	}
+	s.watermark.Advance(s.holders, now.UnixMilli(), awaited)
+	s.holder = nil
+	first := 0
+	for _, l := range s.lanes {
+		n := len(l.marks)
+		if l.Role == sql.Latest {
+			continue
+		} else if l.view.chained {
+			n = 1
+		} else {
+			copy(l.marks, s.holders[first:first+n])
+		}
+		if holder := s.watermark.Holder - first; holder >= 0 && holder < n {
+			s.holder, s.holding = l, holder
+		}
+		first += n
+	}
+}
+
+func (l *lane) asOnePartition(now time.Time) window.Partition {
+	l.chainTiming = window.Timing{Idle: min(l.timing.Idle, 0), Quiet: min(l.timing.Quiet, 0)}
+	p := window.Partition{
+		Greatest: l.view.standing.Watermark, Timing: &l.chainTiming, Passive: l.isTable(), Finished: l.view.final && l.done(),
+		Silent: l.view.standing.Resting, SilentSince: l.restingSince, SilentUntil: now.UnixMilli(),
+	}
+	if p.Greatest == window.Finished { // its writers have, and so it has nothing to lead with
+		p.Greatest, p.Silent, l.chainTiming.Idle = window.Unknown, true, 0
+	}
+	return p
+}
+
 // follow takes the watermark from the queries upstream.
-func (s *session) follow(now time.Time, awaited int64) {
-	w, standing := &s.watermark, s.view.standing
+func (s *session) follow(l *lane, now time.Time, awaited int64) {
+	w, standing := &s.watermark, l.view.standing
 	if standing.Watermark == window.Finished {
 		// The writers have finished but the stream has not. Going further would make a later writer's rows late.
 		standing.Watermark = max(s.pipe.AwaitedAtEnd(), s.out.awaited())
 	}
 	w.Value = max(w.Value, standing.Watermark)
-	if !standing.Resting {
-		s.restingSince = 0
-	} else if s.restingSince == 0 {
-		s.restingSince = now.UnixMilli()
-	}
 	switch {
 	case s.durable():
 		if awaited > w.Value && now.Sub(s.reading.last) >= askAfter {
-			s.out.ask(awaited)
+			s.out.ask(l, awaited)
 		}
 	case standing.Resting && w.Idle != window.Off && w.Quiet != window.Off:
 		// A query that leaves nothing on the broker cannot ask, so it goes on by itself.
-		w.Pace(s.restingSince, now.UnixMilli(), awaited)
+		w.Pace(l.restingSince, now.UnixMilli(), awaited)
 	}
 	w.Resting = standing.Resting && w.Value >= awaited
 }
@@ -66,33 +108,36 @@ func (s *session) over() bool {
 	if s.inputEnded || s.pipe.Satisfied() {
 		return true
 	}
-	for p := range s.view.parts {
-		if !s.view.done(p) {
-			return false
-		}
-	}
-	return !s.awaitsIdleness()
+	return !slices.ContainsFunc(s.lanes, func(l *lane) bool { return !l.done() }) && !s.awaitsIdleness()
 }
 
 // awaitsIdleness reports whether a run that has caught up should stay until a partition with no
 // new records counts as idle. If it left at once, an empty partition would hold back every run.
 func (s *session) awaitsIdleness() bool {
-	if s.view.chained || s.watermark.Idle == window.Off {
-		return false
-	}
-	reachable, fed := window.Finished, false
-	greatest := window.Unknown
-	for p, mark := range s.marks {
-		greatest = max(greatest, s.watermark.Own(mark.Greatest))
-		if part := s.view.parts[p]; s.reading.parts[p].fed || part.End > part.Position {
-			reachable, fed = min(reachable, s.watermark.Own(mark.Greatest)), true
+	reachable, greatest := window.Finished, window.Unknown
+	for _, l := range s.lanes {
+		if l.Role == sql.Latest {
+			continue
+		}
+		for p, mark := range l.marks {
+			own := l.timing.Own(mark.Greatest)
+			if l.view.chained {
+				own = min(l.view.standing.Watermark, window.Finished-1)
+			}
+			if !l.isTable() {
+				greatest = max(greatest, own)
+			}
+			if part := l.view.parts[p]; !mark.Finished && (l.parts[p].fed || part.End > part.Position || l.view.chained || l.timing.Idle == window.Off) {
+				reachable = min(reachable, own)
+			}
 		}
 	}
-	if !fed {
-		reachable = greatest
+	if s.holder != nil && s.holder.view.chained {
+		return false
 	}
+	reachable = min(reachable, greatest)
 	first, _ := s.pipe.Waiting()
-	if len(s.query.Aggregations) > 0 && (first == window.Unknown || first > reachable) {
+	if s.query.HoldsRows() && (first == window.Unknown || first > reachable) {
 		return false
 	}
 	return s.watermark.Value < reachable && (s.query.Target != nil || first != window.Unknown)

@@ -38,7 +38,7 @@ func (r *run) checkBrokers(ctx context.Context) error {
 		}
 		if route, err := findCycle(t.query, written, boardOf); err != nil {
 			return err
-		} else if route != "" && t.file == nil {
+		} else if route != "" && slices.ContainsFunc(t.inlets, (*inlet).readsTopic) {
 			return invalidf("query %s would feed its own input, in a cycle: %s", t.query.Name, route)
 		}
 	}
@@ -164,10 +164,10 @@ func findCycle(q *sql.Query, queries map[string]sql.Meaning, boardOf func(string
 }
 
 // checkChanges refuses to aggregate a stream that another run writes changes to.
-func (t *task) checkChanges(board *chain.Board) error {
+func (in *inlet) checkChanges(board *chain.Board) error {
 	for writer, definition := range board.Definitions {
-		if definition.Changes && len(t.query.Aggregations) > 0 {
-			return invalidf("stream %s holds the changes of query %s, from a running total or EMIT CHANGES, and cannot be aggregated.\n%s", t.query.Source.Name, writer, sql.ChangesHint)
+		if definition.Changes && in.Counted {
+			return invalidf("stream %s holds the changes of query %s, from a running total or EMIT CHANGES, and cannot be aggregated.\n%s", in.Name, writer, sql.ChangesHint)
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ type job struct {
 // closing is the rest of a batch's transaction.
 type closing struct {
 	changes    []state.Change
-	offsets    []int64
+	offsets    map[string][]int64 // by topic
 	promise    promise
 	definition *chain.Definition
 	sample     trigger.Sample
@@ -224,8 +224,8 @@ func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c 
 	if err == nil && guarantee != sql.AtMostOnce {
 		err = o.send(ctx, o.transactional, o.promiseRecords(c, now))
 	}
-	if err == nil && t.readsTopic() {
-		err = o.transactional.SendOffsets(ctx, t.run.name(groupKind, t.query.Name), o.source.topic.Name, c.offsets)
+	if err == nil && len(c.offsets) > 0 {
+		err = o.transactional.SendOffsets(ctx, t.run.name(groupKind, t.query.Name), c.offsets)
 	}
 	if err == nil {
 		err = o.transactional.Commit(ctx)

@@ -10,7 +10,6 @@ import (
 // detail is the part of a served query's status that its session knows.
 func (s *session) detail(status *Status) *api.Query {
 	r := &s.reporter
-	s.reading.grow(len(s.view.parts))
 	if !s.backlog() || time.Since(r.counted) >= time.Second {
 		r.partials, r.counted = s.pipe.Partials(), time.Now()
 	}
@@ -19,28 +18,31 @@ func (s *session) detail(status *Status) *api.Query {
 		Batches:   api.Batches{IntervalMillis: s.trigger.Interval().Milliseconds(), Auto: s.trigger.Auto != nil, ClosedBy: r.closedBy},
 		StateSize: api.StateSize{Bytes: s.out.stateBytes(), Partials: r.partials},
 	}
-	for p, part := range s.view.parts[:min(len(s.view.parts), len(s.marks))] {
-		own := s.watermark.Own(s.marks[p].Greatest)
-		if s.view.chained {
-			own = s.watermark.Value
+	for _, l := range s.lanes {
+		for p, part := range l.view.parts {
+			own := l.timing.Own(l.marks[p].Greatest)
+			if l.view.chained {
+				own = l.view.standing.Watermark
+			}
+			end := max(part.End, part.Position)
+			q.Partitions = append(q.Partitions, api.Partition{
+				Topic: l.Options.Topic, Partition: p, Offset: part.Position, End: end, Lag: end - part.Position,
+				Watermark: pipeline.TimeOf(own), State: l.partitionState(p),
+			})
 		}
-		q.Partitions = append(q.Partitions, api.Partition{
-			Topic: s.query.Source.Options.Topic, Partition: p, Offset: part.Position, End: part.End, Lag: max(part.End-part.Position, 0),
-			Watermark: pipeline.TimeOf(own), State: s.partitionState(p),
-		})
 	}
 	return q
 }
 
-func (s *session) partitionState(p int) string {
-	switch part := s.view.parts[p]; {
-	case s.blockage(p) != "":
+func (l *lane) partitionState(p int) string {
+	switch part := l.view.parts[p]; {
+	case l.blockage(p) != "":
 		return "blocked"
-	case part.Position < part.End && s.reading.parts[p].paused:
+	case part.Position < part.End && l.parts[p].paused:
 		return "ahead"
 	case part.Position < part.End:
 		return "reading"
-	case s.marks[p].Idle:
+	case l.marks[p].Idle:
 		return "idle"
 	}
 	return "caught-up"

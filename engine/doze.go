@@ -20,7 +20,9 @@ func (s *session) doze(now time.Time) {
 	}
 	if d != s.dozing {
 		s.dozing = d
-		s.feed.doze(d)
+		for _, l := range s.lanes {
+			l.feed.doze(d)
+		}
 	}
 }
 
@@ -31,16 +33,21 @@ func (s *session) slack(now time.Time) time.Duration {
 	if !s.durable() || s.run.Until != "" || !s.batch.Opened.IsZero() && s.batch.Records > 0 {
 		return 0
 	}
-	for _, part := range s.view.parts {
-		if part.SilentSince.IsZero() {
-			return 0
+	for _, l := range s.lanes {
+		if l.file != nil || len(s.lanes) > 1 && s.pipe.Timely() && !w.Resting {
+			return 0 // a file is looked at, and several lanes have several clocks
 		}
-		silent, unconfirmed = min(silent, now.Sub(part.SilentSince)), max(unconfirmed, now.Sub(part.SilentUntil))
+		for _, part := range l.view.parts {
+			if part.SilentSince.IsZero() {
+				return 0
+			}
+			silent, unconfirmed = min(silent, now.Sub(part.SilentSince)), max(unconfirmed, now.Sub(part.SilentUntil))
+		}
 	}
 	switch first, _ := s.pipe.Waiting(); {
 	case silent < dozeAfter:
 		return 0
-	case s.view.chained || w.Idle == window.Off:
+	case s.holder != nil && s.holder.view.chained || w.Idle == window.Off:
 		return ample
 	case w.Holder >= 0:
 		return millis(w.Idle) - silent

@@ -15,7 +15,6 @@ import (
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
-	"github.com/weir/weir/window"
 )
 
 // stopGrace is how long a clean stop waits for its last commit.
@@ -32,16 +31,13 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 	defer client.Close()
 	t.client.Store(client)
 	t.starting("it is starting")
-	if err := t.awaitWriters(ctx, client, t.query.Source.Options.Topic); err != nil {
-		return err
-	}
-	source, err := t.findSource(ctx, client)
+	sources, err := t.findSources(ctx, client)
+	defer sources.close()
 	if err != nil {
 		return err
 	}
-	defer source.close()
 	t.starting("it is taking over its transactions, and restoring its state")
-	o := &topicOutput{task: t, client: client, source: source}
+	o := &topicOutput{task: t, client: client, sources: sources, asked: map[string]int64{}}
 	config, err := o.takeOver(ctx)
 	if err != nil {
 		return err
@@ -53,10 +49,10 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 	if stored != nil {
 		s.resume(stored)
 	}
-	if s.feed, err = source.start(ctx, s, stored); err != nil {
+	defer s.closeLanes()
+	if err := s.startLanes(ctx, sources, stored); err != nil {
 		return err
 	}
-	defer s.feed.close()
 
 	defer o.startCommitting(ctx)()
 	if err := o.register(ctx, s, stored); err != nil {
@@ -84,9 +80,6 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 func (s *session) resume(stored *position) {
 	s.pipe.Counts, s.pipe.Newest = stored.Counts, stored.Newest
 	s.watermark.Value, s.inputEnded, s.finished = stored.Watermark, stored.Ended, stored.Finished
-	for _, greatest := range stored.Greatest {
-		s.marks = append(s.marks, window.Partition{Greatest: greatest})
-	}
 }
 
 // announce lets the script's readers of the stream start.
@@ -143,11 +136,8 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 		return config, err
 	}
 	o.letters = kafka.NewBatcher(deadLetters.Name, 1, kafka.DefaultMaxBatchBytes)
-	var targetConfig map[string]string
-	if q.Changes() && len(q.Aggregations) > 0 {
-		targetConfig = map[string]string{"cleanup.policy": "compact"}
-	}
-	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, o.source.partitions()), targetConfig); err != nil {
+	targetConfig := compactedIf(q.Changes() && q.Last() != nil || len(q.Target.PrimaryKey) > 0)
+	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, o.sources.partitions(q)), targetConfig); err != nil {
 		return config, err
 	}
 	limits, err := client.Limits(ctx, o.target.Name)
@@ -202,13 +192,6 @@ func (o *topicOutput) register(ctx context.Context, s *session, stored *position
 		o.progress.Starts = append([]int64(nil), o.progress.Ends...)
 		t.notice("its state and positions have been dropped; the rows already in %s stay, and will repeat", o.target.Name)
 	}
-	if err := s.feed.poll(&s.view); err != nil {
-		return err
-	}
-	for len(s.marks) < len(s.view.parts) {
-		s.marks = append(s.marks, window.Partition{Greatest: window.Unknown})
-	}
-	s.marks = s.marks[:len(s.view.parts)]
 	o.definition = &chain.Definition{Meaning: t.query.Meaning(), Shards: len(o.journals), Changes: t.query.Changes(), Query: &t.query.Definition}
 	if err := s.commit(); err != nil {
 		return err

@@ -202,7 +202,8 @@ func (in *inference) warn(script *sql.Script) {
 	said := 0
 	for _, odd := range in.oddities {
 		uses := func(q *sql.Query) bool {
-			return q.Source.Name == odd.stream && slices.ContainsFunc(q.Reads, func(r sql.Read) bool {
+			i := slices.IndexFunc(q.Sources, func(s *sql.Source) bool { return s.Name == odd.stream })
+			return i >= 0 && slices.ContainsFunc(q.Sources[i].Reads, func(r sql.Read) bool {
 				var names []string
 				for _, step := range r.Path {
 					names = append(names, step.Name)

@@ -83,6 +83,7 @@ func (r *run) inputName(s *sql.Stream, others []*sql.Stream) (name string, found
 func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error) {
 	files, streams := map[*sql.Stream]*inputFile{}, map[string]*sql.Stream{}
 	var names []string
+	var own []*sql.Stream // tables that name their files
 	for _, s := range script.Streams {
 		names = append(names, s.Name)
 		name, found := r.inputName(s, script.Streams)
@@ -100,10 +101,24 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 		if q.Target != nil && q.Target.Options.File.Format == "csv" && len(r.Brokers) > 0 {
 			r.notice(q.Name + ": its rows are written as JSON; format = 'csv' is only for reading files")
 		}
-		if file := files[q.Source]; file != nil {
-			file.want(q)
-		} else if err := r.checkFormat(q.Source); err != nil {
-			return nil, err
+		for _, s := range q.Sources {
+			if files[s.Stream] == nil && s.Options.Path != "" {
+				file, err := r.openPath("table "+s.Name, s.Options.Path, s.Stream)
+				if err != nil {
+					return nil, err
+				}
+				files[s.Stream], own = file, append(own, s.Stream)
+			}
+			if file := files[s.Stream]; file != nil {
+				file.want(s)
+			} else if err := r.checkFormat(s.Stream); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, s := range own {
+		if err := files[s].Check(files[s].columns); err != nil {
+			return nil, invalidf("table %s: %w", s.Name, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
@@ -131,13 +146,13 @@ func (r *run) checkFormat(s *sql.Stream) error {
 }
 
 // want adds what a query reads to what a table's records must have.
-func (f *inputFile) want(q *sql.Query) {
+func (f *inputFile) want(q *sql.Source) {
 	add := func(to *[]value.Field, column value.Field) {
 		if !slices.ContainsFunc(*to, func(other value.Field) bool { return other.Name == column.Name }) {
 			*to = append(*to, column)
 		}
 	}
-	for _, column := range q.Source.Columns {
+	for _, column := range q.Columns {
 		add(&f.columns.Declared, column)
 		if slices.ContainsFunc(q.Reads, func(r sql.Read) bool { return len(r.Path) > 0 && r.Path[0].Name == column.Name }) {
 			add(&f.columns.Used, column)
@@ -159,16 +174,28 @@ func (r *run) openInput(name string, s *sql.Stream) (*inputFile, error) {
 			return nil, invalidf("--input %s: standard input can feed one stream", name)
 		}
 	}
+	file, err := r.openPath("--input "+name, path, s)
+	if r.opened == nil {
+		r.opened = map[string]*inputFile{}
+	}
+	if err == nil {
+		r.opened[name] = file
+	}
+	return file, err
+}
+
+// openPath finds a stream's files. name is what gave the path, for messages.
+func (r *run) openPath(name, path string, s *sql.Stream) (*inputFile, error) {
 	found, err := input.Find(r.fileSystem(), r.Stdin, path)
 	if err != nil {
-		return nil, invalidf("--input %s: %w", name, err)
+		return nil, invalidf("%s: %w", name, err)
 	}
 	for _, w := range []io.Writer{r.Output, r.DeadLetters} {
 		if written, is := found.Holds(w); is {
-			return nil, invalidf("--input %s: %s is also being written", name, written)
+			return nil, invalidf("%s: %s is also being written", name, written)
 		}
 	}
-	found.Options, found.Notice = options, r.notice
+	found.Options, found.Notice = input.Options(s.Options.File), r.notice
 	file := &inputFile{Input: found, path: path, regular: found.Regular()}
 	if path == "-" {
 		file.path = "standard input"
@@ -176,11 +203,7 @@ func (r *run) openInput(name string, s *sql.Stream) (*inputFile, error) {
 	if !file.regular {
 		file.pipe = new(fanOut)
 	} else if file.identity, err = found.Identity(); err != nil {
-		return nil, invalidf("--input %s: %w", name, err)
+		return nil, invalidf("%s: %w", name, err)
 	}
-	if r.opened == nil {
-		r.opened = map[string]*inputFile{}
-	}
-	r.opened[name] = file
 	return file, nil
 }

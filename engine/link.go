@@ -63,7 +63,7 @@ func (f *fanOut) send(ctx context.Context, m message) error {
 
 // linkFeed reads links, each as a partition.
 type linkFeed struct {
-	task   *task
+	inlet  *inlet
 	inputs []linkInput
 	stop   context.CancelFunc
 	read   atomic.Int64 // bytes of regular files
@@ -76,17 +76,18 @@ type linkInput struct {
 	promise  promise // of the last message taken
 	heard    time.Time
 	spent    []func()
+	hoarded  []message
 }
 
-func newLinkFeed(ctx context.Context, t *task, position int64) *linkFeed {
-	f, links := &linkFeed{task: t, stop: func() {}}, t.links
-	if t.file != nil && t.file.pipe != nil {
-		t.file.pumping.Do(func() { go t.file.pump(ctx, t.file.pipe, 0, nil) })
-	} else if t.file != nil {
+func newLinkFeed(ctx context.Context, in *inlet, position int64) *linkFeed {
+	f, links, file := &linkFeed{inlet: in, stop: func() {}}, in.links, in.file
+	if file != nil && file.pipe != nil {
+		file.pumping.Do(func() { go file.pump(ctx, file.pipe, 0, nil) })
+	} else if file != nil {
 		own := new(fanOut)
-		links = []*link{own.subscribe(t)}
+		links = []*link{own.subscribe(in.task)}
 		ctx, f.stop = context.WithCancel(ctx)
-		go t.file.pump(ctx, own, position, &f.read)
+		go file.pump(ctx, own, position, &f.read)
 	}
 	for _, l := range links {
 		f.inputs = append(f.inputs, linkInput{link: l, position: position, promise: promise{watermark: window.Unknown}, heard: time.Now()})
@@ -96,10 +97,12 @@ func newLinkFeed(ctx context.Context, t *task, position int64) *linkFeed {
 
 // fileProgress is how much of a query's regular files has been read, and their size.
 func (s *session) fileProgress() (read, size int64) {
-	if f, ok := s.feed.(*linkFeed); ok && s.file != nil {
-		return f.read.Load(), s.file.Size()
+	for _, l := range s.lanes {
+		if f, ok := l.feed.(*linkFeed); ok && l.file != nil {
+			read, size = read+f.read.Load(), size+l.file.Size()
+		}
 	}
-	return 0, 0
+	return read, size
 }
 
 func (f *linkFeed) close() { f.stop() }
@@ -113,6 +116,10 @@ func (in *linkInput) fill() {
 			}
 			in.promise, in.head = in.head.promise, nil
 		}
+		if len(in.hoarded) > 0 {
+			in.head, in.hoarded[0], in.hoarded = new(in.hoarded[0]), message{}, in.hoarded[1:]
+			continue
+		}
 		select {
 		case m := <-in.messages:
 			in.head = &m
@@ -123,8 +130,10 @@ func (in *linkInput) fill() {
 }
 
 func (f *linkFeed) poll(v *view) error {
-	t, now := f.task, time.Now()
-	*v = view{parts: v.parts[:0], goals: v.goals[:0], final: true, chained: t.file == nil && t.query.TimeColumn < 0}
+	source, now := f.inlet, time.Now()
+	// The writer of these rows may also be the writer of a table that they are waiting for.
+	hoard := v.hoard && len(source.links) > 0
+	*v = view{parts: v.parts[:0], goals: v.goals[:0], final: true, loaded: true, chained: source.file == nil && source.TimeColumn < 0}
 	v.standing = chain.Standing{Watermark: window.Finished, Resting: true}
 	for i := range f.inputs {
 		in := &f.inputs[i]
@@ -132,6 +141,9 @@ func (f *linkFeed) poll(v *view) error {
 			recycle()
 		}
 		in.spent = in.spent[:0]
+		for hoard && len(in.messages) > 0 {
+			in.hoarded = append(in.hoarded, <-in.messages)
+		}
 		if in.fill(); in.head != nil && in.head.err != nil {
 			return in.head.err
 		}
@@ -142,12 +154,13 @@ func (f *linkFeed) poll(v *view) error {
 			in.heard = now
 		case in.promise.finished:
 			goal = in.position
-		case !t.bounded():
+		case !source.bounded():
 			part.SilentSince, part.SilentUntil = in.heard, now
 		}
 		v.parts, v.goals = append(v.parts, part), append(v.goals, goal)
+		v.loaded = v.loaded && (v.done(i) || source.file == nil && !source.bounded())
 		if v.chained && in.promise.watermark < v.standing.Watermark {
-			v.standing.Watermark, v.standing.Holder = in.promise.watermark, t.writers[i].query.Name
+			v.standing.Watermark, v.standing.Holder = in.promise.watermark, source.writers[i].query.Name
 		}
 		v.standing.Resting = v.standing.Resting && !part.Ready && (in.promise.resting || in.promise.finished)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/pipeline"
@@ -19,9 +20,8 @@ var (
 
 // position is what every commit stores beside the operators' state.
 type position struct {
-	Input     string          `json:"input"`
-	Offsets   []int64         `json:"offsets"`
-	Greatest  []int64         `json:"greatest"`
+	// Inputs are in the order of the query's sources.
+	Inputs    []inputPosition `json:"inputs"`
 	Watermark int64           `json:"watermark"`
 	Newest    int64           `json:"newest"`
 	Counts    pipeline.Counts `json:"counts"`
@@ -31,9 +31,18 @@ type position struct {
 	Ended    bool `json:"ended,omitempty"`
 	Finished bool `json:"finished,omitempty"`
 	// Starts is where the output since the last reset begins.
-	Starts   []int64           `json:"starts,omitempty"`
+	Starts []int64 `json:"starts,omitempty"`
+}
+
+// inputPosition is how far one source has been read.
+type inputPosition struct {
+	Input    string            `json:"input"`
+	Offsets  []int64           `json:"offsets"`
+	Greatest []int64           `json:"greatest"`
 	Upstream map[string]string `json:"upstream,omitempty"`
 }
+
+func (p inputPosition) broken() bool { return len(p.Offsets) == 0 || len(p.Offsets) != len(p.Greatest) }
 
 // journals are a query's, by shard.
 type journals []*state.Journal
@@ -63,7 +72,7 @@ func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(
 		return nil, err
 	case stored == nil && js.entries() == 0:
 		return nil, nil
-	case stored == nil || definition == nil || len(stored.Offsets) == 0 || len(stored.Offsets) != len(stored.Greatest):
+	case stored == nil || definition == nil || len(stored.Inputs) != pipe.Sources() || slices.ContainsFunc(stored.Inputs, inputPosition.broken):
 		return nil, fmt.Errorf("%w: the query's definition or position is missing", state.ErrDamaged)
 	case definition.Shards != len(js):
 		return nil, fmt.Errorf("%w: the query has %d shards, but its changelog has %d partitions", state.ErrDamaged, definition.Shards, len(js))

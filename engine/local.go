@@ -119,5 +119,5 @@ func (o *localOutput) commit(s *session) error {
 func (*localOutput) busy() bool        { return false }
 func (*localOutput) awaited() int64    { return window.Unknown }
 func (*localOutput) stateBytes() int64 { return 0 }
-func (*localOutput) ask(int64)         {}
+func (*localOutput) ask(*lane, int64)  {}
 func (*localOutput) settle() error     { return nil }

@@ -20,12 +20,15 @@ const (
 
 // reading is how a session shares its time among partitions.
 type reading struct {
-	parts  []partitionReading
-	last   time.Time // when a record last came
-	order  []int
-	pieces []pipeline.Piece
-	nexts  []int64
+	last       time.Time // when a record last came
+	order      []lanePartition
+	pieces     []pipeline.Piece
+	nexts      []int64
+	clocks     []pipeline.Clock
+	tablesWent bool
 }
+
+type lanePartition struct{ lane, partition int }
 
 type partitionReading struct {
 	fed    bool // it has given a record
@@ -39,23 +42,18 @@ type stretch struct {
 	size  int
 }
 
-func (r *reading) grow(partitions int) {
-	for len(r.parts) < partitions {
-		r.parts = append(r.parts, partitionReading{})
-	}
-}
-
 // slowest is the least event time among the partitions that are worth waiting for: those that
 // have records to come, or will soon be idle if they have none.
 func (s *session) slowest() int64 {
 	slowest := window.Finished
-	for p, part := range s.view.parts {
-		waited := part.Ready || part.Position < part.Stable
-		if !s.view.chained {
-			waited = waited || !s.marks[p].Silent || s.watermark.Idle != window.Off && !s.marks[p].Idle
-		}
-		if waited && !s.view.done(p) {
-			slowest = min(slowest, s.marks[p].Greatest)
+	for _, l := range s.lanes {
+		// Lanes in memory can have one writer, which a paused one would hold up.
+		patient := !l.view.chained && (len(s.lanes) == 1 || len(l.links) == 0)
+		for p, part := range l.view.parts {
+			waited := part.Ready || part.Position < part.Stable || patient && (!l.marks[p].Silent || l.timing.Idle != window.Off && !l.marks[p].Idle)
+			if waited && !l.view.done(p) && !l.isTable() {
+				slowest = min(slowest, l.marks[p].Greatest)
+			}
 		}
 	}
 	return slowest
@@ -63,13 +61,15 @@ func (s *session) slowest() int64 {
 
 func (s *session) pauseThoseAhead() {
 	slowest := s.slowest()
-	for p := range s.reading.parts {
-		part, ahead := &s.reading.parts[p], 0
-		part.ahead = slices.DeleteFunc(part.ahead, func(x stretch) bool { return x.least <= slowest })
-		for _, x := range part.ahead {
-			ahead += x.size
+	for _, l := range s.lanes {
+		for p := range l.parts {
+			part, ahead := &l.parts[p], 0
+			part.ahead = slices.DeleteFunc(part.ahead, func(x stretch) bool { return x.least <= slowest })
+			for _, x := range part.ahead {
+				ahead += x.size
+			}
+			part.paused = ahead >= maxAhead
 		}
-		part.paused = ahead >= maxAhead
 	}
 }
 
@@ -84,24 +84,41 @@ func (part *partitionReading) note(x stretch) {
 
 // backlog reports whether records could be read now that have not been.
 func (s *session) backlog() bool {
-	for p, part := range s.view.parts {
-		if part.Position < min(part.Stable, s.view.goals[p]) && !s.reading.parts[p].paused {
-			return true
+	for _, l := range s.lanes {
+		for p, part := range l.view.parts {
+			if part.Position < min(part.Stable, l.view.goals[p]) && !l.parts[p].paused {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// choose takes a few chunks for each thread, the partitions furthest behind in event time first.
+// choose takes a few chunks for each thread: of tables if they have any, and otherwise of the
+// partitions furthest behind in event time first.
 func (s *session) choose() {
 	r := &s.reading
 	r.order, r.pieces, r.nexts = r.order[:0], r.pieces[:0], r.nexts[:0]
-	for p, part := range s.view.parts {
-		if part.Ready && !s.view.done(p) && !r.parts[p].paused {
-			r.order = append(r.order, p)
+	for i, l := range s.lanes {
+		for p, part := range l.view.parts {
+			if part.Ready && !l.view.done(p) && !l.parts[p].paused && (l.isTable() || s.loading() == nil) {
+				r.order = append(r.order, lanePartition{i, p})
+			}
 		}
 	}
-	slices.SortStableFunc(r.order, func(a, b int) int { return cmp.Compare(s.marks[a].Greatest, s.marks[b].Greatest) })
+	behind := func(at lanePartition) int64 {
+		if l := s.lanes[at.lane]; !l.isTable() {
+			return max(l.marks[at.partition].Greatest, window.Unknown+1)
+		}
+		return window.Unknown
+	}
+	slices.SortStableFunc(r.order, func(a, b lanePartition) int { return cmp.Compare(behind(a), behind(b)) })
+	// A table's changes go first, in a round of their own, but never twice running.
+	if tables := slices.IndexFunc(r.order, func(at lanePartition) bool { return behind(at) != window.Unknown }); tables > 0 && !r.tablesWent {
+		r.order, r.tablesWent = r.order[:tables], true
+	} else {
+		r.tablesWent = false
+	}
 	const maxPieces = 256
 	room, wanted := min(s.trigger.Size-s.batch.Records, s.pipe.RoundLimit()), chunkRecords*chunksPerThread*s.pipe.Threads
 	if s.bounded() {
@@ -109,12 +126,12 @@ func (s *session) choose() {
 	}
 	for took := true; took; {
 		took = false
-		for _, p := range r.order {
+		for _, at := range r.order {
 			if room <= 0 || wanted <= 0 || len(r.pieces) == maxPieces {
 				return
 			}
-			if source, size, next := s.feed.take(p, chunkRecords, room); size > 0 {
-				r.pieces, r.nexts = append(r.pieces, pipeline.Piece{Source: source, Partition: p, Size: size}), append(r.nexts, next)
+			if records, size, next := s.lanes[at.lane].feed.take(at.partition, chunkRecords, room); size > 0 {
+				r.pieces, r.nexts = append(r.pieces, pipeline.Piece{Records: records, Source: at.lane, Partition: at.partition, Size: size}), append(r.nexts, next)
 				// Counting a short chunk as half of one bounds the bytes, when records are large.
 				room, wanted, took = room-size, wanted-max(size, chunkRecords/2), true
 			}
@@ -125,7 +142,7 @@ func (s *session) choose() {
 // read processes one round of input, and reports whether there was any.
 func (s *session) read(now time.Time) (bool, error) {
 	r := &s.reading
-	windowed := len(s.query.Aggregations) > 0 && s.query.Aggregations[0].Window != nil
+	windowed := s.pipe.Timely()
 	if windowed {
 		s.pauseThoseAhead()
 	}
@@ -133,19 +150,24 @@ func (s *session) read(now time.Time) (bool, error) {
 		return false, nil
 	}
 	before := s.pipe.Counts.Read
-	err := s.pipe.Process(r.pieces, s.marks, pipeline.Clock{
-		Now: time.Now().UnixMilli(), Watermark: s.watermark.Value, Timing: s.watermark.Timing, Chained: s.view.chained, Arrival: !s.readsTopic(),
-	})
+	r.clocks = r.clocks[:0]
+	for _, l := range s.lanes {
+		r.clocks = append(r.clocks, pipeline.Clock{
+			Now: time.Now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks, Chained: l.view.chained, Arrival: !l.readsTopic(),
+		})
+	}
+	err := s.pipe.Process(r.pieces, r.clocks)
 	if stop := (*pipeline.Stop)(nil); errors.As(err, &stop) {
 		r.pieces, r.nexts[stop.Piece] = r.pieces[:stop.Piece+1], stop.Letter.Offset
-		if !s.readsTopic() {
+		if !s.lanes[r.pieces[stop.Piece].Source].readsTopic() {
 			r.nexts[stop.Piece]-- // lines count from 1
 		}
 	}
 	for i, piece := range r.pieces {
-		part := &r.parts[piece.Partition]
-		part.fed, s.view.parts[piece.Partition].Position = true, r.nexts[i]
-		if windowed && piece.Least != window.Finished {
+		l := s.lanes[piece.Source]
+		part := &l.parts[piece.Partition]
+		part.fed, l.view.parts[piece.Partition].Position = true, r.nexts[i]
+		if windowed && !l.isTable() && piece.Least != window.Finished {
 			part.note(stretch{piece.Least, piece.Size})
 		}
 	}
@@ -171,7 +193,7 @@ func (s *session) explainEventTime() {
 	if seen.KafkaTime {
 		s.noticeOnce("event time is each record's Kafka timestamp" + fix)
 	}
-	if seen.SmallTime && s.query.Source.Options.Times.Unit == 0 {
+	if seen.SmallTime && slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.Options.Times.Unit == 0 }) {
 		s.noticeOnce("event times are on 1 or 2 January 1970; a number below 100000000 is taken as milliseconds, unless the stream has a time_unit")
 	}
 }

@@ -85,7 +85,7 @@ func (s *Server) newHosted(entry *catalog.Query, previous *hosted) *hosted {
 	case entry.Paused:
 		h.state = api.Paused
 	default:
-		r := &run{Config: s.shared.Config, client: s.shared.client}
+		r := s.newRun()
 		r.AcceptLoss = h.acceptLoss.Swap(false)
 		r.Notice = func(message string) { h.log.Info(strings.TrimPrefix(message, entry.Name+": ")) }
 		h.task = newTask(r, entry.Plan)
@@ -227,6 +227,9 @@ func (h *hosted) runQuery() error {
 			return err
 		}
 		t.run.Reset = changelog.Exists() && changelog.ID() == h.entry.Void
+	}
+	if err := t.openTables(); err != nil {
+		return errors.New(err.Error()) // no mistake now, since the file may come back
 	}
 	err := t.runSessions(h.life)
 	if err == nil && happened(t.ended) {

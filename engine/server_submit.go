@@ -55,6 +55,12 @@ func (s *submission) plan() error {
 		if q.Target == nil {
 			return invalid{q.Place.Mistake("Put INSERT INTO name before it, or run it with weir shell.", "a SELECT only prints its rows, and so cannot be submitted")}
 		}
+		if q.NeedsEnd != nil {
+			return invalid{q.NeedsEnd}
+		}
+		if err := newTask(s.run, q).openTables(); err != nil {
+			return err
+		}
 		if topic := q.Target.Options.Topic; s.run.internal(topic) {
 			return invalid{q.Place.Mistake("", "topic %s is internal, and cannot be written", topic)}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
@@ -50,6 +51,10 @@ type view struct {
 	// chained means that the watermark is standing's, and not the partitions'.
 	chained  bool
 	standing chain.Standing
+	// loaded means that a table is read to its end, and replaced that it has just begun again.
+	loaded, replaced bool
+	// hoard asks a feed that is not being read to keep what it is sent, instead of making the sender wait.
+	hoard bool
 }
 
 func (v *view) done(p int) bool { return v.parts[p].Position >= v.goals[p] }
@@ -64,8 +69,8 @@ type output interface {
 	busy() bool
 	// awaited is how far queries downstream need the watermark to go.
 	awaited() int64
-	// ask tells the queries upstream the same.
-	ask(awaited int64)
+	// ask tells the queries that write a lane the same.
+	ask(l *lane, awaited int64)
 	// settle waits for the commits under way.
 	settle() error
 	stateBytes() int64
@@ -74,26 +79,26 @@ type output interface {
 // session is one stretch of a task's work, on one goroutine.
 type session struct {
 	*task
-	pipe *pipeline.Pipeline
-	feed feed
-	out  output
+	pipe  *pipeline.Pipeline
+	lanes []*lane
+	out   output
 
-	view      view
-	marks     []window.Partition
 	watermark window.Watermark
 	// inputEnded means that only closing windows is left, and finished that they are closed.
 	inputEnded, finished bool
-	restingSince         int64
-	dozing               time.Duration
+	// holders are what the watermark was last moved by, and holder is the lane of the one that holds it back.
+	holders []window.Partition
+	holder  *lane
+	holding int
+	dozing  time.Duration
 
 	trigger trigger.Trigger
 	batch   trigger.Batch
 	// What the batch started from.
 	committed struct {
-		positions []int64
-		promise   promise
-		results   int64
-		at        time.Time
+		promise promise
+		results int64
+		at      time.Time
 	}
 
 	reading  reading
@@ -111,7 +116,7 @@ func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *sess
 	config.Threads = cmp.Or(t.run.test.threads, runtime.GOMAXPROCS(0))
 	config.PieceRows = cmp.Or(t.run.test.pieceRows, pieceRows)
 	s := &session{task: t, pipe: pipeline.New(q, config), out: out}
-	s.watermark = window.Watermark{Timing: t.timing(), Value: window.Unknown, Holder: -1}
+	s.watermark = window.Watermark{Value: window.Unknown, Holder: -1}
 	s.committed.promise.watermark = window.Unknown
 	settings := t.query.Settings
 	s.trigger = trigger.Trigger{Size: settings.BatchSize, Delay: millis(settings.MaxDelay)}
@@ -122,22 +127,6 @@ func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *sess
 }
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
-
-func (t *task) timing() window.Timing {
-	options := t.query.Source.Options
-	timing := window.Timing{Lateness: options.Lateness, Idle: options.Idle, Quiet: options.Quiet}
-	if timing.Lateness == sql.Default {
-		if timing.Lateness = defaultLateness; t.bounded() {
-			timing.Lateness = window.Off
-		}
-	}
-	if timing.Quiet == sql.Default {
-		if timing.Quiet = defaultQuiet; !t.durable() {
-			timing.Quiet = defaultPrintedQuiet
-		}
-	}
-	return timing
-}
 
 // loop runs until the input ends or the context does, and then commits what it has.
 func (s *session) loop(ctx context.Context) error {
@@ -150,7 +139,7 @@ func (s *session) loop(ctx context.Context) error {
 	defer s.publish()
 	for {
 		now := time.Now()
-		if err := s.feed.poll(&s.view); err != nil {
+		if err := s.poll(); err != nil {
 			return err
 		}
 		s.advance(now)
@@ -243,10 +232,7 @@ func (s *session) openIfMoved(now time.Time) {
 	if s.dozing > 0 && now.Sub(s.committed.at) < unaskedProgress {
 		promised.watermark = s.committed.promise.watermark
 	}
-	moved := promised != s.committed.promise
-	for p, part := range s.view.parts {
-		moved = moved || p >= len(s.committed.positions) || part.Position != s.committed.positions[p]
-	}
+	moved := promised != s.committed.promise || slices.ContainsFunc(s.lanes, (*lane).moved)
 	if moved {
 		s.batch.Open(now)
 	}
@@ -263,14 +249,6 @@ func (s *session) due(now time.Time) bool {
 	return s.trigger.Full(&s.batch) || !s.out.busy() && !now.Before(s.trigger.Deadline(&s.batch))
 }
 
-func (s *session) positions() []int64 {
-	positions := make([]int64, len(s.view.parts))
-	for p, part := range s.view.parts {
-		positions[p] = part.Position
-	}
-	return positions
-}
-
 func (s *session) commit() error {
 	// From regular files, a running total is printed once, when it is final.
 	for more := s.durable() || !s.bounded() || s.finished || !s.pipe.Totals(); more; {
@@ -282,8 +260,10 @@ func (s *session) commit() error {
 			return err
 		}
 	}
-	s.committed.positions, s.committed.promise, s.committed.results = s.positions(), s.promise(), s.results()
-	s.committed.at = time.Now()
+	for _, l := range s.lanes {
+		l.committed = l.positions()
+	}
+	s.committed.promise, s.committed.results, s.committed.at = s.promise(), s.results(), time.Now()
 	err := s.out.commit(s)
 	s.batch = trigger.Batch{}
 	return err

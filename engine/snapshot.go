@@ -111,13 +111,15 @@ func (s *snapshot) status() *api.Query {
 		Records: api.Records(s.position.Counts), Watermark: pipeline.TimeOf(s.position.Watermark),
 		StateSize: api.StateSize{Bytes: s.bytes, Partials: s.pipe.Partials()},
 	}
-	timing := window.Timing{Lateness: s.query.Source.Options.Lateness}
-	if timing.Lateness == sql.Default {
-		timing.Lateness = defaultLateness
-	}
-	for p, offset := range s.position.Offsets {
-		own := pipeline.TimeOf(timing.Own(s.position.Greatest[p]))
-		q.Partitions = append(q.Partitions, api.Partition{Topic: s.query.Source.Options.Topic, Partition: p, Offset: offset, End: offset, Watermark: own})
+	for i, source := range s.query.Sources {
+		timing, at := window.Timing{Lateness: source.Options.Lateness}, s.position.Inputs[i]
+		if timing.Lateness == sql.Default {
+			timing.Lateness = defaultLateness
+		}
+		for p, offset := range at.Offsets {
+			own := pipeline.TimeOf(timing.Own(at.Greatest[p]))
+			q.Partitions = append(q.Partitions, api.Partition{Topic: source.Options.Topic, Partition: p, Offset: offset, End: offset, Watermark: own})
+		}
 	}
 	return q
 }

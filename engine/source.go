@@ -7,61 +7,90 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/internal/value"
 )
 
-// source is a query's input, found but not yet being read.
+// source is one of a query's inputs, found but not yet being read.
 type source struct {
-	task     *task
+	*inlet
 	client   *kafka.Client
 	topic    kafka.Topic
 	upstream *upstream // nil for a file
+	progress string    // its progress topic, once the query has registered there
 }
 
-// findSource waits for the input topic to exist, or creates it if the stream says with how many partitions.
-func (t *task) findSource(ctx context.Context, client *kafka.Client) (s *source, err error) {
-	s = &source{task: t, client: client}
-	if !t.readsTopic() {
+type sources []*source
+
+// findSources gives those that it has found, to be closed, even with an error.
+func (t *task) findSources(ctx context.Context, client *kafka.Client) (found sources, err error) {
+	for _, in := range t.inlets {
+		if err := t.awaitWriters(ctx, client, in.Options.Topic); err != nil {
+			return found, err
+		}
+		s, err := in.find(ctx, client)
+		if err != nil {
+			return found, err
+		}
+		found = append(found, s)
+	}
+	return found, nil
+}
+
+// find waits for the topic to exist, or creates it if the stream says with how many partitions.
+func (in *inlet) find(ctx context.Context, client *kafka.Client) (s *source, err error) {
+	t := in.task
+	if s = (&source{inlet: in, client: client}); !in.readsTopic() {
 		return s, nil
 	}
-	options := t.query.Source.Options
+	options := in.Options
 	for since := time.Now(); ; {
 		if s.topic, err = client.Topic(ctx, options.Topic); err != nil {
 			return nil, err
 		}
 		if !s.topic.Exists() && options.Partitions > 0 && t.durable() && !t.started {
-			if s.topic, err = client.Ensure(ctx, options.Topic, options.Partitions, nil); err != nil {
+			if s.topic, err = client.Ensure(ctx, options.Topic, options.Partitions, compactedIf(len(in.PrimaryKey) > 0 && in.Role != sql.Versions)); err != nil {
 				return nil, err
 			}
 		}
 		if s.topic.Exists() {
 			break
 		}
-		if err := t.sayTopicMissing(ctx, client); err != nil {
+		if err := in.sayTopicMissing(ctx, client); err != nil {
 			return nil, err
 		}
 		if !t.poll(ctx, since) {
 			return nil, ctx.Err()
 		}
 	}
-	s.upstream, err = t.watchUpstream(ctx, client)
+	s.upstream, err = in.watchUpstream(ctx, client)
 	return s, err
 }
 
-func (t *task) sayTopicMissing(ctx context.Context, client *kafka.Client) error {
+func compactedIf(keyed bool) map[string]string {
+	if keyed {
+		return map[string]string{"cleanup.policy": "compact"}
+	}
+	return nil
+}
+
+func (in *inlet) sayTopicMissing(ctx context.Context, client *kafka.Client) error {
+	t := in.task
 	const format = "waiting for topic %s, which does not exist%s"
-	if said := t.preparing.Load(); len(t.writers) > 0 || said != nil && strings.HasPrefix(*said, "it waits for topic") {
+	if said := t.preparing.Load(); len(in.writers) > 0 || said != nil && strings.HasPrefix(*said, "it waits for topic "+in.Options.Topic+",") {
 		return nil
 	}
 	names, err := client.TopicNames(ctx)
-	topic, hint := t.query.Source.Options.Topic, ""
+	topic, hint := in.Options.Topic, ""
 	if near := suggest.Nearest(topic, names); near != "" && near != topic {
 		hint = "; did you mean " + near + "?"
 	}
-	t.noticeOnce(format, topic, hint)
+	t.noticeOnce(fmt.Sprintf(format, topic, "%s"), hint)
 	t.starting("it waits for topic %s, which does not exist%s", topic, hint)
 	if t.host != nil {
 		t.host.become(api.Starting)
@@ -69,29 +98,56 @@ func (t *task) sayTopicMissing(ctx context.Context, client *kafka.Client) error 
 	return err
 }
 
-func (s *source) close() {
-	if s.upstream != nil {
-		s.upstream.close()
+func (all sources) close() {
+	for _, s := range all {
+		if s.upstream != nil {
+			s.upstream.close()
+		}
 	}
 }
 
-func (s *source) partitions() int { return max(len(s.topic.Leaders), 1) }
+// partitions is how many the stream that the SQL names first has.
+func (all sources) partitions(q *sql.Query) int {
+	first := q.From
+	for first.Op != sql.Scan {
+		first = first.Inputs[0].From
+	}
+	return max(len(all[slices.Index(q.Sources, first.Source)].topic.Leaders), 1)
+}
 
 // identity tells this input from another of the same name.
 func (s *source) identity() string {
-	switch file := s.task.file; {
+	switch file := s.file; {
 	case file != nil && file.pipe == nil:
 		return file.identity
-	case !s.task.readsTopic():
+	case !s.readsTopic():
 		return "a pipe"
 	}
 	return s.topic.ID()
 }
 
-// start begins reading where a stored position says, or with none, where the stream's options do.
-func (s *source) start(ctx context.Context, session *session, stored *position) (feed, error) {
-	t := s.task
-	if !t.readsTopic() {
+// startLanes begins reading where a stored position says, or with none, where the streams' options do.
+func (s *session) startLanes(ctx context.Context, sources sources, stored *position) (err error) {
+	for i, source := range sources {
+		l := &lane{source: source, timing: source.timing()}
+		var at *inputPosition
+		if s.lanes = append(s.lanes, l); stored != nil {
+			at, l.resumed = &stored.Inputs[i], stored.Counts.Read > 0 && slices.Max(stored.Inputs[i].Offsets) > 0
+			for _, greatest := range at.Greatest {
+				l.marks = append(l.marks, window.Partition{Greatest: greatest})
+			}
+		}
+		if l.feed, err = source.start(ctx, at, s.inputEnded); err != nil {
+			l.feed = nil
+			return err
+		}
+	}
+	s.watermark.Timing = s.lanes[slices.IndexFunc(s.lanes, func(l *lane) bool { return !l.isTable() })].timing
+	return s.poll()
+}
+
+func (s *source) start(ctx context.Context, stored *inputPosition, ended bool) (feed, error) {
+	if !s.readsTopic() {
 		return s.startFile(ctx, stored)
 	}
 	var from []int64
@@ -99,7 +155,7 @@ func (s *source) start(ctx context.Context, session *session, stored *position) 
 	if stored == nil {
 		from, err = s.firstOffsets(ctx)
 	} else {
-		from, err = s.resumedOffsets(ctx, stored)
+		from, err = s.resumedOffsets(ctx, stored, ended)
 		s.upstream.expect(stored.Upstream)
 	}
 	if err != nil {
@@ -109,28 +165,34 @@ func (s *source) start(ctx context.Context, session *session, stored *position) 
 	if err != nil {
 		return nil, err
 	}
-	if t.goals == nil {
-		t.goals = ends
+	if s.ends == nil {
+		s.ends = ends
 	}
-	reader, err := s.client.Read(s.topic, from, kafka.Committed, t.wake)
-	return &topicFeed{task: t, reader: reader, upstream: s.upstream, ended: session.inputEnded}, err
+	reader, err := s.client.Read(s.topic, from, kafka.Committed, s.task.wake)
+	return &topicFeed{inlet: s.inlet, reader: reader, upstream: s.upstream, ended: ended, loadedAt: ends}, err
 }
 
-func (s *source) startFile(ctx context.Context, stored *position) (feed, error) {
-	if stored == nil {
-		return newLinkFeed(ctx, s.task, 0), nil
+func (s *source) startFile(ctx context.Context, stored *inputPosition) (feed, error) {
+	position, other := int64(0), stored != nil && stored.Input != s.identity()
+	if stored != nil && !other {
+		position = stored.Offsets[0]
 	}
-	if stored.Input != s.identity() {
-		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.task.file.path)
+	switch {
+	case s.isTable() && s.file != nil && s.file.pipe == nil:
+		return &tableFeed{linkFeed: newLinkFeed(ctx, s.inlet, position), ctx: ctx, source: s, stale: other}, nil
+	case other:
+		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.file.path)
 	}
-	return newLinkFeed(ctx, s.task, stored.Offsets[0]), nil
+	return newLinkFeed(ctx, s.inlet, position), nil
 }
 
 func (s *source) firstOffsets(ctx context.Context) (from []int64, err error) {
-	switch start := s.task.query.Source.Options.Start; {
-	case start.Latest && len(s.task.writers) > 0: // they have begun already
+	switch start := s.Options.Start; {
+	case s.isTable():
+		from, err = s.client.Starts(ctx, s.topic)
+	case start.Latest && len(s.writers) > 0: // they have begun already
 		from = make([]int64, len(s.topic.Leaders))
-		copy(from, s.task.writers[0].firstEnds)
+		copy(from, s.writers[0].firstEnds)
 	case start.Latest:
 		from, err = s.client.Ends(ctx, s.topic, kafka.Committed)
 	case start.At != nil:
@@ -152,7 +214,7 @@ func (s *source) firstOffsets(ctx context.Context) (from []int64, err error) {
 }
 
 // resumedOffsets checks that the log still holds everything after the stored position.
-func (s *source) resumedOffsets(ctx context.Context, stored *position) ([]int64, error) {
+func (s *source) resumedOffsets(ctx context.Context, stored *inputPosition, ended bool) ([]int64, error) {
 	starts, err := s.client.Starts(ctx, s.topic)
 	if err != nil {
 		return nil, err
@@ -177,7 +239,7 @@ func (s *source) resumedOffsets(ctx context.Context, stored *position) ([]int64,
 			gaps += fmt.Sprintf("\n  partition %d: it had been read to offset %d, but now ends at %d", p, offset, ends[p])
 		}
 	}
-	if gaps != "" && !stored.Ended {
+	if gaps != "" && !ended {
 		return from, s.task.lose("topic " + s.topic.Name + " has lost records:" + gaps)
 	}
 	return from, nil

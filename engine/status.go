@@ -91,9 +91,11 @@ func (s *session) report(now time.Time) {
 func (s *session) publish() {
 	status := &Status{Query: s.query.Name, Records: Counts(s.pipe.Counts), WaitingFor: s.waitingFor()}
 	status.FileBytesRead, status.FileBytes = s.fileProgress()
-	for p, part := range s.view.parts {
-		if s.readsTopic() {
-			status.Lag += max(min(part.End, s.view.goals[p])-part.Position, 0)
+	for _, l := range s.lanes {
+		for p, part := range l.view.parts {
+			if l.readsTopic() {
+				status.Lag += max(min(part.End, l.view.goals[p])-part.Position, 0)
+			}
 		}
 	}
 	if s.durable() {

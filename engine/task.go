@@ -40,10 +40,7 @@ type task struct {
 	client    atomic.Pointer[kafka.Client] // of the latest session
 	delay     atomic.Int64                 // of the last batch, in milliseconds
 
-	// The input is a file, links from a pipe or from writers, or else a topic.
-	file    *inputFile
-	links   []*link
-	writers []*task
+	inlets  []*inlet
 	readers fanOut
 
 	// registered closes once the stream's progress topic names the query, at an offset below
@@ -57,17 +54,20 @@ type task struct {
 	// What the first session settled, and later ones keep.
 	claimed, wasReset, started bool
 	generation                 string
-	goals                      []int64
 	commits                    atomic.Int64
 	letters                    int
 	said                       sync.Map
 }
 
 func newTask(r *run, q *sql.Query) *task {
-	return &task{
+	t := &task{
 		run: r, query: q, claim: rand.Text(), wake: make(chan struct{}, 1), visits: make(chan func(*session)),
 		registered: make(chan struct{}), ended: make(chan struct{}), gone: make(chan struct{}),
 	}
+	for _, s := range q.Sources {
+		t.inlets = append(t.inlets, &inlet{Source: s, task: t})
+	}
+	return t
 }
 
 func (t *task) starting(format string, args ...any) {
@@ -87,16 +87,14 @@ func (t *task) poll(ctx context.Context, since time.Time) bool {
 	return true
 }
 
-func (t *task) durable() bool    { return t.query.Target != nil && len(t.run.Brokers) > 0 }
-func (t *task) readsTopic() bool { return t.file == nil && len(t.links) == 0 }
-func (t *task) usesKafka() bool  { return t.durable() || t.readsTopic() }
+func (t *task) durable() bool { return t.query.Target != nil && len(t.run.Brokers) > 0 }
+func (t *task) usesKafka() bool {
+	return t.durable() || slices.ContainsFunc(t.inlets, (*inlet).readsTopic)
+}
 
-// bounded reports whether all the input comes from regular files.
+// bounded reports whether all the input, tables aside, comes from regular files.
 func (t *task) bounded() bool {
-	if t.file != nil {
-		return t.file.regular
-	}
-	return len(t.links) > 0 && !slices.ContainsFunc(t.writers, func(w *task) bool { return !w.bounded() })
+	return !slices.ContainsFunc(t.inlets, func(in *inlet) bool { return !in.isTable() && !in.bounded() })
 }
 
 func (t *task) notice(format string, args ...any) {
@@ -129,10 +127,12 @@ func happened(event <-chan struct{}) bool {
 
 func (t *task) execute(ctx context.Context) error {
 	defer close(t.gone)
-	for _, w := range t.writers {
-		if w.durable() {
-			if err := await(ctx, w.registered); err != nil {
-				return err
+	for _, in := range t.inlets {
+		for _, w := range in.writers {
+			if w.durable() {
+				if err := await(ctx, w.registered); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -160,7 +160,7 @@ func (t *task) runSessions(ctx context.Context) error {
 			failures, backoff = 0, 50*time.Millisecond
 		}
 		// What was read from a pipe cannot be read again.
-		if !errors.Is(err, kafka.ErrInterrupted) || failures == maxRecoveries || len(t.links) > 0 {
+		if !errors.Is(err, kafka.ErrInterrupted) || failures == maxRecoveries || slices.ContainsFunc(t.inlets, func(in *inlet) bool { return len(in.links) > 0 }) {
 			return err
 		}
 		t.notice("%v; recovering from the last commit", err)
@@ -177,15 +177,15 @@ func (t *task) runSessions(ctx context.Context) error {
 func (t *task) runLocal(ctx context.Context) error {
 	out := newLocalOutput(t)
 	s := newSession(t, out.query, out.config(cmp.Or(t.query.Settings.Shards, sql.DefaultShards)), out)
-	source, err := t.findSource(ctx, t.run.client)
+	sources, err := t.findSources(ctx, t.run.client)
+	defer sources.close()
 	if err != nil {
 		return err
 	}
-	defer source.close()
-	if s.feed, err = source.start(ctx, s, nil); err != nil {
+	defer s.closeLanes()
+	if err := s.startLanes(ctx, sources, nil); err != nil {
 		return err
 	}
-	defer s.feed.close()
 	if err := s.loop(ctx); !errors.Is(err, errUnwanted) {
 		return err
 	}

@@ -10,11 +10,13 @@ import (
 
 // topicFeed reads a topic's committed records.
 type topicFeed struct {
-	task     *task
+	*inlet
 	reader   *kafka.Reader
 	upstream *upstream
 	// ended means that an earlier session reached the end, so nothing more may be read.
 	ended bool
+	// loadedAt is where a table ended when the session began.
+	loadedAt []int64
 
 	goals     []int64
 	positions []int64
@@ -40,12 +42,17 @@ func (f *topicFeed) poll(v *view) (err error) {
 	// Asked first: once the writers' last promises are known to be in, the standing includes them.
 	stops, final := f.stops()
 	written, standing, err := f.upstream.standing(f.positions)
-	v.chained, v.standing, v.final = written && f.task.query.TimeColumn < 0, standing, final
+	v.chained, v.standing, v.final = written && f.TimeColumn < 0, standing, final
 	f.goals = f.goals[:0]
 	for p := range v.parts {
 		f.goals = append(f.goals, f.goal(p, stops))
 	}
-	v.goals = f.goals
+	v.goals, v.loaded = f.goals, true
+	// A table that this run's queries are going to finish is loaded when they have.
+	whole := len(f.writers) > 0 && (f.task.run.Until != "" || f.writersEnd())
+	for p, part := range v.parts {
+		v.loaded = v.loaded && (v.done(p) || !whole && (p >= len(f.loadedAt) || part.Position >= f.loadedAt[p]))
+	}
 	return err
 }
 
@@ -56,8 +63,8 @@ func (f *topicFeed) stops() (known, final bool) {
 	if f.ended {
 		return true, true
 	}
-	finished := len(t.writers) > 0
-	for _, w := range t.writers {
+	finished := len(f.writers) > 0
+	for _, w := range f.writers {
 		if !happened(w.ended) || !f.upstream.reached(w.endedAt) {
 			return false, false
 		}
@@ -73,10 +80,10 @@ func (f *topicFeed) goal(p int, stops bool) (goal int64) {
 	if f.ended {
 		return 0
 	}
-	if p < len(f.task.goals) {
-		goal = f.task.goals[p]
+	if p < len(f.ends) {
+		goal = f.ends[p]
 	}
-	for _, w := range f.task.writers {
+	for _, w := range f.writers {
 		if p < len(w.last.Ends) {
 			goal = max(goal, w.last.Ends[p])
 		}

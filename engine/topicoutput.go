@@ -27,9 +27,9 @@ const (
 // topicOutput writes a query's results to Kafka. The session's goroutine fills batches, and the
 // committer's sends them. What a crash can double or lose is in docs/guarantees.md.
 type topicOutput struct {
-	task   *task
-	client *kafka.Client
-	source *source
+	task    *task
+	client  *kafka.Client
+	sources sources
 
 	target, changelog, progressTopic kafka.Topic
 	// board is the progress topic up to boardEnd, as it was on taking over.
@@ -42,9 +42,9 @@ type topicOutput struct {
 	now           int64             // the Kafka timestamp of rows
 	sentBytes     int
 	firstSent     time.Time
-	asked         int64
-	registeredIn  string
-	scratch       []byte
+	// asked is what has been asked of the writers in each progress topic that the query has registered in.
+	asked   map[string]int64
+	scratch []byte
 
 	committer
 }
@@ -95,26 +95,35 @@ func (o *topicOutput) pass(s *session) (full bool, err error) {
 
 // registerAsReader tells the writers of the input, once they exist, that resetting them concerns this query.
 func (o *topicOutput) registerAsReader() {
-	if o.registeredIn != "" || o.source.upstream == nil {
-		return
-	}
-	if _, o.registeredIn = o.source.upstream.state(); o.registeredIn != "" {
-		o.asked = window.Unknown
-		o.enqueue(job{askIn: o.registeredIn, ask: chain.Awaits(o.task.query.Name, o.asked)})
+	for _, s := range o.sources {
+		if s.upstream != nil && s.progress == "" {
+			s.progress = s.upstream.progressTopic()
+			o.tell(s.progress, window.Unknown)
+		}
 	}
 }
 
-func (o *topicOutput) ask(awaited int64) {
-	if o.registerAsReader(); o.registeredIn != "" && awaited > o.asked {
-		o.asked = awaited
-		o.enqueue(job{askIn: o.registeredIn, ask: chain.Awaits(o.task.query.Name, awaited)})
+func (o *topicOutput) ask(l *lane, awaited int64) {
+	o.registerAsReader()
+	o.tell(l.progress, awaited)
+}
+
+func (o *topicOutput) tell(progress string, awaited int64) {
+	if asked, told := o.asked[progress]; progress != "" && (!told || awaited > asked) {
+		o.asked[progress] = awaited
+		o.enqueue(job{askIn: progress, ask: chain.Awaits(o.task.query.Name, awaited)})
 	}
 }
 
 func (o *topicOutput) commit(s *session) error {
 	started := time.Now()
 	s.pipe.Save(o.journals)
-	closing := &closing{offsets: s.committed.positions, promise: s.committed.promise, definition: o.definition, opened: s.batch.Opened}
+	closing := &closing{offsets: map[string][]int64{}, promise: s.committed.promise, definition: o.definition, opened: s.batch.Opened}
+	for _, l := range s.lanes {
+		if l.readsTopic() {
+			closing.offsets[l.topic.Name] = l.committed
+		}
+	}
 	if o.definition != nil {
 		o.registerAsReader()
 		if err := o.put(definitionKey, o.definition); err != nil {
@@ -148,17 +157,21 @@ func (o *topicOutput) put(key []byte, entry any) error {
 
 func (o *topicOutput) position(s *session) *position {
 	p := &position{
-		Input: o.source.identity(), Offsets: s.committed.positions, Watermark: s.watermark.Value, Newest: s.pipe.Newest,
+		Watermark: s.watermark.Value, Newest: s.pipe.Newest,
 		Counts: s.pipe.Counts, Entries: o.journals.entries(), Ended: s.inputEnded, Finished: s.finished, Starts: o.progress.Starts,
 	}
 	if o.journals[0].Has(positionKey) {
 		p.Entries--
 	}
-	for _, mark := range s.marks {
-		p.Greatest = append(p.Greatest, mark.Greatest)
-	}
-	if o.source.upstream != nil {
-		p.Upstream, _ = o.source.upstream.state()
+	for _, l := range s.lanes {
+		at := inputPosition{Input: l.identity(), Offsets: l.committed}
+		for _, mark := range l.marks {
+			at.Greatest = append(at.Greatest, mark.Greatest)
+		}
+		if l.upstream != nil {
+			at.Upstream = l.upstream.read()
+		}
+		p.Inputs = append(p.Inputs, at)
 	}
 	return p
 }

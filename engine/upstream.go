@@ -27,7 +27,7 @@ var errWriterReset = errors.New("has been reset, so rows would repeat")
 
 // upstream follows the progress topic of a query's input, in the background.
 type upstream struct {
-	task    *task
+	*inlet
 	client  *kafka.Client
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -44,10 +44,10 @@ type upstream struct {
 	err         error
 }
 
-func (t *task) watchUpstream(ctx context.Context, client *kafka.Client) (*upstream, error) {
-	u := &upstream{task: t, client: client, board: chain.NewBoard(), generations: map[string]string{}, roused: make(chan struct{}, 1)}
+func (in *inlet) watchUpstream(ctx context.Context, client *kafka.Client) (*upstream, error) {
+	u := &upstream{inlet: in, client: client, board: chain.NewBoard(), generations: map[string]string{}, roused: make(chan struct{}, 1)}
 	least := int64(0)
-	for _, w := range t.writers {
+	for _, w := range in.writers {
 		least = max(least, w.registeredAt)
 	}
 	for {
@@ -55,7 +55,7 @@ func (t *task) watchUpstream(ctx context.Context, client *kafka.Client) (*upstre
 		if err != nil {
 			return nil, err
 		}
-		if found || len(t.writers) == 0 {
+		if found || len(in.writers) == 0 {
 			break
 		}
 		if !kafka.Sleep(ctx, 50*time.Millisecond) { // this broker has not heard of the topic yet
@@ -108,7 +108,7 @@ func (u *upstream) fail(ctx context.Context, err error) {
 // load reads the progress topic whole, so that no promise is applied before every writer is known.
 func (u *upstream) load(ctx context.Context, least int64) (found bool, err error) {
 	run := u.task.run
-	topic, err := u.client.Topic(ctx, run.name(progressKind, u.task.query.Source.Options.Topic))
+	topic, err := u.client.Topic(ctx, run.name(progressKind, u.Options.Topic))
 	if err != nil || !topic.Exists() {
 		return false, err
 	}
@@ -126,13 +126,13 @@ func (u *upstream) load(ctx context.Context, least int64) (found bool, err error
 	if err != nil {
 		return false, err
 	}
-	return true, u.task.checkChanges(board)
+	return true, u.checkChanges(board)
 }
 
 // outsiders are the board's writers that other runs look after.
 func (u *upstream) outsiders(board *chain.Board) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(board.Claims)), func(name string) bool {
-		return slices.ContainsFunc(u.task.writers, func(w *task) bool { return w.query.Name == name })
+		return slices.ContainsFunc(u.writers, func(w *task) bool { return w.query.Name == name })
 	})
 }
 
@@ -155,7 +155,7 @@ func (u *upstream) tail(ctx context.Context) error {
 		if err := applyAll(u.board, u.topic, records); err != nil {
 			return err
 		}
-		return u.task.checkChanges(u.board)
+		return u.checkChanges(u.board)
 	})
 }
 
@@ -188,11 +188,18 @@ func (u *upstream) expect(generations map[string]string) {
 	maps.Copy(u.generations, generations)
 }
 
-// state returns the generations to store, and the progress topic's name if it exists.
-func (u *upstream) state() (generations map[string]string, topic string) {
+// read returns the generations to store.
+func (u *upstream) read() map[string]string {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return maps.Clone(u.generations), u.topic.Name
+	return maps.Clone(u.generations)
+}
+
+// progressTopic is empty until that exists.
+func (u *upstream) progressTopic() string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.topic.Name
 }
 
 // restarts gives, for each writer that has been reset, where its new output begins.

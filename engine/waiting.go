@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -11,35 +12,64 @@ import (
 	"github.com/weir/weir/window"
 )
 
+// streams names what the query reads, tables aside.
+func (s *session) streams() string {
+	var names []string
+	for _, l := range s.lanes {
+		if !l.isTable() {
+			names = append(names, l.Name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
 func (s *session) waitingFor() string {
-	stream := s.query.Source.Name
-	first, _ := s.pipe.Waiting()
-	switch {
-	case s.inputEnded || len(s.marks) == 0:
+	node, when := s.pipe.Awaiting()
+	switch table := s.loading(); {
+	case s.inputEnded:
 		return ""
-	case s.pipe.Counts.Read == 0:
-		return "waiting for the first record of " + stream + s.obstacle()
-	case first == window.Unknown && s.obstacle() != "":
-		return "waiting for " + stream + s.obstacle()
-	case first == window.Unknown:
+	case table != nil:
+		return "waiting for table " + table.Name + " to be read to its end" + s.obstacle()
+	case !slices.ContainsFunc(s.lanes, (*lane).begun):
+		return "waiting for the first record of " + s.streams() + s.obstacle()
+	case node == nil && s.query.NeedsEnd != nil:
+		return "waiting for the end of " + s.streams() + ", to put the rows in order" + s.obstacle()
+	case node == nil && s.obstacle() != "":
+		return "waiting for " + s.streams() + s.obstacle()
+	case node == nil:
 		return ""
 	}
-	return fmt.Sprintf("the window ending %s waits for %s", value.FormatTime(first), s.holder())
+	what := "the window ending %s waits for %s"
+	if w := node.Inputs[0].Window; w != nil && w.Gap > 0 {
+		what = "the session ending %s waits for %s"
+	} else if w == nil || w.Rows {
+		what = "the " + node.Op.String() + " is at %s, and waits for %s"
+	}
+	return fmt.Sprintf(what, value.FormatTime(when), s.holderText())
+}
+
+// begun reports whether a stream has given a record, in this run or an earlier one.
+func (l *lane) begun() bool {
+	return !l.isTable() && (slices.ContainsFunc(l.parts, func(p partitionReading) bool { return p.fed }) || l.resumed)
 }
 
 // obstacle names a partition that cannot be read, if there is one.
 func (s *session) obstacle() string {
-	for p := range s.view.parts {
-		if why := s.blockage(p); why != "" {
-			return fmt.Sprintf("; partition %d is %s", p, why)
+	for _, l := range s.lanes {
+		for p := range l.view.parts {
+			if why := l.blockage(p); why != "" && len(s.lanes) > 1 {
+				return fmt.Sprintf("; partition %d of %s is %s", p, l.Name, why)
+			} else if why != "" {
+				return fmt.Sprintf("; partition %d is %s", p, why)
+			}
 		}
 	}
 	return ""
 }
 
-func (s *session) blockage(p int) string {
-	switch part := s.view.parts[p]; {
-	case !s.readsTopic() || part.Ready || s.view.done(p):
+func (l *lane) blockage(p int) string {
+	switch part := l.view.parts[p]; {
+	case !l.readsTopic() || part.Ready || l.view.done(p):
 		return ""
 	case part.Unheard:
 		return "on a broker that is not answering"
@@ -56,41 +86,48 @@ func at(watermark int64) string {
 	return "whose watermark is " + value.FormatTime(watermark)
 }
 
-func (s *session) holder() string {
-	stream, w := s.query.Source.Name, &s.watermark
-	switch standing := s.view.standing; {
-	case s.view.chained && standing.Holder == "":
-		return "a query that writes " + stream + " to make its first commit"
-	case s.view.chained && standing.Behind:
-		return fmt.Sprintf("the rows that query %s has written to %s to be read%s", standing.Holder, stream, s.obstacle())
-	case s.view.chained:
-		return fmt.Sprintf("query %s, which writes %s and must be running, and %s", standing.Holder, stream, at(standing.Watermark))
-	case w.Lateness == window.Off:
-		return "the end of " + stream
-	case w.Holder < 0 && w.Quiet == window.Off:
-		return fmt.Sprintf("more records in %s, %s; quiet is off, so no clock closes it", stream, at(w.Value))
-	case w.Holder < 0:
-		return fmt.Sprintf("more records in %s, %s; after %s with none, the clock moves it on", stream, at(w.Value), value.FormatDuration(w.Quiet))
+func (s *session) holderText() string {
+	l, w := s.holder, &s.watermark
+	switch {
+	case l == nil && w.Lateness == window.Off:
+		return "the end of " + s.streams()
+	case l == nil && w.Quiet == window.Off:
+		return fmt.Sprintf("more records in %s, %s; quiet is off, so no clock closes it", s.streams(), at(w.Value))
+	case l == nil:
+		return fmt.Sprintf("more records in %s, %s; after %s with none, the clock moves it on", s.streams(), at(w.Value), value.FormatDuration(w.Quiet))
 	}
-	part, mark := s.view.parts[w.Holder], s.marks[w.Holder]
-	if !s.readsTopic() {
-		return stream + ", " + at(w.Own(mark.Greatest))
+	switch standing := l.view.standing; {
+	case l.view.chained && standing.Holder == "":
+		return "a query that writes " + l.Name + " to make its first commit"
+	case l.view.chained && standing.Behind:
+		return fmt.Sprintf("the rows that query %s has written to %s to be read%s", standing.Holder, l.Name, s.obstacle())
+	case l.view.chained && s.host != nil && s.host.server.catalog.latest.Load().Queries[standing.Holder] != nil:
+		return fmt.Sprintf("query %s, which writes %s, and %s", standing.Holder, l.Name, at(standing.Watermark))
+	case l.view.chained:
+		return fmt.Sprintf("query %s, which writes %s and must be running, and %s", standing.Holder, l.Name, at(standing.Watermark))
+	case l.timing.Lateness == window.Off:
+		return "the end of " + l.Name
 	}
-	text := fmt.Sprintf("partition %d of %s, %s", w.Holder, stream, at(w.Own(mark.Greatest)))
-	switch why := s.blockage(w.Holder); {
+	p := min(s.holding, len(l.marks)-1)
+	part, own := l.view.parts[p], at(l.timing.Own(l.marks[p].Greatest))
+	if !l.readsTopic() {
+		return l.Name + ", " + own
+	}
+	text := fmt.Sprintf("partition %d of %s, %s", p, l.Name, own)
+	switch why := l.blockage(p); {
 	case why != "":
 		return text + ", and which is " + why
 	case part.Position < part.End:
 		return text + ", with " + count(part.End-part.Position, "record") + " to read"
-	case w.Idle == window.Off:
+	case l.timing.Idle == window.Off:
 		return text + "; it is read to its end, and idle is off"
 	}
-	return text + "; it is read to its end, and stops holding the query back after " + value.FormatDuration(w.Idle) + " with no record"
+	return text + "; it is read to its end, and stops holding the query back after " + value.FormatDuration(l.timing.Idle) + " with no record"
 }
 
 // explanation is waitingFor for someone who has asked. It is never empty, and also says why there may be no rows.
 func (s *session) explanation(status *Status) string {
-	text, stream := status.WaitingFor, s.query.Source.Name
+	text, stream := status.WaitingFor, s.streams()
 	switch rest, cut := strings.CutPrefix(text, "waiting "); {
 	case cut:
 		text = "it waits " + rest

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/weir/weir/sql"
 )
 
-// wire makes a task of each query, and connects it to its input and to the queries around it.
+// wire makes a task of each query, and connects it to its inputs and to the queries around it.
 func (r *run) wire(script *sql.Script) error {
 	files, err := r.openInputs(script)
 	if err != nil {
@@ -13,24 +15,64 @@ func (r *run) wire(script *sql.Script) error {
 	byQuery := map[*sql.Query]*task{}
 	for _, q := range script.Queries {
 		t := newTask(r, q)
-		t.file = files[q.Source]
-		for _, w := range q.Source.Writers {
-			t.writers = append(t.writers, byQuery[w])
-		}
-		switch name := q.Source.Name; {
-		case t.file != nil && len(t.writers) > 0:
-			return invalidf("--input: stream %s is written by query %s, so it cannot also come from a file", name, t.writers[0].query.Name)
-		case t.file != nil && t.file.pipe != nil:
-			t.links = []*link{t.file.pipe.subscribe(t)}
-		case t.file == nil && len(r.Brokers) == 0 && len(t.writers) == 0:
-			return invalidf("stream %s has no source: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE", name)
-		}
-		for _, w := range t.writers {
-			if len(r.Brokers) == 0 {
-				t.links = append(t.links, w.readers.subscribe(t))
+		for _, in := range t.inlets {
+			for _, w := range in.Writers {
+				in.writers = append(in.writers, byQuery[w])
 			}
+			if err := in.connect(files[in.Stream]); err != nil {
+				return err
+			}
+		}
+		if q.NeedsEnd != nil && !t.ends() {
+			return invalid{q.NeedsEnd}
 		}
 		byQuery[q], r.tasks = t, append(r.tasks, t)
 	}
 	return nil
+}
+
+func (in *inlet) connect(file *inputFile) error {
+	t := in.task
+	switch in.file = file; {
+	case file != nil && len(in.writers) > 0:
+		return invalidf("--input: stream %s is written by query %s, so it cannot also come from a file", in.Name, in.writers[0].query.Name)
+	case file != nil && file.pipe != nil:
+		in.links = []*link{file.pipe.subscribe(t)}
+	case file != nil && in.isTable():
+		in.file = &inputFile{Input: file.Input, path: file.path, columns: file.columns, regular: true, identity: file.Stamp()}
+	case file == nil && len(t.run.Brokers) == 0 && len(in.writers) == 0:
+		return invalidf("stream %s has no source: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE", in.Name)
+	}
+	for _, w := range in.writers {
+		if len(t.run.Brokers) == 0 {
+			in.links = append(in.links, w.readers.subscribe(t))
+		}
+	}
+	return nil
+}
+
+// openTables gives a served query's tables their files, as they are now.
+func (t *task) openTables() error {
+	script := &sql.Script{Queries: []*sql.Query{t.query}}
+	for _, in := range t.inlets {
+		script.Streams = append(script.Streams, in.Stream)
+	}
+	t.run.opened = nil
+	files, err := t.run.openInputs(script)
+	for _, in := range t.inlets {
+		if err == nil {
+			err = in.connect(files[in.Stream])
+		}
+	}
+	return err
+}
+
+// ends reports whether the query's input will come to an end.
+func (t *task) ends() bool {
+	return !slices.ContainsFunc(t.inlets, func(in *inlet) bool {
+		if in.isTable() || in.file != nil || t.run.Until == UntilEnd {
+			return false
+		}
+		return len(in.writers) == 0 || slices.ContainsFunc(in.writers, func(w *task) bool { return !w.ends() })
+	})
 }

@@ -9,6 +9,28 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
+// parts are the expressions directly inside one.
+func (n *node) parts() []*node {
+	parts := n.args
+	if n.between {
+		parts = []*node{n.args[0], n.args[1].args[1]} // the tested expression is in both halves
+	}
+	if n.filter != nil {
+		parts = append(slices.Clip(parts), n.filter)
+	}
+	if n.over != nil {
+		parts = slices.Concat(parts, n.over.partition)
+		for _, item := range n.over.order {
+			parts = append(parts, item.expr)
+		}
+	}
+	return parts
+}
+
+func (n *node) any(match func(*node) bool) bool {
+	return match(n) || slices.ContainsFunc(n.parts(), func(part *node) bool { return part.any(match) })
+}
+
 // calls appends the outermost aggregate calls in an expression.
 func (n *node) calls(found []*node) []*node {
 	if n == nil {
@@ -17,11 +39,7 @@ func (n *node) calls(found []*node) []*node {
 	if n.kind == callNode {
 		return append(found, n)
 	}
-	args := n.args
-	if n.between {
-		args = []*node{n.args[0], n.args[1].args[1]} // the tested expression is in both halves
-	}
-	for _, a := range args {
+	for _, a := range n.parts() {
 		found = a.calls(found)
 	}
 	return found
@@ -40,64 +58,64 @@ type grouping struct {
 }
 
 // aggregate adds a SELECT's aggregation to the relation. input is the relation before it.
-func (r *relation) aggregate(s *selectStatement, input *relation) *grouping {
-	if last := r.last(); last != nil && last.Window == nil {
+func (c *compiler) aggregate(r *relation, s *selectStatement, input *relation) *grouping {
+	if r.changes() {
 		fail(s.at, ChangesHint, "the subquery is a running total, and cannot be aggregated")
 	}
-	a := &Aggregation{Filter: r.resolve(r.filter), Window: r.window}
+	var keys []Output
+	for _, n := range s.groupBy {
+		n = s.groupedExpression(n, input)
+		if keys = append(keys, Output{defaultName(n, len(keys)+1), (&binder{from: input, clause: "GROUP BY"}).bind(n)}); len(keys) > maxColumns {
+			fail(n.start(), "", "GROUP BY takes at most %d columns", maxColumns)
+		}
+	}
+	return c.groupBy(r, keys, s.calls(), input, s.at)
+}
+
+func (c *compiler) groupBy(r *relation, keys []Output, calls []*node, input *relation, at int) *grouping {
+	a := &Aggregation{Input: *r.input()}
+	a.Window = r.window
 	g := &grouping{
 		keys: map[string]*expr.Expr{}, calls: map[*node]*expr.Expr{},
 		sizes: map[int]bool{}, ungrouped: map[*node]*expr.Expr{}, plain: map[*node]bool{},
 	}
 	var written []Output
-	for _, n := range s.groupBy {
-		n = s.groupedExpression(n, input)
-		key := (&binder{from: input, clause: "GROUP BY"}).bind(n)
-		onlyBounds := key.Uses(isBound) && !key.Uses(func(in *expr.Expr) bool { return !isBound(in) })
-		if onlyBounds || g.keys[key.Identity()] != nil { // the window is always part of the grouping
+	for _, k := range keys {
+		onlyBounds := k.Expr.Uses(isBound) && !k.Expr.Uses(notBound)
+		if onlyBounds || g.keys[k.Expr.Identity()] != nil { // the window is always part of the grouping
 			continue
 		}
-		r.refuseBounds(key, n)
-		g.keys[key.Identity()], g.computedKeys = key, g.computedKeys || key.Op != expr.Input
-		g.sizes[key.Size] = true
-		if written = append(written, Output{defaultName(n, len(written)+1), key}); len(written) > maxColumns {
-			fail(n.start(), "", "GROUP BY takes at most %d columns", maxColumns)
-		}
+		g.keys[k.Expr.Identity()], g.computedKeys = k.Expr, g.computedKeys || k.Expr.Op != expr.Input
+		g.sizes[k.Expr.Size], written = true, append(written, k)
 	}
+	n := c.newNode(Aggregate, at, nil, &a.Input)
+	var order, sort []*expr.Expr
 	byText := func(x, y Output) int { return strings.Compare(x.Expr.String(), y.Expr.String()) }
 	for i, k := range slices.SortedStableFunc(slices.Values(written), byText) {
-		key := r.perRecord(k.Expr)
-		a.Keys, g.keys[k.Expr.Identity()] = append(a.Keys, Output{k.Name, key}), expr.NewInput(i, key.String(), key.Type)
+		key := r.resolve(typed(k.Expr))
+		a.Keys, n.Own = append(a.Keys, Output{k.Name, key}), append(n.Own, value.Field{Name: key.String(), Type: key.Type})
+		g.keys[k.Expr.Identity()], order = n.own(i), append(order, n.own(i))
 	}
-	for _, k := range written {
-		a.written = append(a.written, Output{k.Name, g.keys[k.Expr.Identity()]})
-	}
-	calls := s.having.calls(nil)
-	for _, item := range s.items {
-		calls = item.expr.calls(calls)
+	for i, k := range written {
+		written[i].Expr = g.keys[k.Expr.Identity()]
+		sort = append(sort, written[i].Expr)
 	}
 	r.bindCalls(a, g, calls, input)
-
-	r.aggregations, r.filter = append(r.aggregations, a), nil
-	if r.window != nil {
-		r.window = r.window.inherited()
+	for _, call := range a.Calls {
+		t, _ := call.Func.Result(call.Arg)
+		n.Own = append(n.Own, value.Field{Name: call.Name, Type: t})
+	}
+	w := r.window
+	if w != nil && w.Rows {
+		a.Order = r.resolveAll(r.order)
+	}
+	n.Aggregation = a
+	*r = relation{node: n, order: order, sort: sort, key: written, windowAt: r.windowAt, terms: r.terms}
+	if w != nil {
+		n.Own = append(n.Own, boundFields...)
+		r.enterWindow(w, len(n.Own)-len(boundFields))
 	}
 	return g
-}
-
-// refuseBounds checks an expression that is computed before its record has a window.
-func (r *relation) refuseBounds(e *expr.Expr, n *node) {
-	if e.Uses(isBound) && !r.window.Inherited {
-		unsupported(n.start(), "computing with window_start or window_end before aggregating")
-	}
-}
-
-// perRecord readies a key or an argument.
-func (r *relation) perRecord(e *expr.Expr) *expr.Expr {
-	if e.Type == value.Unknown {
-		return expr.NewConstant(value.Bigint)
-	}
-	return r.resolve(e)
 }
 
 // groupedExpression lets GROUP BY name a select item by its position or, failing a column, its alias.
@@ -120,15 +138,4 @@ func (s *selectStatement) groupedExpression(n *node, input *relation) *node {
 		}
 	}
 	return n
-}
-
-// keyColumns are the GROUP BY columns in the order written, under their output names if they have any.
-func (a *Aggregation) keyColumns(outputs []Output) []Output {
-	key := slices.Clone(a.written)
-	for i, k := range key {
-		if o := slices.IndexFunc(outputs, func(o Output) bool { return o.Expr.Op == expr.Input && o.Expr.Index == k.Expr.Index }); o >= 0 {
-			key[i].Name = outputs[o].Name
-		}
-	}
-	return key
 }

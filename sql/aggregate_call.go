@@ -27,7 +27,7 @@ func identity(e *expr.Expr) string {
 func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *relation) {
 	calls, names := map[string]boundCall{}, map[*node]string{}
 	for _, n := range nodes {
-		call := r.bindCall(n, input)
+		call := bindCall(n, &binder{from: input, clause: "another aggregate"}, func(e *expr.Expr) *expr.Expr { return r.resolve(typed(e)) })
 		names[n] = call.Name + identity(call.arg) + identity(call.by)
 		calls[names[n]] = call
 	}
@@ -51,7 +51,7 @@ func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *
 		}
 		if call.Func.Ordered() {
 			if order == nil {
-				for _, e := range r.rowOrder(input) {
+				for _, e := range r.rowOrder() {
 					order = append(order, number(e))
 				}
 			}
@@ -65,44 +65,27 @@ func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *
 	}
 }
 
-// rowOrder is what says which of the input's rows comes first.
-func (r *relation) rowOrder(input *relation) []*expr.Expr {
-	eventTime, partition, offset := input.recordOrder()
-	order := []*expr.Expr{r.perRecord(eventTime)}
-	if r.last() == nil {
-		return append(order, r.perRecord(partition), r.perRecord(offset))
-	}
-	for i, k := range r.last().Keys {
-		order = append(order, expr.NewInput(i, k.Expr.String(), k.Expr.Type))
-	}
-	return order
-}
-
-func (r *relation) bindCall(n *node, input *relation) boundCall {
+// bindCall binds an aggregate's arguments with b, and has ready make each fit to be stored.
+func bindCall(n *node, b *binder, ready func(*expr.Expr) *expr.Expr) boundCall {
 	d := functions[strings.ToUpper(n.token.text)]
 	checkArguments(n, d)
-	b := &binder{from: input, clause: "another aggregate"}
-	ready := func(e *expr.Expr, n *node) *expr.Expr {
-		r.refuseBounds(e, n)
-		return r.perRecord(e)
+	condition := func(n *node, clause string) *expr.Expr {
+		own := *b
+		own.clause = clause
+		return ready(own.condition(n))
 	}
 	var filter *expr.Expr
 	if n.filter != nil {
-		filter = ready((&binder{from: input, clause: "FILTER"}).condition(n.filter), n.filter)
+		filter = condition(n.filter, "FILTER")
 	}
 	call, text := boundCall{Call: aggregator.Call{Func: d.Func}}, "*"
 	switch {
 	case n.star:
 		call.Func = aggregator.CountRows
 	case n.token.is("COUNT_IF", "COUNTIF"):
-		b.clause, call.Func = strings.ToUpper(n.token.text), aggregator.CountRows
-		if condition := ready(b.condition(n.args[0]), n.args[0]); filter == nil {
-			filter = condition
-		} else {
-			filter = expr.New(expr.And, value.Boolean, filter, condition)
-		}
+		call.Func, filter = aggregator.CountRows, and(filter, condition(n.args[0], strings.ToUpper(n.token.text)))
 	default:
-		call.arg = ready(fitArgument(b.bind(n.args[0]), d, n.args[0]), n.args[0])
+		call.arg = ready(fitArgument(b.bind(n.args[0]), d, n.args[0]))
 		text = call.arg.String()
 	}
 	if n.distinct || n.token.is("COUNT_DISTINCT", "COLLECT_SET") {
@@ -118,7 +101,7 @@ func (r *relation) bindCall(n *node, input *relation) boundCall {
 	case d.Name == "MEDIAN":
 		call.Fraction = 0.5
 	case call.Func.TakesBy():
-		if call.by = ready(b.bind(n.args[1]), n.args[1]); !call.by.Type.Ordered() {
+		if call.by = ready(b.bind(n.args[1])); !call.by.Type.Ordered() {
 			fail(n.args[1].start(), "Compare a number, a string or a timestamp.", "%s cannot compare %s, which is a %s", d.Name, call.by, call.by.Type)
 		}
 		text += ", " + call.by.String()

@@ -15,7 +15,9 @@ type binder struct {
 	from    *relation
 	clause  string
 	group   *grouping // set after GROUP BY
-	aliases []Output  // that HAVING may use
+	aliases []Output  // that HAVING, QUALIFY and ORDER BY may use
+	// functions is nil where those with OVER are not allowed.
+	functions *overs
 	// items is the select list, whose aliases are a likely slip in WHERE.
 	items []selectItem
 	// bound, if not nil, keeps results, for a caller that binds each subtree in turn.
@@ -23,16 +25,49 @@ type binder struct {
 }
 
 // find returns the column that a name refers to, or nil.
-func (r *relation) find(name token) *expr.Expr {
+func (r *relation) find(name token) (found *expr.Expr) {
 	for _, b := range bounds {
 		if r.window != nil && name.matches(b.Name) {
 			return b.Expr
 		}
 	}
-	if e := findOutput(r.columns, name); e != nil {
-		return e
+	var in scope
+	for _, s := range r.scopes() {
+		e := findOutput(s.columns, name)
+		if e == nil || slices.Contains(s.merged, strings.ToLower(name.text)) {
+			continue
+		} else if found != nil {
+			fail(name.at, "Write "+cmp.Or(in.name.text, s.name.text, "alias")+"."+name.text+", or the other's.", "both sides of the join have a column %s", name)
+		}
+		found, in = e, s
 	}
-	return findOutput(r.hidden, name)
+	return cmp.Or(found, findOutput(r.hidden, name))
+}
+
+// scopeOf returns the FROM item of a name, or nil.
+func (r *relation) scopeOf(name token) *scope {
+	scopes := r.scopes()
+	if i := slices.IndexFunc(scopes, func(s scope) bool { return s.name.kind != endToken && name.matches(s.name.text) }); i >= 0 {
+		return &scopes[i]
+	}
+	return nil
+}
+
+// at is find for a name that may have a qualifier.
+func (r *relation) at(path []token) *expr.Expr {
+	if len(path) == 1 {
+		return r.find(path[0])
+	}
+	s := r.scopeOf(path[0])
+	switch name := path[1]; {
+	case s == nil:
+		return nil
+	case r.window != nil && name.matches(bounds[0].Name) && s.lead > 0:
+		return expr.New(expr.Add, value.Timestamp, bounds[0].Expr, expr.NewInt(value.Interval, s.lead))
+	case r.window != nil && (name.matches(bounds[0].Name) || name.matches(bounds[1].Name)):
+		return r.find(name)
+	}
+	return cmp.Or(findOutput(s.columns, path[1]), findOutput(s.hidden, path[1]))
 }
 
 func findOutput(outputs []Output, name token) *expr.Expr {
@@ -64,21 +99,31 @@ func columnHint(name string, names []string) string {
 	return "The columns are " + printable(strings.Join(names, ", ")) + "."
 }
 
-func (b *binder) checkQualifier(t token) {
-	switch name := b.from.name; {
-	case name.kind != endToken && t.matches(name.text):
+func (b *binder) checkQualifier(t token) *scope {
+	if s := b.from.scopeOf(t); s != nil {
+		return s
+	}
+	var names []string
+	for _, s := range b.from.scopes() {
+		if s.name.kind != endToken {
+			names = append(names, s.name.text)
+		}
+	}
+	switch {
 	case b.from.find(t) != nil:
 		fail(t.at, "Name the fields that you want.", "%s is a column, and * takes a stream or a subquery", t)
-	case name.kind == endToken:
+	case len(names) == 0:
 		fail(t.at, "Name the subquery: (SELECT ...) AS "+t.text+".", "there is no %s in FROM", t)
-	default:
-		fail(t.at, "Did you mean "+cmp.Or(suggest.Nearest(t.text, b.from.names()), name.text)+"?", "there is no %s in FROM", t)
 	}
+	fail(t.at, "Did you mean "+cmp.Or(suggest.Nearest(t.text, append(b.from.names(), names...)), strings.Join(names, " or "))+"?", "there is no %s in FROM", t)
+	return nil
 }
 
 func (r *relation) names() (names []string) {
-	for _, c := range r.columns {
-		names = append(names, c.Name)
+	for _, s := range r.scopes() {
+		for _, c := range s.columns {
+			names = append(names, c.Name)
+		}
 	}
 	if r.window != nil {
 		names = append(names, "window_start", "window_end")
@@ -97,30 +142,34 @@ func (n *node) written() string {
 // column binds a name that may have a qualifier, but no fields.
 func (b *binder) column(n *node) *expr.Expr {
 	name := n.path[len(n.path)-1]
-	if dotted := word(n.written(), 0); len(n.path) > 1 && b.from.find(name) == nil && b.from.find(dotted) != nil {
+	if dotted := word(n.written(), 0); len(n.path) > 1 && b.from.at(n.path) == nil && b.from.find(dotted) != nil {
 		fail(n.token.at, "The column with a dot in its name is written "+value.QuoteName(dotted.text)+".", "there is no column %s", n.path[0])
 	}
+	e, names := b.from.at(n.path), b.from.names
 	if len(n.path) > 1 {
-		b.checkQualifier(n.path[0])
+		names = (&relation{scope: *b.checkQualifier(n.path[0]), window: b.from.window}).names
+	} else if e == nil {
+		e = findOutput(b.aliases, name)
 	}
-	if e := b.from.find(name); e != nil {
+	if e != nil {
 		if *b.from.terms += e.Size; *b.from.terms > maxTerms {
 			fail(name.at, "", "with its subqueries written out, the script is past the limit of %d terms", maxTerms)
 		}
 		return e
 	}
-	names := b.from.names()
-	fix := columnHint(name.text, names)
+	fix := columnHint(name.text, names())
 	switch {
 	case name.is("window_start", "window_end"):
 		fail(name.at, windowHint, "%s needs a window", name)
+	case isHidden(name) && b.from.joined != nil:
+		fix = "Say which side of the join it is of."
 	case isHidden(name):
 		fix = "It belongs to a record, and these rows are aggregates. Select an aggregate of it in the subquery."
 	case name.is("ALL") && b.clause == "GROUP BY":
 		fail(name.at, "List the columns.", "GROUP BY ALL is not supported yet")
 	case slices.ContainsFunc(b.items, func(item selectItem) bool { return name.matches(item.alias.text) }):
 		fix = "WHERE comes before the select list, and cannot use its names. Repeat the expression, or for an aggregate use HAVING."
-	case name.kind == quotedToken && suggest.Nearest(name.text, names) == "":
+	case name.kind == quotedToken && suggest.Nearest(name.text, names()) == "":
 		fix = "Double quotes make a name; a string is written '" + printable(name.text) + "'. " + fix
 	}
 	fail(name.at, fix, "there is no column %s", name)
@@ -136,13 +185,40 @@ func (b *binder) item(item selectItem, position int) []Output {
 		}
 		return []Output{{name, b.bind(item.expr)}}
 	}
+	return b.star(item)
+}
+
+// star gives a column that two sides of a join have the name of each side in front.
+func (b *binder) star(item selectItem) (all []Output) {
+	scopes := b.from.scopes()
 	if item.qualifier.kind != endToken {
-		b.checkQualifier(item.qualifier)
+		scopes = []scope{*b.checkQualifier(item.qualifier)}
+		scopes[0].merged = nil
 	}
-	var all []Output
-	for _, c := range b.from.columns {
-		name := token{kind: quotedToken, text: c.Name, at: item.at}
-		all = append(all, Output{c.Name, b.bind(&node{kind: columnNode, token: name, path: []token{name}})})
+	shown := func(s scope) []Output {
+		return slices.DeleteFunc(slices.Clone(s.columns), func(c Output) bool { return slices.Contains(s.merged, strings.ToLower(c.Name)) })
+	}
+	sides := map[string]int{}
+	for _, s := range b.from.scopes() {
+		names := map[string]bool{}
+		for _, c := range shown(s) {
+			names[strings.ToLower(c.Name)] = true
+		}
+		for name := range names {
+			sides[name]++
+		}
+	}
+	for _, s := range scopes {
+		for _, c := range shown(s) {
+			path := []token{{kind: quotedToken, text: c.Name, at: item.at}}
+			if s.name.kind != endToken && b.from.joined != nil {
+				path = slices.Insert(path, 0, s.name)
+			}
+			if sides[strings.ToLower(c.Name)] > 1 && item.qualifier.kind == endToken && s.name.kind != endToken {
+				c.Name = s.name.text + "_" + c.Name
+			}
+			all = append(all, Output{c.Name, b.bind(&node{kind: columnNode, token: path[len(path)-1], path: path, within: path})})
+		}
 	}
 	return all
 }
@@ -188,6 +264,9 @@ func checkSize(size int, n *node) {
 func (b *binder) bindAnew(n *node) *expr.Expr {
 	if n.kind == columnNode && n.within == nil {
 		n = b.withFields(n)
+	}
+	if n.kind == overNode {
+		return b.over(n)
 	}
 	if b.group != nil {
 		if e := b.grouped(n); e != nil {
@@ -271,11 +350,11 @@ func (b *binder) grouped(n *node) *expr.Expr {
 // plain reports whether an expression uses only the input's columns, and so could be a key.
 func (b *binder) plain(n *node) bool {
 	if n.kind == columnNode {
-		return b.from.find(n.path[b.columnLength(n.path)-1]) != nil
+		return b.from.at(n.path[:b.columnLength(n.path)]) != nil
 	}
 	plain, known := b.group.plain[n]
 	if !known {
-		plain = n.kind != callNode && !slices.ContainsFunc(n.args, func(a *node) bool { return !b.plain(a) })
+		plain = n.kind != callNode && n.kind != overNode && !slices.ContainsFunc(n.args, func(a *node) bool { return !b.plain(a) })
 		b.group.plain[n] = plain
 	}
 	return plain

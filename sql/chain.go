@@ -9,8 +9,8 @@ import (
 )
 
 // ChangesHint explains why changes cannot be aggregated.
-const ChangesHint = "Each of its rows replaces an earlier one, so they would be counted twice. Changes can only be read as a TABLE, " +
-	"which is not supported yet; aggregate the original stream."
+const ChangesHint = "Each of its rows replaces an earlier one, so they would be counted twice. Aggregate the original stream; " +
+	"or to look up the latest row of each key, declare it with CREATE TABLE and JOIN it."
 
 // order links streams to their writers, refuses cycles, and puts writers before readers.
 // Streams are linked by topic, since two can name the same one.
@@ -32,8 +32,10 @@ func (c *compiler) order() {
 			c.refuseCycle(path[i:])
 		}
 		path = append(path, q)
-		for _, w := range q.Source.Writers {
-			visit(w)
+		for _, s := range q.Sources {
+			for _, w := range s.Writers {
+				visit(w)
+			}
 		}
 		path, ordered = path[:len(path)-1], append(ordered, q)
 	}
@@ -43,18 +45,36 @@ func (c *compiler) order() {
 	c.Queries = ordered
 	for _, q := range ordered {
 		last := q.Last()
-		q.changes = last.changes() || last == nil && q.Source.Changes()
-		if last != nil && q.Source.Changes() {
-			fail(c.places[q], ChangesHint, "stream %s holds changes, from a running total or EMIT CHANGES, and cannot be aggregated", q.Source.Name)
+		q.changes = last.changes()
+		for _, s := range q.Sources {
+			if s.Role == Rows && s.Changes() && s.Counted {
+				fail(c.places[q], ChangesHint, "%s %s holds changes, as a TABLE, a running total or EMIT CHANGES gives, and cannot be aggregated", s.kind(), s.Name)
+			}
+			q.changes = q.changes || s.Role == Rows && s.Changes()
 		}
 		if last.changes() && last.Window != nil {
 			c.keyByWindow(q)
 		}
-		if last != nil && last.Window == nil && q.Settings.StateTTL == 0 {
-			c.Warnings = append(c.Warnings, Warning{q, q.Name + ": it has no window, so it keeps a running total of every group for ever; " +
+		if what := q.keptForEver(); what != "" && q.Settings.StateTTL == 0 {
+			c.Warnings = append(c.Warnings, Warning{q, q.Name + ": " + what + " for ever; " +
 				"to forget groups that get no records, put SET state_ttl = '7 days' or the like before it"})
 		}
 	}
+}
+
+// keptForEver says what grows with the number of keys, if anything does.
+func (q *Query) keptForEver() string {
+	for _, n := range q.Stateful {
+		switch a := n.Aggregation; {
+		case a != nil && a.Window == nil:
+			return "it has no window, so it keeps a running total of every group"
+		case a != nil && a.Window.Rows && len(a.Keys) > 0:
+			return "it keeps the last rows of every group"
+		case len(n.Inputs[0].Keys) > 0 && slices.ContainsFunc(n.Functions, func(f Function) bool { return f.Kind != Trailing || !f.ByTime || f.Back < 0 }):
+			return "it keeps something of every key of its PARTITION BY"
+		}
+	}
+	return ""
 }
 
 // keyByWindow adds window_start to the key of a window's changes, unless it is there already.

@@ -24,6 +24,7 @@ type Env struct {
 type compiler struct {
 	Script
 	Env
+	planning
 	script   string
 	defaults Defaults
 	places   map[*Query]int
@@ -78,6 +79,8 @@ func (c *compiler) statement(s statement) {
 		s.check(c.defaults.Set(s.name.text, s.value.text))
 	case *createStream:
 		c.declare(s)
+	case *createView:
+		c.declareView(s)
 	case *insertStatement:
 		c.insert(s)
 	case *selectStatement:

@@ -23,11 +23,24 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 		places[name] = o.value.at
 		o.check(options.set(name, o.value.text, nil))
 	}
-	if _, given := places["timestamp"]; len(s.columns) == 0 {
+	if at, given := places["file"]; given && !s.table {
+		fail(at, "Give a stream's file with --input "+s.name.text+"=PATH.", "only a TABLE takes the file option")
+	}
+	if _, given := places["timestamp"]; len(s.columns) == 0 && !s.table {
 		if given {
 			stream.ownTimestamp = options.Timestamp
 		}
 		return stream // setColumns checks the rest
+	}
+	for _, name := range s.primaryKey {
+		column := stream.column(name.text, name.at).Name
+		if slices.Contains(stream.PrimaryKey, column) {
+			fail(name.at, "", "the primary key has %s twice", name)
+		}
+		stream.PrimaryKey = append(stream.PrimaryKey, column)
+	}
+	if len(options.Key) == 0 {
+		options.Key = stream.PrimaryKey
 	}
 	if at, given := places["timestamp"]; given {
 		stream.setTimeColumn(options.Timestamp, at)

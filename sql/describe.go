@@ -6,46 +6,139 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 )
 
 // Meaning is what a query's stored state depends on, by the name of each aspect.
-// What follows the last aggregation, such as HAVING and the select list, is no part of it.
+// What follows the last state, such as HAVING and the select list, is no part of it.
 type Meaning map[string]string
 
 // Meaning describes the query in words that do not depend on how its SQL was written.
 func (q *Query) Meaning() Meaning {
-	m := Meaning{"source": q.Source.Options.Topic, "timestamp": q.Source.Options.Timestamp}
-	if q.Target != nil {
+	m := Meaning{}
+	var topics []string
+	for _, s := range q.Sources {
+		topics = append(topics, s.Options.Topic)
+		for aspect, text := range s.reading() {
+			if len(q.Sources) > 1 {
+				aspect += " of " + s.Options.Topic
+			}
+			m[aspect] = text
+		}
+	}
+	if m["source"] = strings.Join(slices.Compact(topics), ", "); q.Target != nil {
 		m["target"] = q.Target.Options.Topic
 	}
-	if len(q.Aggregations) == 0 && q.Filter != nil {
+	if !q.HoldsRows() && q.Filter != nil {
 		m["filter"] = q.Filter.String()
 	}
-	if times := q.Source.Options.Times; times.Unit != value.BySize {
-		m["time unit"] = [...]string{"", "s", "ms", "us", "ns"}[times.Unit]
-	}
-	if zone := q.Source.Options.Times.Zone; zone != nil && zone.String() != "UTC" {
-		m["time zone"] = zone.String()
-	}
-	q.Source.Options.addReading(m)
-	for i, a := range q.Aggregations {
-		suffix := ""
-		if i > 0 {
-			suffix = fmt.Sprintf(" of aggregation %d", i+1)
-		}
-		if a.Filter != nil {
-			m["filter"+suffix] = a.Filter.String()
-		}
-		m["window"+suffix] = a.Window.String()
-		if a.Window != nil && a.Window.Changes {
-			m["emit"] = "changes"
-		}
-		m["grouping"+suffix] = list(a.Keys, func(k Output) string { return k.Expr.String() + " " + k.Expr.Type.String() })
-		m["aggregates"+suffix] = a.describeCalls()
+	d := describer{Meaning: m, counts: map[Operation]int{}}
+	d.node(q.From, false)
+	if len(d.shape) > 1+d.counts[Aggregate] {
+		m["operations"] = strings.Join(d.shape, ", ")
 	}
 	maps.DeleteFunc(m, func(_, text string) bool { return text == "" })
 	return m
+}
+
+// reading is how a stream's records are understood.
+func (s *Stream) reading() Meaning {
+	m, times := Meaning{"timestamp": s.Options.Timestamp}, s.Options.Times
+	if times.Unit != value.BySize {
+		m["time unit"] = [...]string{"", "s", "ms", "us", "ns"}[times.Unit]
+	}
+	if times.Zone != nil && times.Zone.String() != "UTC" {
+		m["time zone"] = times.Zone.String()
+	}
+	s.Options.addReading(m)
+	return m
+}
+
+var operationNames = [...]string{
+	Scan: "read", Union: "union", Unnest: "unnest", Lookup: "lookup", Aggregate: "aggregation",
+	Ranking: "ranking", Analytic: "per-record step", WindowJoin: "window join", IntervalJoin: "interval join",
+}
+
+func (op Operation) String() string { return operationNames[op] }
+
+type describer struct {
+	Meaning
+	counts map[Operation]int
+	shape  []string
+}
+
+// node adds what an operation's state depends on. kept means that its rows go into state further on.
+func (d *describer) node(n *Node, kept bool) {
+	for _, in := range n.Inputs {
+		d.node(in.From, kept || n.Op > Lookup)
+	}
+	if d.counts[n.Op]++; n.Op == Scan {
+		d.shape = append(d.shape, "read "+n.Source.Options.Topic)
+		return
+	}
+	suffix := fmt.Sprintf(" of %s %d", n.Op, d.counts[n.Op])
+	if d.shape = append(d.shape, n.Op.String()); n.Op == Aggregate && d.counts[n.Op] == 1 {
+		suffix = ""
+	}
+	for side, in := range n.Inputs {
+		suffix := suffix
+		if len(n.Inputs) > 1 {
+			suffix = fmt.Sprintf(" of input %d%s", side+1, suffix)
+		}
+		if in.Filter != nil {
+			d.Meaning["filter"+suffix] = in.Filter.String()
+		}
+		d.Meaning["window"+suffix] = in.Window.String()
+		d.Meaning["grouping"+suffix] = list(in.Keys, func(k Output) string { return typedText(k.Expr) })
+		if n.Op != Aggregate {
+			d.Meaning["arguments"+suffix] = list(in.Args, typedText)
+		}
+		if n.Op > Lookup || n.Op == Lookup && side == 1 || kept {
+			d.Meaning["columns"+suffix] = list(in.Carried, typedText)
+		}
+	}
+	if a := n.Aggregation; a == nil {
+		d.Meaning["rule"+suffix] = n.rule()
+	} else if d.Meaning["aggregates"+suffix] = a.describeCalls(); a.Window != nil && a.Window.Changes {
+		d.Meaning["emit"] = "changes"
+	}
+}
+
+func typedText(e *expr.Expr) string { return e.String() + " " + e.Type.String() }
+
+// rule is what an operation other than an aggregation does with its inputs.
+func (n *Node) rule() string {
+	var parts []string
+	add := func(format string, args ...any) { parts = append(parts, fmt.Sprintf(format, args...)) }
+	if n.Op == Unnest && n.Outer[0] || n.Op == Lookup || n.Op >= WindowJoin {
+		add("%s", map[[2]bool]string{{}: "inner", {true, false}: "left", {false, true}: "right", {true, true}: "full"}[n.Outer])
+	}
+	if n.Op == Lookup && len(n.Inputs[0].Args) > 0 {
+		add("as of %s", n.Inputs[0].Args[0])
+	}
+	if n.Op == IntervalJoin {
+		add("the right row from %s to %s after the left", formatLength(n.Low, false), formatLength(n.High, false))
+	}
+	if n.Condition != nil {
+		add("where %s", n.Condition)
+	}
+	if len(n.Sort) > 0 {
+		add("by %s", list(n.Sort, func(k SortKey) string {
+			text := n.Inputs[0].Args[k.Arg].String()
+			if k.Descending {
+				text += " DESC"
+			}
+			return text + map[[2]bool]string{{false, true}: " NULLS FIRST", {true, false}: " NULLS LAST"}[[2]bool{k.Descending, k.NullsFirst}]
+		}))
+	}
+	if n.Op == Analytic && len(n.Own) > 0 {
+		add("%s", list(n.Own, func(f value.Field) string { return f.Name }))
+	}
+	if n.Limit != NoLimit {
+		add("while %s is at most %d", rankerNames[n.LimitBy], n.Limit)
+	}
+	return strings.Join(parts, "; ")
 }
 
 func (a *Aggregation) describeCalls() string {

@@ -10,37 +10,10 @@ import (
 
 // Explain describes the query's operators, in the order that rows pass through them.
 func (q *Query) Explain() string {
-	var b strings.Builder
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(&b, "  %-10s %s\n", label, printable(fmt.Sprintf(format, args...)))
-	}
-	fmt.Fprintf(&b, "query %s\n", q.Name)
-	line("read", "topic %s, as JSON", q.Source.Options.Topic)
-	line("decode", "%s", cmp.Or(list(q.Reads, func(f Read) string { return f.Name + " " + f.Type.String() }), "no columns"))
-	line("time", "%s", q.explainTime())
-	for _, a := range q.Aggregations {
-		if a.Filter != nil {
-			line("filter", "%s", a.Filter)
-		}
-		if len(a.Keys) > 0 {
-			line("route", "by %s, to %d shards", list(a.Keys, func(k Output) string { return k.Expr.String() }), cmp.Or(q.Settings.Shards, DefaultShards))
-		}
-		if a.Window == nil {
-			line("total", "running, with no window; each batch gives the groups that it changed")
-			if ttl := q.Settings.StateTTL; ttl > 0 {
-				line("forget", "a group that gets no record for %s of event time", value.FormatDuration(ttl))
-			}
-		} else if line("window", "%s; %s", a.Window, a.Window.explainPanes()); a.Window.Changes {
-			line("emit", "changes; each batch gives the groups and windows that it changed")
-		}
-		for _, c := range a.Calls {
-			method := c.Func.Sliding()
-			if !a.Window.slides() {
-				method = "one partial result per group; nothing slides"
-			}
-			line("aggregate", "%s: %s", c.Name, method)
-		}
-	}
+	x := &explainer{query: q}
+	b, line := &x.text, x.line
+	fmt.Fprintf(b, "query %s\n", q.Name)
+	x.node(q.From)
 	if q.Filter != nil {
 		line("filter", "%s", q.Filter)
 	}
@@ -58,7 +31,7 @@ func (q *Query) Explain() string {
 		return b.String()
 	}
 	key := "keyed by " + list(q.Key, func(o Output) string { return o.Name })
-	if len(q.Key) == 0 && q.Last() == nil {
+	if len(q.Key) == 0 && (!q.HoldsRows() || q.Envelope != nil) {
 		key = "with each record's own key"
 	} else if len(q.Key) == 0 {
 		key = "with no key"
@@ -72,8 +45,103 @@ func (q *Query) Explain() string {
 	return b.String()
 }
 
-func (q *Query) explainTime() string {
-	options := q.Source.Options
+type explainer struct {
+	query  *Query
+	text   strings.Builder
+	indent string
+}
+
+func (x *explainer) line(label, format string, args ...any) {
+	fmt.Fprintf(&x.text, "  %s%-10s %s\n", x.indent, label, printable(fmt.Sprintf(format, args...)))
+}
+
+func (x *explainer) node(n *Node) {
+	for side, in := range n.Inputs {
+		outer := x.indent
+		if len(n.Inputs) > 1 {
+			fmt.Fprintf(&x.text, "  %sinput %d of the %s\n", outer, side+1, n.Op)
+			x.indent += "| "
+		}
+		x.node(in.From)
+		x.input(n, side)
+		x.indent = outer
+	}
+	switch rule := n.rule(); n.Op {
+	case Scan:
+		x.scan(n.Source)
+	case Union:
+		x.line("union", "all the rows of %d inputs", len(n.Inputs))
+	case Unnest:
+		x.line("unnest", "%s", strings.TrimSuffix(n.Inputs[0].Args[0].String()+"; "+rule, "; "))
+	case Lookup:
+		x.line("lookup", "%s; the table is loaded first, and every thread reads it", rule)
+	case Aggregate:
+		x.aggregation(n.Aggregation)
+	case Ranking:
+		x.line("rank", "%s", cmp.Or(rule, "every row of each window, when it closes"))
+	case Analytic:
+		x.line("per record", "%s, in event-time order", cmp.Or(rule, "each row waits for the watermark"))
+		x.forgetting()
+	default:
+		x.line("join", "%s; a row is dropped once it can no longer match", rule)
+	}
+}
+
+func (x *explainer) scan(s *Source) {
+	if s.Options.Path != "" {
+		x.line("read", "file %s, again whenever it changes", s.Options.Path)
+	} else {
+		x.line("read", "topic %s, or the file given for it", s.Options.Topic)
+	}
+	x.line("decode", "%s", cmp.Or(list(s.Reads, func(f Read) string { return f.Name + " " + f.Type.String() }), "no columns"))
+	if s.Role != Latest {
+		x.line("time", "%s", s.explainTime())
+	}
+}
+
+func (x *explainer) input(n *Node, side int) {
+	in := n.Inputs[side]
+	if in.Filter != nil {
+		x.line("filter", "%s", in.Filter)
+	}
+	keys := list(in.Keys, func(k Output) string { return k.Expr.String() })
+	if n.Op == Lookup {
+		x.line("key", "%s", keys)
+	} else if keys != "" {
+		x.line("route", "by %s, to %d shards", keys, cmp.Or(x.query.Settings.Shards, DefaultShards))
+	}
+	if in.Window != nil && n.Op != Aggregate {
+		x.line("window", "%s", in.Window)
+	}
+	if len(in.Carried) > 0 && (n.Op > Lookup || n.Op == Lookup && side == 1) {
+		x.line("keep", "%s", texts(in.Carried))
+	}
+}
+
+func (x *explainer) forgetting() {
+	if ttl := x.query.Settings.StateTTL; ttl > 0 {
+		x.line("forget", "a group that gets no record for %s of event time", value.FormatDuration(ttl))
+	}
+}
+
+func (x *explainer) aggregation(a *Aggregation) {
+	if a.Window == nil {
+		x.line("total", "running, with no window; each batch gives the groups that it changed")
+		x.forgetting()
+	} else if x.line("window", "%s; %s", a.Window, a.Window.explainPanes()); a.Window.Changes {
+		x.line("emit", "changes; each batch gives the groups and windows that it changed")
+	}
+	for _, c := range a.Calls {
+		method := c.Func.Sliding()
+		if !a.Window.slides() {
+			method = "one partial result per group; nothing slides"
+		}
+		x.line("aggregate", "%s: %s", c.Name, method)
+	}
+}
+
+func (s *Stream) explainTime() string {
+	options := s.Options
 	lateness := "2 seconds (on a regular file, nothing is late)"
 	if options.Lateness != Default {
 		lateness = value.FormatDuration(options.Lateness)
@@ -81,8 +149,8 @@ func (q *Query) explainTime() string {
 	switch {
 	case options.Timestamp != "":
 		return "column " + options.Timestamp + "; lateness " + lateness
-	case len(q.Source.Writers) > 0:
-		return "and watermark from query " + list(q.Source.Writers, func(w *Query) string { return w.Name })
+	case len(s.Writers) > 0:
+		return "and watermark from query " + list(s.Writers, func(w *Query) string { return w.Name })
 	}
 	return "the weir.time header, or else Kafka's timestamp; lateness " + lateness
 }

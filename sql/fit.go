@@ -29,9 +29,7 @@ func fitTarget(q *Query, s *insertStatement) {
 	}
 	last := q.Last()
 	if len(target.Options.Key) == 0 {
-		if last != nil {
-			q.Key = last.keyColumns(q.Outputs) // under their new names
-		}
+		q.Key = q.keyColumns() // under their new names
 		return
 	}
 	q.Key = nil

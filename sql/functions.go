@@ -80,8 +80,10 @@ func checkFunction(name token) {
 	switch {
 	case name.is("TUMBLE", "HOP"):
 		fix = windowHint
-	case name.is("LAG", "LEAD", "ROW_NUMBER", "RANK", "DENSE_RANK"):
-		unsupported(name.at, upper)
+	case name.is("LEAD"):
+		fix = "A row cannot wait for a next one that may never come. Look back from the later row, with LAG."
+	case name.is("FIRST_VALUE", "LAST_VALUE"):
+		fix = "Write " + strings.TrimSuffix(upper, "_VALUE") + "."
 	case name.is("RANDOM", "RAND", "UUID", "GEN_RANDOM_UUID"):
 		fix = "The same log must give the same answer. To sample, write ABS(XXHASH64(id) % 100) < 10; for an id, use _partition and _offset."
 	}

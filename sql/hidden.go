@@ -19,12 +19,18 @@ const (
 	HiddenHeaders
 	HiddenPartition
 	HiddenOffset
+	// SQL has no names for the rest. HiddenPosition orders records by source, partition and offset, and
+	// the raw ones are bytes that need not be text.
+	HiddenPosition
+	HiddenRawKey
+	HiddenRawHeaders
 )
 
 // hiddenFields are in the order of Hidden. As Inputs they follow a stream's own columns.
 var hiddenFields = []value.Field{
 	{Name: "_time", Type: value.Timestamp}, {Name: "_timestamp", Type: value.Timestamp}, {Name: "_key", Type: value.String},
 	{Name: "_headers", Type: value.MapOf(value.String)}, {Name: "_partition", Type: value.Bigint}, {Name: "_offset", Type: value.Bigint},
+	{Name: "POSITION()", Type: value.Bigint}, {Name: "KEY()", Type: value.String}, {Name: "HEADERS()", Type: value.String},
 }
 
 // inputs returns the stream's own columns and its hidden ones.
@@ -32,38 +38,29 @@ func (s *Stream) inputs() (columns, hidden []Output) {
 	for i, f := range s.Columns {
 		columns = append(columns, Output{f.Name, expr.NewInput(i, expr.ColumnName(f.Name), f.Type)})
 	}
-	for i, f := range hiddenFields {
-		name := f.Name
-		if findField(s.Columns, name) >= 0 {
-			name = "HIDDEN(" + name + ")" // the stream's own column has the plain name
-		}
-		hidden = append(hidden, Output{f.Name, expr.NewInput(len(s.Columns)+i, name, f.Type)})
+	for i, f := range hiddenFields[:HiddenOffset] {
+		hidden = append(hidden, Output{f.Name, s.hiddenInput(HiddenTime + Hidden(i))})
 	}
 	return columns, hidden
 }
 
-// aggregatedHidden returns the hidden columns of an aggregation's rows. A running total's have none.
-func aggregatedHidden(w *Window) []Output {
-	if w == nil {
-		return nil
+func (s *Stream) hiddenInput(h Hidden) *expr.Expr {
+	f := hiddenFields[h-HiddenTime]
+	if findField(s.Columns, f.Name) >= 0 {
+		f.Name = "HIDDEN(" + f.Name + ")" // the stream's own column has the plain name
 	}
-	return []Output{{"_time", expr.New(expr.Subtract, value.Timestamp, bounds[1].Expr, expr.NewInt(value.Interval, 1))}}
+	return expr.NewInput(len(s.Columns)+int(h-HiddenTime), f.Name, f.Type)
 }
 
-// recordOrder returns the event time, partition and offset of the relation's rows, which decide
-// between rows that tie. An aggregation's rows have a time, and zero for the other two.
-// Like any bound expression, they must pass through perRecord.
-func (r *relation) recordOrder() (eventTime, partition, offset *expr.Expr) {
-	find := func(h Hidden) *expr.Expr {
-		f := hiddenFields[h-1]
-		if i := slices.IndexFunc(r.hidden, func(o Output) bool { return o.Name == f.Name }); i >= 0 {
-			return r.hidden[i].Expr
-		}
-		return expr.NewInt(f.Type, 0)
+// rowOrder is what says which of the relation's rows comes first: their time, if they have one, and then their order.
+func (r *relation) rowOrder() []*expr.Expr {
+	eventTime := findOutput(r.hidden, word("_time", 0))
+	if eventTime == nil {
+		eventTime = expr.NewInt(value.Timestamp, 0)
 	}
-	return find(HiddenTime), find(HiddenPartition), find(HiddenOffset)
+	return r.resolveAll(append([]*expr.Expr{eventTime}, r.order...))
 }
 
 func isHidden(name token) bool {
-	return slices.ContainsFunc(hiddenFields, func(f value.Field) bool { return name.matches(f.Name) })
+	return slices.ContainsFunc(hiddenFields[:HiddenOffset], func(f value.Field) bool { return name.matches(f.Name) })
 }

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/weir/weir/internal/value"
@@ -16,10 +17,16 @@ func (c *compiler) insert(s *insertStatement) {
 }
 
 func (c *compiler) planInsert(s *insertStatement) *Query {
+	if c.view(s.target) != nil {
+		fail(s.target.at, "", "%s is a view, and cannot be written", s.target)
+	}
 	target := c.declared(s.target)
 	if target == nil {
 		target = &Stream{Name: s.target.text, Options: c.defaults.stream}
 		target.settleTopic(s.target)
+	}
+	if target.Options.Path != "" {
+		fail(s.target.at, "", "table %s comes from a file, and cannot be written", s.target)
 	}
 	name := c.queryName(s, target)
 	if c.Stored != nil && !s.orReplace {
@@ -42,6 +49,7 @@ func (c *compiler) planInsert(s *insertStatement) *Query {
 	maps.Copy(q.Definition.Set, c.defaults.given)
 	switch {
 	case len(target.Columns) > 0:
+		target.times = writeTimes(slices.DeleteFunc(readTimes(target.times), func(t namedTime) bool { return !slices.Contains(q.times, t) }))
 		q.Definition.Uses = []Object{target.Object()}
 	case target.Declared:
 		target.takeColumns(q, s.target)
@@ -76,7 +84,7 @@ func (s *Stream) takeColumns(q *Query, name token) {
 			columns[len(columns)-1].Type = value.String
 		}
 	}
-	s.Options.Timestamp, s.implied, s.Declared = s.ownTimestamp, true, false
+	s.Options.Timestamp, s.implied, s.Declared, s.times = s.ownTimestamp, true, false, writeTimes(q.times)
 	s.setColumns(columns, name)
 }
 
@@ -89,6 +97,11 @@ func (c *compiler) define() {
 		for i := range q.Definition.Uses {
 			q.Definition.Uses[i].Changes = false // what others write to its target is no part of a query
 		}
-		q.Definition.Uses = append(q.Definition.Uses, q.Source.Object())
+		for _, s := range q.Sources {
+			if o := s.Object(); !slices.Contains(q.Definition.Uses, o) {
+				q.Definition.Uses = append(q.Definition.Uses, o)
+			}
+		}
+		q.Definition.Uses = append(q.Definition.Uses, q.views...)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/aggregator"
+	"github.com/weir/weir/internal/function"
 	"github.com/weir/weir/internal/suggest"
 )
 
@@ -54,13 +56,13 @@ type explainStatement struct {
 	name      token
 }
 
-var subjects = []string{"STREAMS", "QUERIES", "TOPICS"}
+var subjects = []string{"STREAMS", "TABLES", "VIEWS", "QUERIES", "TOPICS", "FUNCTIONS"}
 
 func (p *parser) kind() Kind {
 	if next := p.ahead(1); next.kind == endToken || next.is(";") || next.at == p.peek().end {
 		return "" // the word is the name
 	}
-	for _, kind := range []Kind{StreamKind, QueryKind} {
+	for _, kind := range []Kind{StreamKind, TableKind, ViewKind, QueryKind} {
 		if p.accept(string(kind)) {
 			return kind
 		}
@@ -73,7 +75,7 @@ func (p *parser) drop() *dropStatement {
 	if t := p.peek(); s.kind == "" && t.is("TOPIC") {
 		fail(t.at, "Use Kafka's own tools.", "weir never deletes your topics")
 	} else if s.kind == "" {
-		p.expected("STREAM or QUERY, and a name", "STREAM", "QUERY")
+		p.expected("TABLE, VIEW, STREAM or QUERY, and a name", "STREAM", "TABLE", "VIEW", "QUERY")
 	}
 	s.ifExists, s.name = p.accept("IF", "EXISTS"), p.topicName()
 	return s
@@ -87,7 +89,7 @@ func (p *parser) show() *showStatement {
 }
 
 func (p *parser) explain() *explainStatement {
-	if p.peek().is("SELECT", "WITH", "INSERT") || p.peek().is("CREATE") && p.ahead(1).is("QUERY", "OR") {
+	if p.peek().is("SELECT", "WITH", "INSERT", "(") || p.peek().is("CREATE") && p.ahead(1).is("QUERY", "OR") {
 		return &explainStatement{statement: p.statement()}
 	}
 	if t := p.peek(); p.kind() == StreamKind {
@@ -108,9 +110,15 @@ func (c *compiler) drop(s *dropStatement) {
 		c.Drops = append(c.Drops, d)
 		return
 	}
+	if v := c.view(s.name); v != nil || s.kind == ViewKind {
+		c.dropView(v, s, d)
+		return
+	}
 	own := c.stream(s.name)
 	if own != nil {
-		if i := slices.IndexFunc(c.Queries, func(q *Query) bool { return q.Source == own || q.Target == own }); i >= 0 {
+		if i := slices.IndexFunc(c.Queries, func(q *Query) bool {
+			return q.Target == own || slices.ContainsFunc(q.Sources, func(s *Source) bool { return s.Stream == own })
+		}); i >= 0 {
 			fail(s.name.at, "", "stream %s is used by query %s of this script", s.name, c.Queries[i].Name)
 		}
 		own.hidden = true
@@ -119,13 +127,29 @@ func (c *compiler) drop(s *dropStatement) {
 	o, known := c.known(s.name, false)
 	switch _, written := c.known(s.name, true); {
 	case known:
-		d.Name = o.Name
+		d.Kind, d.Name = o.Kind, o.Name
 		c.Drops, c.Known = append(c.Drops, d), slices.DeleteFunc(slices.Clone(c.Known), func(other Object) bool { return other == o })
 	case own != nil || s.ifExists:
 	case written:
 		fail(s.name.at, "It goes when the queries that write it are dropped.", "stream %s was never declared", s.name)
 	default:
 		fail(s.name.at, nearHint(s.name.text, c.streamNames()), "there is no stream %s", s.name)
+	}
+}
+
+func (c *compiler) dropView(v *view, s *dropStatement, d Drop) {
+	switch {
+	case v == nil && !s.ifExists:
+		fail(s.name.at, nearHint(s.name.text, c.streamNames()), "there is no view %s", s.name)
+	case v == nil:
+		return
+	case s.kind != ViewKind:
+		fail(s.name.at, "Write DROP VIEW.", "%s is a view", s.name)
+	}
+	c.views = slices.DeleteFunc(c.views, func(other *view) bool { return other == v })
+	if i := slices.IndexFunc(c.Known, func(o Object) bool { return o.Kind == ViewKind && o.Name == v.Name }); i >= 0 {
+		d.Name = v.Name
+		c.Drops, c.Known = append(c.Drops, d), slices.Delete(slices.Clone(c.Known), i, i+1)
 	}
 }
 
@@ -137,7 +161,12 @@ func nearHint(name string, names []string) string {
 }
 
 func (c *compiler) show(s *showStatement) Answer {
-	if !s.subject.is("STREAMS") {
+	switch {
+	case s.subject.is("FUNCTIONS"):
+		return showFunctions()
+	case s.subject.is("VIEWS"):
+		return c.showViews()
+	case !s.subject.is("STREAMS", "TABLES"):
 		return Answer{Subject: Subject(strings.ToUpper(s.subject.text))}
 	}
 	a := Answer{Columns: []string{"name", "topic", "columns"}}
@@ -149,7 +178,7 @@ func (c *compiler) show(s *showStatement) Answer {
 				stream = o.parse()
 			}
 		}
-		if stream == nil {
+		if stream == nil || (stream.kind() == TableKind) != s.subject.is("TABLES") {
 			continue
 		}
 		var columns []string
@@ -158,6 +187,33 @@ func (c *compiler) show(s *showStatement) Answer {
 		}
 		a.Rows = append(a.Rows, []string{name, stream.Options.Topic, strings.Join(columns, ", ")})
 	}
+	return a
+}
+
+func (c *compiler) showViews() Answer {
+	a := Answer{Columns: []string{"name", "sql"}}
+	for _, name := range c.streamNames() {
+		if v := c.view(token{kind: quotedToken, text: name}); v != nil {
+			a.Rows = append(a.Rows, []string{name, strings.Join(strings.Fields(v.SQL), " ")})
+		}
+	}
+	return a
+}
+
+func showFunctions() Answer {
+	a := Answer{Columns: []string{"name", "kind", "signature", "description", "example"}, Rows: [][]string{
+		{"LAG", "with OVER", "LAG(x[, rows[, default]])", "The value in an earlier row of the partition, by event time.", "LAG(price) OVER (PARTITION BY item ORDER BY ts)"},
+		{"ROW_NUMBER", "with OVER", "ROW_NUMBER()", "The row's place in its partition, from 1.", "ROW_NUMBER() OVER (PARTITION BY id ORDER BY ts)"},
+		{"RANK", "with OVER", "RANK()", "One more than the number of rows that come before it; equal rows share it.", "RANK() OVER (ORDER BY total DESC)"},
+		{"DENSE_RANK", "with OVER", "DENSE_RANK()", "RANK with no gaps.", "DENSE_RANK() OVER (ORDER BY total DESC)"},
+	}}
+	for _, d := range aggregator.Catalog() {
+		a.Rows = append(a.Rows, []string{d.Name, "aggregate", d.Signature, d.Description, d.Example})
+	}
+	for _, d := range function.All() {
+		a.Rows = append(a.Rows, []string{d.Name, strings.ToLower(d.Category), d.Signature, d.Description, d.Example})
+	}
+	slices.SortStableFunc(a.Rows, func(x, y []string) int { return strings.Compare(x[0], y[0]) })
 	return a
 }
 
@@ -198,6 +254,11 @@ func (c *compiler) describe(s *describeStatement) Answer {
 		return Answer{Text: c.mustFindQuery(s.name).Definition.SQL + ";\n"}
 	}
 	defer c.tentatively()()
+	if v := c.view(s.name); v != nil {
+		c.startQuery(nil)
+		columns := list(c.planView(v, s.name).columns, func(o Output) string { return quoteName(o.Name) + " " + o.Expr.Type.String() })
+		return Answer{Text: v.SQL + "\n-- " + printable(columns) + "\n"}
+	}
 	return Answer{Text: c.source(s.name).Object().SQL + "\n"}
 }
 

@@ -172,7 +172,7 @@ func (p *parser) call() *node {
 	refuseForeignAggregate(n.token)
 	if _, aggregate := functions[strings.ToUpper(n.token.text)]; aggregate {
 		n.kind = callNode
-	} else {
+	} else if !n.token.is(rankerNames...) && !n.token.is("LAG") {
 		checkFunction(n.token)
 	}
 	p.expect("(")
@@ -188,8 +188,13 @@ func (p *parser) call() *node {
 		n.filter = p.expression()
 		p.expect(")")
 	}
-	if t := p.peek(); t.is("OVER") {
-		fail(t.at, "For time windows, put OVER after the stream. "+windowHint, "OVER on an aggregate is not supported yet")
+	switch own := n.token.is(rankerNames...) || n.token.is("LAG"); {
+	case p.peek().is("OVER") && (own || n.kind == callNode):
+		n.kind, n.over = overNode, p.over()
+	case own:
+		p.expected("OVER (PARTITION BY ... ORDER BY ...)", "OVER")
+	case p.peek().is("OVER"):
+		fail(p.peek().at, "", "only aggregates, LAG, ROW_NUMBER, RANK and DENSE_RANK take OVER")
 	}
 	return n
 }

@@ -21,6 +21,7 @@ const (
 	arrowNode                      // token: -> or ->>; args: the whole and the key
 	zoneNode                       // args: a time and a zone
 	quantifierNode                 // token: ANY, SOME or ALL; args: the array
+	overNode                       // token: a function; args, filter, over
 )
 
 // node is an expression as it was written.
@@ -32,10 +33,11 @@ type node struct {
 	args     []*node
 	distinct bool
 	filter   *node // the condition of an aggregate's FILTER, or nil
-	star     bool  // COUNT(*)
-	from     int   // where the expression begins, if that is before its token
-	between  bool  // an AND of two comparisons that share their left side
-	compares bool  // a CASE that starts with a value
+	over     *overClause
+	star     bool // COUNT(*)
+	from     int  // where the expression begins, if that is before its token
+	between  bool // an AND of two comparisons that share their left side
+	compares bool // a CASE that starts with a value
 
 	to             value.Type
 	anyDecimal     bool // a cast to DECIMAL with no precision

@@ -15,10 +15,12 @@ type Kind string
 // The kinds.
 const (
 	StreamKind Kind = "stream"
+	TableKind  Kind = "table"
+	ViewKind   Kind = "view"
 	QueryKind  Kind = "query"
 )
 
-// Object is a stream, in the form that outlives its script.
+// Object is a stream, a table or a view, in the form that outlives its script.
 type Object struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
@@ -28,6 +30,8 @@ type Object struct {
 	Implied  bool `json:"implied,omitempty"`
 	Inferred bool `json:"inferred,omitempty"`
 	Changes  bool `json:"changes,omitempty"`
+	// Times lists the implied columns that follow the rows' event time: each one's name, and the least and the most that it is after it.
+	Times string `json:"times,omitempty"`
 }
 
 // Definition is a query with all that it refers to, so that it compiles the same way with nothing else.
@@ -60,7 +64,11 @@ func (d Definition) Compile() (*Query, error) {
 	}
 	script, err := env.compile(d.SQL, func(c *compiler) {
 		for _, o := range d.Uses {
-			c.adopt(o)
+			if o.Kind == ViewKind {
+				c.adoptView(o)
+			} else if c.stream(token{kind: quotedToken, text: o.Name}) == nil {
+				c.adopt(o)
+			}
 		}
 	})
 	if err != nil {
@@ -76,7 +84,14 @@ func (d Definition) Compile() (*Query, error) {
 
 // Object returns the stream as it is now.
 func (s *Stream) Object() Object {
-	return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(s.Columns), Implied: s.implied, Inferred: s.inferred, Changes: s.Changes()}
+	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns), Implied: s.implied, Inferred: s.inferred, Changes: s.Changes(), Times: s.times}
+}
+
+func (s *Stream) kind() Kind {
+	if len(s.PrimaryKey) > 0 {
+		return TableKind
+	}
+	return StreamKind
 }
 
 // Declaration returns what CREATE STREAM said, without any columns that were found later.
@@ -84,7 +99,7 @@ func (s *Stream) Declaration() Object {
 	if s.implied || s.inferred {
 		return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(nil)}
 	}
-	return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(s.Columns)}
+	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns)}
 }
 
 // Stream reads the object back.
@@ -102,22 +117,13 @@ func (c *compiler) adopt(o Object) *Stream {
 }
 
 func (o Object) parse() *Stream {
-	defer func() {
-		// Its places are not in the script.
-		if cause := recover(); cause != nil {
-			if mistake, ok := cause.(*Error); ok {
-				fail(0, "", "the stored declaration of %s cannot be read: %s", o.Name, mistake.Message)
-			}
-			panic(cause)
-		}
-	}()
+	defer relocate(0, "the stored declaration of "+o.Name+" cannot be read")
 	p := parser{script: o.SQL, tokens: lex(o.SQL)}
 	p.expect("CREATE")
-	p.expect("STREAM")
-	statement := p.createStream()
+	statement := p.createStream(p.next().is("TABLE"))
 	s := statement.stream(NewDefaults().stream)
 	s.settleTopic(statement.name)
-	s.Declared, s.implied, s.inferred, s.changes = !o.Implied, o.Implied, o.Inferred, o.Changes
+	s.Declared, s.implied, s.inferred, s.changes, s.times = !o.Implied, o.Implied, o.Inferred, o.Changes, o.Times
 	return s
 }
 
@@ -140,7 +146,10 @@ func (s *Stream) ddl(columns []value.Field) string {
 			options = append(options, name+" = "+quote(s.Options.given[name], "'"))
 		}
 	}
-	text := "CREATE STREAM " + quoteName(s.Name)
+	if len(s.PrimaryKey) > 0 {
+		lines = append(lines, "\n  PRIMARY KEY ("+list(s.PrimaryKey, quoteName)+")")
+	}
+	text := "CREATE " + strings.ToUpper(string(s.kind())) + " " + quoteName(s.Name)
 	if len(lines) > 0 {
 		text += " (" + strings.Join(lines, ",") + "\n)"
 	}

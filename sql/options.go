@@ -72,8 +72,8 @@ func (d *Defaults) Set(name, text string) error {
 		d.given = d.given.with(name, text)
 		return prefixed(name, set(&d.settings, text))
 	}
-	if name == "topic" {
-		return unknownName{errors.New("topic belongs to one stream; give it in CREATE STREAM ... WITH (topic = '...')")}
+	if name == "topic" || name == "file" {
+		return unknownName{fmt.Errorf("%s belongs to one stream or table; give it in its WITH (%[1]s = '...')", name)}
 	}
 	return d.stream.set(name, text, slices.Sorted(maps.Keys(settings)))
 }

@@ -2,24 +2,71 @@ package sql
 
 import (
 	"strings"
+
+	"github.com/weir/weir/internal/value"
 )
 
 // clauseWords cannot be an alias without AS, since they would start a clause or go on with an expression.
 var clauseWords = []string{
 	"FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET", "FETCH", "EMIT", "QUALIFY", "WINDOW", "OVER", "UNION", "EXCEPT",
 	"INTERSECT", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ON", "USING", "FOR", "SELECT", "INSERT", "CREATE", "SET",
-	"WITH", "PARTITION", "NOT", "NULL", "ISNULL", "NOTNULL", "SLIDE",
+	"WITH", "PARTITION", "NOT", "NULL", "ISNULL", "NOTNULL", "SLIDE", "WITHIN",
 }
 
 func (p *parser) query() *selectStatement {
 	p.descend()
 	defer func() { p.depth-- }()
-	if t := p.peek(); t.is("WITH") {
-		fail(t.at, "Write the subquery in FROM.", "WITH is not supported yet")
+	at, with := p.peek().at, p.with()
+	s, enclosed := p.term()
+	if p.peek().is("UNION") || enclosed && (with != nil || p.peek().is("ORDER", "LIMIT")) {
+		s = &selectStatement{at: at, union: []*selectStatement{s}}
 	}
-	s := &selectStatement{at: p.expect("SELECT").at}
-	if t := p.peek(); t.is("DISTINCT") {
-		fail(t.at, "GROUP BY the same columns.", "SELECT DISTINCT is not supported yet")
+	for t := p.peek(); p.accept("UNION"); t = p.peek() {
+		if !p.accept("ALL") {
+			fail(t.at, "Write UNION ALL. To drop repeats, put SELECT DISTINCT around it.", "UNION without ALL is not supported")
+		}
+		branch, _ := p.term()
+		if s.union = append(s.union, branch); len(s.union) > maxOperations {
+			fail(t.at, "", "a UNION ALL has at most %d parts", maxOperations)
+		}
+	}
+	s.with = append(with, s.with...)
+	p.orderLimitAndEmit(s)
+	return s
+}
+
+func (p *parser) with() (named []namedQuery) {
+	if !p.accept("WITH") {
+		return nil
+	}
+	if t := p.peek(); t.is("RECURSIVE") && !p.ahead(1).is("AS") {
+		fail(t.at, "", "weir has no recursive queries")
+	}
+	for more := true; more; more = p.accept(",") {
+		name := p.name("a name for the query")
+		if t := p.peek(); t.is("(") {
+			fail(t.at, "Name the columns with AS, inside the query.", "WITH takes no list of columns")
+		}
+		p.expect("AS")
+		p.expect("(")
+		named = append(named, namedQuery{name, p.query()})
+		p.expect(")")
+	}
+	return named
+}
+
+// term reads one SELECT up to its ORDER BY, or a query in parentheses.
+func (p *parser) term() (s *selectStatement, enclosed bool) {
+	if p.accept("(") {
+		s = p.query()
+		p.expect(")")
+		return s, true
+	}
+	s = &selectStatement{at: p.expect("SELECT").at}
+	if t := p.peek(); t.is("DISTINCT") && !p.ahead(1).is(",", "FROM", "AS") {
+		if s.distinct = p.next(); p.peek().is("ON") && p.ahead(1).is("(") {
+			fail(t.at, "Write QUALIFY ROW_NUMBER() OVER (PARTITION BY ... ORDER BY ...) = 1.", "weir has no DISTINCT ON")
+		}
 	}
 	if p.peek().is("ALL") && !p.ahead(1).is(",", "FROM", "AS") {
 		p.next()
@@ -34,6 +81,7 @@ func (p *parser) query() *selectStatement {
 		p.expected("a comma or FROM", "FROM")
 	}
 	s.from = p.fromItem()
+	s.joins = p.joins()
 	if p.accept("WHERE") {
 		s.where = p.expression()
 	}
@@ -46,16 +94,79 @@ func (p *parser) query() *selectStatement {
 	if p.accept("HAVING") {
 		s.having = p.expression()
 	}
-	p.limitAndEmit(s)
-	return s
+	if p.accept("QUALIFY") {
+		s.qualify = p.expression()
+	}
+	return s, false
 }
 
-func (p *parser) limitAndEmit(s *selectStatement) {
+func (p *parser) sortItems() (items []sortItem) {
+	p.expect("BY")
+	for more := true; more; more = p.accept(",") {
+		item := sortItem{expr: p.expression()}
+		item.descending = !p.accept("ASC") && p.accept("DESC")
+		item.nullsFirst = p.accept("NULLS", "FIRST") || !p.accept("NULLS", "LAST") && item.descending
+		if items = append(items, item); len(items) > maxColumns {
+			fail(item.expr.start(), "", "ORDER BY takes at most %d columns", maxColumns)
+		}
+	}
+	return items
+}
+
+// over reads a function's OVER.
+func (p *parser) over() *overClause {
+	at := p.next().at
+	if !p.accept("(") || p.peek().is("WINDOW", "SESSION") {
+		fail(at, "For time windows, put OVER after the stream. "+windowHint, "a function's OVER takes (PARTITION BY ... ORDER BY ...)")
+	}
+	o := &overClause{back: -1}
+	for more := p.accept("PARTITION", "BY"); more; more = p.accept(",") {
+		o.partition = append(o.partition, p.expression())
+	}
+	if p.accept("ORDER") {
+		o.order = p.sortItems()
+	}
+	if o.framed, o.rows = p.peek().is("ROWS", "RANGE"), p.peek().is("ROWS"); o.framed {
+		p.next()
+		between := p.accept("BETWEEN")
+		o.back = p.frameStart(o.rows)
+		if t := p.ahead(1); between && !p.accept("AND", "CURRENT", "ROW") {
+			fail(t.at, "Write AND CURRENT ROW.", "a frame ends at its own row")
+		}
+	}
+	p.expect(")")
+	return o
+}
+
+func (p *parser) frameStart(rows bool) (back int64) {
+	switch t := p.peek(); {
+	case p.accept("CURRENT", "ROW"):
+		return 0
+	case p.accept("UNBOUNDED"):
+		back = -1
+	case rows:
+		back = rowCount(p.next(), 0, "the rows of a frame")
+	default:
+		if t.is("INTERVAL") && p.startsInterval() {
+			n := p.interval()
+			if back = n.millis; n.months == 0 && back >= 0 && back <= value.MaxDuration {
+				break
+			}
+		}
+		fail(t.at, "Write RANGE BETWEEN INTERVAL '1' MINUTE PRECEDING AND CURRENT ROW.", "RANGE goes back by a fixed INTERVAL, of up to 100 years")
+	}
+	p.expect("PRECEDING")
+	return back
+}
+
+func (p *parser) orderLimitAndEmit(s *selectStatement) {
 	for {
 		switch t := p.peek(); {
-		case t.is("ORDER"):
-			unsupported(t.at, "ORDER BY")
-		case t.is("QUALIFY", "UNION", "EXCEPT", "INTERSECT", "OFFSET", "FETCH"):
+		case s.orderBy == nil && s.limit.kind == endToken && p.accept("ORDER"):
+			s.orderBy = p.sortItems()
+		case t.is("UNION"):
+			fail(t.at, "Put that part in parentheses.", "ORDER BY, LIMIT and EMIT come after the whole UNION ALL")
+		case t.is("EXCEPT", "INTERSECT", "OFFSET", "FETCH"):
 			unsupported(t.at, strings.ToUpper(t.text))
 		case t.is("OVER", "WINDOW"):
 			fail(t.at, windowHint, "a window goes straight after the stream in FROM")
@@ -100,40 +211,4 @@ func (p *parser) alias() token {
 		return p.next()
 	}
 	return token{}
-}
-
-func (p *parser) fromItem() fromItem {
-	var from fromItem
-	if t := p.peek(); t.is("TABLE", "TUMBLE", "HOP", "SESSION") && p.ahead(1).is("(") {
-		fail(t.at, windowHint, "weir writes windows with OVER, not %s(...)", strings.ToUpper(t.text))
-	}
-	if p.accept("(") {
-		from.subquery = p.query()
-		p.expect(")")
-		if emit := &from.subquery.emit; emit.is("CHANGES") {
-			fail(emit.at, "Put it at the end of the outermost query.", "a subquery cannot EMIT CHANGES")
-		} else if from.subquery.from.window != nil {
-			*emit = token{} // FINAL is the default
-		}
-	} else {
-		from.stream = p.topicName()
-	}
-	if p.peek().is("OVER") {
-		from.window = p.window()
-	}
-	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("(", "BY") || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
-		p.expected("OVER, WHERE, GROUP BY or the end of the statement", "OVER", "WHERE", "GROUP")
-	}
-	from.alias = p.alias()
-	switch t := p.peek(); {
-	case t.is("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", ","):
-		unsupported(t.at, "JOIN")
-	case t.is("PARTITION") && p.ahead(1).is("BY"):
-		fail(t.at, "To key the output, declare its stream WITH (key = '...').", "weir has no PARTITION BY clause")
-	case t.is("OVER"):
-		fail(t.at, windowHint, "OVER goes before the alias")
-	case t.is("WINDOW"):
-		fail(t.at, windowHint, "weir writes windows with OVER")
-	}
-	return from
 }

@@ -20,16 +20,16 @@ const (
 const windowHint = "For example: FROM clicks OVER (WINDOW 1 MINUTE, SLIDE 10 SECONDS) AS c."
 
 type windowClause struct {
-	at                        int
-	size, slide, offset, fill length
-	zone                      *time.Location
+	at                             int
+	size, slide, offset, fill, gap length
+	zone                           *time.Location
 }
 
 // length is a part of a window clause.
 type length struct {
-	at            int
-	n             int64 // milliseconds, or months
-	months, weeks bool
+	at                  int
+	n                   int64 // milliseconds, or months
+	months, weeks, rows bool
 }
 
 func (p *parser) window() *windowClause {
@@ -39,20 +39,24 @@ func (p *parser) window() *windowClause {
 		t := p.peek()
 		word := strings.ToUpper(t.text)
 		switch {
-		case t.is("SESSION"):
-			unsupported(t.at, word)
 		case p.accept("TIME", "ZONE"), p.accept("TIMEZONE"), p.accept("TIME_ZONE"):
 			word, w.zone = "TIME ZONE", p.zone()
-		case t.is("WINDOW", "SLIDE", "OFFSET", "FILL"):
-			*map[string]*length{"WINDOW": &w.size, "SLIDE": &w.slide, "OFFSET": &w.offset, "FILL": &w.fill}[word] = p.length(p.next())
+		case t.is("WINDOW", "SLIDE", "OFFSET", "FILL", "SESSION"):
+			*map[string]*length{"WINDOW": &w.size, "SLIDE": &w.slide, "OFFSET": &w.offset, "FILL": &w.fill, "SESSION": &w.gap}[word] = p.length(p.next())
 		default:
-			p.expected("WINDOW, SLIDE, OFFSET, TIME ZONE or FILL", "WINDOW", "SLIDE", "OFFSET", "TIMEZONE", "FILL")
+			p.expected("WINDOW, SLIDE, OFFSET, TIME ZONE, FILL or SESSION", "SESSION", "WINDOW", "SLIDE", "OFFSET", "TIMEZONE", "FILL")
 		}
 		if slices.Contains(given, word) {
 			fail(t.at, "", "%s is given twice", word)
 		}
 		given = append(given, word)
 	})
+	if w.gap.n > 0 {
+		if len(given) > 1 || w.gap.months || w.gap.rows {
+			fail(w.gap.at, "For example: OVER (SESSION 30 MINUTES).", "SESSION takes a fixed length of time, and nothing else goes with it")
+		}
+		return w
+	}
 	if w.size.n == 0 {
 		fail(w.at, windowHint, "%s needs a WINDOW", given[0])
 	}
@@ -64,6 +68,9 @@ func (p *parser) window() *windowClause {
 }
 
 func (w *windowClause) check() {
+	if w.size.rows != w.slide.rows || w.offset.rows || w.fill.rows || w.size.rows && (w.offset.n != 0 || w.fill.n != 0 || w.zone != nil) {
+		fail(w.at, "For example: OVER (WINDOW 100 ROWS, SLIDE 10 ROWS).", "a window of ROWS slides by ROWS, and nothing else goes with it")
+	}
 	for _, part := range []length{w.slide, w.offset, w.fill} {
 		if part.months && !w.size.months || w.size.months && !w.slide.months {
 			fail(part.at, "Write both in MONTHS or YEARS, or both in fixed units such as DAYS.", "MONTHS and YEARS follow the calendar, and mix only with each other")
@@ -80,7 +87,8 @@ func (w *windowClause) check() {
 // window is the clause as a plan has it.
 func (w *windowClause) window() *Window {
 	plan := &Window{Size: w.size.n, Slide: w.slide.n, Months: w.size.months, Zone: w.zone, Fill: w.fill.n, FillMonths: w.fill.months}
-	switch {
+	switch plan.Gap, plan.Rows = w.gap.n, w.size.rows; {
+	case !plan.timed():
 	case w.offset.months:
 		plan.OffsetMonths = floorMod(w.offset.n, plan.Slide)
 	case plan.Months:
@@ -159,7 +167,8 @@ func parseLength(text, word string, at int) length {
 	l := length{weeks: true}
 	for _, unit := range units {
 		if unit == "row" || unit == "rows" {
-			unsupported(at, "a window of ROWS")
+			count := strings.TrimSpace(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), unit))
+			return length{n: rowCount(token{kind: numberToken, text: count, at: at}, 0, word), rows: true}
 		}
 		millis, _ := value.UnitMillis(unit)
 		l.months, l.weeks = l.months || monthsIn[unit] > 0, l.weeks && millis == weekMillis

@@ -115,14 +115,14 @@ func (p *parser) statements() []statement {
 func (p *parser) statement() statement {
 	t := p.peek()
 	switch {
-	case t.is("SELECT", "WITH"):
+	case t.is("SELECT", "WITH", "("):
 		return p.query()
 	case t.is("INSERT"):
 		return p.insert(t, token{})
 	case p.accept("SET"):
 		return p.option()
 	case p.accept("CREATE", "STREAM"), p.accept("CREATE", "OR", "REPLACE", "STREAM"):
-		return p.createStream()
+		return p.createStream(false)
 	case p.accept("CREATE", "QUERY"), p.accept("CREATE", "OR", "REPLACE", "QUERY"):
 		orReplace := p.tokens[p.at-2].is("REPLACE")
 		name := p.topicName()
@@ -131,12 +131,16 @@ func (p *parser) statement() statement {
 		s.orReplace = orReplace
 		return s
 	case p.accept("CREATE"):
-		p.accept("OR", "REPLACE")
-		_ = p.accept("MATERIALIZED") || p.accept("TEMPORARY")
-		if kind := p.peek(); kind.is("TABLE", "VIEW") {
-			unsupported(t.at, "CREATE "+strings.ToUpper(kind.text))
+		orReplace := p.accept("OR", "REPLACE")
+		switch p.accept("TEMPORARY"); {
+		case p.peek().is("MATERIALIZED"):
+			fail(p.peek().at, "Write INSERT INTO name SELECT ... to keep its rows in a topic, or CREATE VIEW to name the query.", "weir has no materialized views")
+		case p.accept("VIEW"):
+			return p.createView(orReplace)
+		case p.accept("TABLE"):
+			return p.createStream(true)
 		}
-		p.expected("STREAM or QUERY", "STREAM", "QUERY")
+		p.expected("STREAM, TABLE, VIEW or QUERY", "STREAM", "TABLE", "VIEW", "QUERY")
 	case p.accept("EXPLAIN"):
 		return p.explain()
 	case p.accept("DROP"):
@@ -155,21 +159,17 @@ func (p *parser) statement() statement {
 func (p *parser) insert(first, name token) *insertStatement {
 	p.expect("INSERT")
 	p.expect("INTO")
-	if p.peek().is("TABLE") && !p.ahead(1).is("SELECT") && p.ahead(1).at > p.peek().end {
+	if p.peek().is("TABLE") && !p.ahead(1).is("SELECT", "WITH") && p.ahead(1).at > p.peek().end {
 		p.next()
 	}
 	s := &insertStatement{name: name, target: p.topicName()}
 	switch t := p.peek(); {
 	case t.is("VALUES"):
 		fail(t.at, "To write records to a topic, use weir produce.", "INSERT INTO takes a SELECT, not VALUES")
-	case t.is("(") && !p.ahead(1).is("SELECT"):
+	case t.is("(") && !p.ahead(1).is("SELECT", "WITH", "("):
 		fail(t.at, "Name the columns with AS, or declare the target with CREATE STREAM.", "INSERT INTO takes no list of columns")
-	case p.accept("("):
-		s.query = p.query()
-		p.expect(")")
-	default:
-		s.query = p.query()
 	}
+	s.query = p.query()
 	s.text = p.script[first.at:p.tokens[p.at-1].end]
 	return s
 }

@@ -102,8 +102,7 @@ func (b *binder) columnLength(path []token) int {
 	if len(path) == 1 {
 		return 1
 	}
-	known := b.from.find(path[0]) != nil || findOutput(b.aliases, path[0]) != nil
-	if qualified := b.from.name.kind != endToken && path[0].matches(b.from.name.text); known && (!qualified || b.from.find(path[1]) == nil) {
+	if b.from.at(path[:2]) == nil && (b.from.find(path[0]) != nil || findOutput(b.aliases, path[0]) != nil) {
 		return 1
 	}
 	return 2

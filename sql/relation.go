@@ -2,14 +2,12 @@ package sql
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 )
 
-// The Inputs that stand for a window's bounds until an aggregation gives them columns.
+// The Inputs that stand for a window's bounds until an operation gives them columns.
 const (
 	windowStart = -1
 	windowEnd   = -2
@@ -22,127 +20,243 @@ var bounds = []Output{
 
 func isBound(e *expr.Expr) bool { return e.Op == expr.Input && e.Index < 0 }
 
-// relation is a FROM item or a SELECT, planned. Its columns and filter are expressions over the
-// rows of its last aggregation, or over the stream's columns if it has none.
+func notBound(e *expr.Expr) bool { return !isBound(e) }
+
+// relation is a FROM item or a SELECT, planned. All its expressions are over the rows of its node.
 type relation struct {
-	source       *Stream
-	aggregations []*Aggregation
-	filter       *expr.Expr
-	columns      []Output
-	hidden       []Output
-	// window is the windows that the rows are in. It is Inherited once they have been aggregated.
+	node   *Node
+	filter *expr.Expr
+	scope
+	// joined are the FROM items of a join, each with its own names. The relation's own scope then has only hidden columns.
+	joined []scope
+
+	// window is the windows that the rows are in. Until it is Inherited they have yet to be put
+	// there, and the bounds have no columns.
 	window   *Window
 	windowAt int
-	name     token
-	terms    *int // used so far by the whole script
+	bounds   []*expr.Expr
+
+	// order decides between rows of one time, and sort, if there is one, between printed rows.
+	order, sort []*expr.Expr
+	// key is the GROUP BY columns, as written.
+	key      []Output
+	envelope []*expr.Expr
+	times    []timeLike
+
+	terms *int // used so far by the whole script
 }
 
-func (r *relation) last() *Aggregation {
-	if len(r.aggregations) == 0 {
-		return nil
+// scope is the names of a FROM item.
+type scope struct {
+	name            token
+	columns, hidden []Output
+	// lead is how much later than the join's its windows start.
+	lead int64
+	// merged lists the columns that USING has given to another scope.
+	merged []string
+}
+
+// timeLike is a column that is never less than low, or more than high, after its row's event time.
+type timeLike struct {
+	expr      *expr.Expr
+	low, high int64
+}
+
+func (r *relation) pending() bool { return r.window != nil && !r.window.Inherited }
+
+// changes reports whether the rows are those of a running total.
+func (r *relation) changes() bool { return r.node.Aggregation.changes() }
+
+func and(a, b *expr.Expr) *expr.Expr {
+	if a == nil {
+		return b
+	} else if b == nil {
+		return a
 	}
-	return r.aggregations[len(r.aggregations)-1]
+	return expr.New(expr.And, value.Boolean, a, b)
+}
+
+func conjuncts(e *expr.Expr) []*expr.Expr {
+	if e == nil {
+		return nil
+	} else if e.Op == expr.And {
+		return append(conjuncts(e.Args[0]), conjuncts(e.Args[1])...)
+	}
+	return []*expr.Expr{e}
 }
 
 func (r *relation) restrict(condition *expr.Expr) {
-	if r.filter != nil {
-		condition = expr.New(expr.And, value.Boolean, r.filter, condition)
-	}
-	r.filter = condition
+	r.filter = and(r.filter, condition)
+	r.node.limitBy(condition)
 }
 
-// resolve points an expression's window bounds at the columns of the last aggregation.
+// resolve points an expression's window bounds at their columns.
 func (r *relation) resolve(e *expr.Expr) *expr.Expr {
 	return e.Rewrite(func(in *expr.Expr) *expr.Expr {
 		if !isBound(in) {
 			return in
 		}
-		last := r.last()
-		return expr.NewInput(len(last.Keys)+len(last.Calls)-1-in.Index, in.Name, in.Type)
+		return r.bounds[-1-in.Index]
 	})
 }
 
-func (c *compiler) from(item fromItem) *relation {
-	var r *relation
-	if s := item.subquery; s != nil {
-		if s.limit.kind != endToken || s.emit.kind != endToken {
-			unsupported(max(s.limit.at, s.emit.at), "LIMIT or EMIT in a subquery")
-		}
-		r = c.selection(s)
-		r.name = token{}
-	} else {
-		r = &relation{source: c.source(item.stream), name: item.stream, terms: &c.terms}
-		r.columns, r.hidden = r.source.inputs()
+func (r *relation) resolveAll(all []*expr.Expr) (resolved []*expr.Expr) {
+	for _, e := range all {
+		resolved = append(resolved, r.resolve(e))
 	}
-	if item.alias.kind != endToken {
-		r.name = item.alias
-	}
-	if w := item.window; w != nil {
-		if r.window != nil && !r.window.Inherited {
-			unsupported(r.windowAt, "a window with no aggregate")
-		}
-		r.filter = r.resolve(r.filter)
-		for i, column := range r.columns {
-			r.columns[i].Expr = r.resolve(column.Expr)
-		}
-		for i, column := range r.hidden {
-			r.hidden[i].Expr = r.resolve(column.Expr)
-		}
-		r.window, r.windowAt = w.window(), w.at
-	}
-	return r
+	return resolved
 }
 
-// selection plans one SELECT.
-func (c *compiler) selection(s *selectStatement) *relation {
-	r := c.from(s.from)
-	input := *r
-	if s.where != nil {
-		condition := (&binder{from: &input, clause: "WHERE", items: s.items}).condition(s.where)
-		if r.window != nil && !r.window.Inherited && condition.Uses(isBound) {
-			fail(s.where.start(), "Put that condition in HAVING.", "window_start and window_end in WHERE are not supported yet")
-		}
-		r.restrict(condition)
-	}
-	b := &binder{from: &input, clause: "SELECT"}
-	if s.aggregates() {
-		b.group = r.aggregate(s, &input)
-		r.hidden = aggregatedHidden(r.window)
-	}
-	r.columns = nil
-	for _, item := range s.items {
-		for _, o := range b.item(item, len(r.columns)+1) {
-			if slices.ContainsFunc(r.columns, func(have Output) bool { return have.Name == o.Name }) {
-				fail(item.at, "Rename one with AS.", "two columns are called %q", o.Name)
-			}
-			if r.columns = append(r.columns, o); len(r.columns) > maxColumns {
-				fail(item.at, "", "a query gives at most %d columns", maxColumns)
-			}
+// rewrite replaces every expression that the relation offers. It shares no list with a copy of the relation afterwards.
+func (r *relation) rewrite(replace func(*expr.Expr) *expr.Expr) {
+	outputs := func(all *[]Output) {
+		*all = slices.Clone(*all)
+		for i, o := range *all {
+			(*all)[i].Expr = replace(o.Expr)
 		}
 	}
-	if s.having != nil {
-		b.clause, b.aliases = "HAVING", r.columns
-		r.restrict(b.condition(s.having))
+	r.joined, r.times = slices.Clone(r.joined), slices.Clone(r.times)
+	outputs(&r.columns)
+	outputs(&r.hidden)
+	outputs(&r.key)
+	for i := range r.joined {
+		outputs(&r.joined[i].columns)
+		outputs(&r.joined[i].hidden)
 	}
-	return r
+	for _, all := range []*[]*expr.Expr{&r.order, &r.sort, &r.envelope, &r.bounds} {
+		*all = slices.Clone(*all)
+		for i, e := range *all {
+			(*all)[i] = replace(e)
+		}
+	}
+	for i, t := range r.times {
+		r.times[i].expr = replace(t.expr)
+	}
 }
 
-func (s *selectStatement) aggregates() bool {
-	return len(s.groupBy) > 0 || s.having != nil ||
-		slices.ContainsFunc(s.items, func(item selectItem) bool { return len(item.expr.calls(nil)) > 0 })
+// leaveWindow makes ordinary columns of the bounds of the window that the rows have been in.
+func (r *relation) leaveWindow() {
+	if r.window == nil {
+		return
+	}
+	r.filter = r.resolve(r.filter)
+	r.rewrite(r.resolve)
+	for i, b := range bounds {
+		r.hidden = append(slices.DeleteFunc(r.hidden, func(o Output) bool { return o.Name == b.Name }), Output{b.Name, r.bounds[i]})
+	}
+	r.window, r.bounds = nil, nil
 }
 
-// defaultName names an output that has no alias.
-func defaultName(n *node, position int) string {
+// input starts an operation on the relation's rows. It uses up the filter.
+func (r *relation) input() *Input {
+	in := &Input{From: r.node, Filter: r.resolve(r.filter)}
+	r.filter = nil
+	return in
+}
+
+// pass makes the relation that of a node, by having one of the node's inputs carry all that it
+// offers. What is never used is pruned later. It returns what does the same for any other expression.
+func (r *relation) pass(n *Node, side int) func(*expr.Expr) *expr.Expr {
+	carry := n.carrier(side)
+	through := func(e *expr.Expr) *expr.Expr {
+		if e.Uses(func(in *expr.Expr) bool { return isBound(in) || in.Index >= pendingFunction }) { // so it is computed later
+			return carryInputs(e, carry)
+		}
+		return carry(e)
+	}
+	for _, t := range r.times {
+		if t.expr.Op != expr.Input { // a field is also found by way of its column
+			defer func() { r.times = append(r.times, timeLike{carryInputs(t.expr, carry), t.low, t.high}) }()
+		}
+	}
+	r.rewrite(through)
+	r.node = n
+	if *r.terms += len(n.Inputs[side].Carried); *r.terms > maxTerms {
+		fail(0, "", "with its subqueries written out, the script is past the limit of %d terms", maxTerms)
+	}
+	return func(e *expr.Expr) *expr.Expr { return carryInputs(e, carry) }
+}
+
+// pendingFunction is the least Index of an Input that stands for a function that has yet to be planned.
+const pendingFunction = 1 << 30
+
+func carryInputs(e *expr.Expr, carry func(*expr.Expr) *expr.Expr) *expr.Expr {
+	return e.Rewrite(func(in *expr.Expr) *expr.Expr {
+		if isBound(in) || in.Index >= pendingFunction {
+			return in
+		}
+		return carry(in)
+	})
+}
+
+// windowTimes are the times of rows that a window has given.
+func windowTimes(w *Window) (eventTime *expr.Expr, times []timeLike) {
+	end := bounds[1].Expr
 	switch {
-	case n.kind == columnNode:
-		return n.path[len(n.path)-1].text
-	case n.kind == callNode && n.star:
-		return strings.ToLower(n.token.text)
-	case n.kind == callNode && n.args[0].kind == columnNode && n.distinct:
-		return strings.ToLower(n.token.text) + "_distinct_" + defaultName(n.args[0], 0)
-	case n.kind == callNode && n.args[0].kind == columnNode:
-		return strings.ToLower(n.token.text) + "_" + defaultName(n.args[0], 0)
+	case w.Rows:
+		return end, []timeLike{{end, 0, 0}}
+	case w.Gap == 0 && !w.Months && w.Zone == nil:
+		times = []timeLike{{bounds[0].Expr, 1 - w.Size, 1 - w.Size}}
 	}
-	return "col_" + strconv.Itoa(position)
+	return expr.New(expr.Subtract, value.Timestamp, end, expr.NewInt(value.Interval, 1)), append(times, timeLike{end, 1, 1})
+}
+
+// enterWindow says that the node's rows come out as their windows close, with the bounds in its columns from first on.
+func (r *relation) enterWindow(w *Window, first int) {
+	r.window, r.bounds = w.inherited(), []*expr.Expr{r.node.own(first), r.node.own(first + 1)}
+	eventTime, times := windowTimes(w)
+	r.hidden = append(slices.DeleteFunc(slices.Clone(r.hidden), func(o Output) bool { return o.Name == "_time" }), Output{"_time", eventTime})
+	r.times = times
+}
+
+var boundFields = []value.Field{{Name: "window_start", Type: value.Timestamp}, {Name: "window_end", Type: value.Timestamp}}
+
+// afterTime says how far an expression is from its row's event time, if that is known.
+func (r *relation) afterTime(e *expr.Expr) (low, high int64, known bool) {
+	id := r.resolve(e).Identity()
+	for _, t := range r.times {
+		if r.resolve(t.expr).Identity() == id {
+			return t.low, t.high, true
+		}
+	}
+	if e.Op != expr.Add && e.Op != expr.Subtract || e.Type != value.Timestamp {
+		return 0, 0, false
+	}
+	shift, ok := constantMillis(e.Args[1])
+	if e.Op == expr.Subtract {
+		shift = -shift
+	}
+	low, high, known = r.afterTime(e.Args[0])
+	return low + shift, high + shift, known && ok
+}
+
+func constantMillis(e *expr.Expr) (int64, bool) {
+	if e.Type != value.Interval || e.Uses(func(*expr.Expr) bool { return true }) {
+		return 0, false
+	}
+	e, err := expr.Fold(e)
+	if err != nil || e.Value.Null[0] || max(e.Value.Ints[0], -e.Value.Ints[0]) > value.MaxDuration {
+		return 0, false
+	}
+	return e.Value.Ints[0], true
+}
+
+// timeHint says what can stand for the event time.
+func (r *relation) timeHint() string {
+	for _, s := range r.scopes() {
+		for _, c := range s.columns {
+			if low, high, known := r.afterTime(c.Expr); known && low == high {
+				return "The event time is " + c.Name + ", or _time."
+			}
+		}
+	}
+	return "Use _time, or name the column in its stream's timestamp option."
+}
+
+// scopes are the FROM items that the relation's names come from.
+func (r *relation) scopes() []scope {
+	if r.joined != nil {
+		return r.joined
+	}
+	return []scope{r.scope}
 }

@@ -23,7 +23,7 @@ func (p *parser) slip() string {
 	case t.is("ISNULL"):
 		return "A test is written IS NULL."
 	case t.is("WHERE", "GROUP", "HAVING") && before.kind != symbolToken, t.is("WHERE", "GROUP", "HAVING") && before.is(")"):
-		return "The clauses go in the order SELECT, FROM, WHERE, GROUP BY, HAVING, LIMIT, each at most once."
+		return "The clauses go in the order SELECT, FROM, WHERE, GROUP BY, HAVING, QUALIFY, ORDER BY, LIMIT, each at most once."
 	case t.is("-", ".") && before.kind == wordToken && before.end == t.at:
 		return "Put double quotes around a name with " + t.text + " in it, and single quotes around a value."
 	}

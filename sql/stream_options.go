@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,11 +25,13 @@ type StreamOptions struct {
 	Timestamp  string
 	Times      value.TimeReader
 	File       FileOptions
-	Lateness   int64
-	Idle       int64
-	Quiet      int64
-	MaxFuture  int64
-	Start      Start
+	// Path is the file of a TABLE that has one.
+	Path      string
+	Lateness  int64
+	Idle      int64
+	Quiet     int64
+	MaxFuture int64
+	Start     Start
 	// StampEventTime gives written records their event time as their Kafka timestamp.
 	StampEventTime bool
 
@@ -39,6 +42,12 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 	"topic": func(o *StreamOptions, text string) error {
 		o.Topic = text
 		return CheckTopic(text)
+	},
+	"file": func(o *StreamOptions, text string) error {
+		if o.Path = text; text == "" || text == "-" {
+			return errors.New("it must name a file")
+		}
+		return nil
 	},
 	"partitions": func(o *StreamOptions, text string) error { return setCount(&o.Partitions, text, MaxPartitions) },
 	"key": func(o *StreamOptions, text string) error {
@@ -102,4 +111,4 @@ func setStart(o *StreamOptions, text string) error {
 	return nil
 }
 
-var optionsNotBuilt = []string{"history", "history_until", "file"}
+var optionsNotBuilt = []string{"history", "history_until"}

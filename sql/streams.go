@@ -26,7 +26,7 @@ func (c *compiler) stream(name token) *Stream {
 
 // known finds a stream of the catalog, either among the declared or among the targets of queries.
 func (c *compiler) known(name token, implied bool) (Object, bool) {
-	objects := slices.DeleteFunc(slices.Clone(c.Known), func(o Object) bool { return o.Kind != StreamKind || o.Implied != implied })
+	objects := slices.DeleteFunc(slices.Clone(c.Known), func(o Object) bool { return o.Kind == ViewKind || o.Implied != implied })
 	if i := pick(objects, name, func(o Object) string { return o.Name }); i >= 0 {
 		return objects[i], true
 	}
@@ -50,6 +50,9 @@ func (c *compiler) streamNames() (names []string) {
 			names = append(names, s.Name)
 		}
 	}
+	for _, v := range c.views {
+		names = append(names, v.Name)
+	}
 	for _, o := range c.Known {
 		names = append(names, o.Name)
 	}
@@ -61,6 +64,8 @@ func (c *compiler) declare(statement *createStream) {
 	_, known := c.known(statement.name, false)
 	switch old := c.stream(statement.name); {
 	case statement.ifNotExists && (old != nil || known):
+	case c.view(statement.name) != nil:
+		fail(statement.name.at, "", "there is already a view called %s", statement.name)
 	case old != nil:
 		fail(statement.name.at, "Declare a stream once, before the statements that use it.", "stream %s already exists", statement.name)
 	default:
@@ -100,7 +105,7 @@ func (c *compiler) source(name token) *Stream {
 		c.register(s, name)
 	}
 	if isWritten {
-		s.Options.Timestamp, s.implied, s.Declared, s.changes = s.ownTimestamp, true, false, written.Changes
+		s.Options.Timestamp, s.implied, s.Declared, s.changes, s.times = s.ownTimestamp, true, false, written.Changes, written.Times
 		s.setColumns(written.parse().Columns, name)
 		return s
 	}

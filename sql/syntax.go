@@ -14,17 +14,54 @@ type selectItem struct {
 type fromItem struct {
 	stream   token
 	subquery *selectStatement
+	asOf     *node
 	window   *windowClause
 	alias    token
 }
 
+// joinClause adds a FROM item, or the elements of an array, to those before it.
+type joinClause struct {
+	at    int
+	outer [2]bool
+	item  fromItem
+	on    *node
+	using []token
+
+	unnest *node
+	names  []token // of the element, and perhaps of its place
+}
+
+type sortItem struct {
+	expr                   *node
+	descending, nullsFirst bool
+}
+
+func (s sortItem) key(arg int) SortKey { return SortKey{arg, s.descending, s.nullsFirst} }
+
+// overClause is a function's. With no frame it goes back without bound, by time.
+type overClause struct {
+	partition    []*node
+	order        []sortItem
+	framed, rows bool
+	back         int64
+}
+
+// selectStatement is one SELECT, or else the union of several.
 type selectStatement struct {
-	at      int
-	items   []selectItem
-	from    fromItem
-	where   *node
-	groupBy []*node
-	having  *node
+	at    int
+	with  []namedQuery
+	union []*selectStatement
+
+	distinct token
+	items    []selectItem
+	from     fromItem
+	joins    []joinClause
+	where    *node
+	groupBy  []*node
+	having   *node
+	qualify  *node
+
+	orderBy []sortItem
 	limit   token
 	emit    token // the word after EMIT
 }
@@ -37,6 +74,8 @@ type createStream struct {
 	name        token
 	ifNotExists bool
 	columns     []value.Field
+	table       bool
+	primaryKey  []token
 	options     []option
 }
 

@@ -43,7 +43,7 @@ func (s *Stream) timePath(name string, at int, columns []Output) *expr.Expr {
 		}
 		s.column(n.path[0].text, at)
 	}
-	e := (&binder{from: &relation{columns: columns, terms: new(int)}, clause: "timestamp"}).bind(n)
+	e := (&binder{from: &relation{scope: scope{columns: columns}, terms: new(int)}, clause: "timestamp"}).bind(n)
 	if input, _ := e.Path(); input == nil {
 		fail(at, "Write it like 'meta.time'.", "the timestamp option must be a column, or a fixed path into one")
 	}

@@ -29,6 +29,22 @@ type Window struct {
 	Inherited bool
 	// Changes means EMIT CHANGES.
 	Changes bool
+	// Gap, unless it is 0, makes them sessions. Rows makes Size and Slide numbers of rows.
+	Gap  int64
+	Rows bool
+}
+
+// timed reports whether the windows are the same for every group.
+func (w *Window) timed() bool { return w.Gap == 0 && !w.Rows }
+
+// same reports whether two lots of rows are in the same windows, or both in none.
+func (w *Window) same(other *Window) bool {
+	if w == nil || other == nil {
+		return w == other
+	}
+	a, b := *w, *other
+	a.Inherited, b.Inherited = false, false
+	return a.String() == b.String()
 }
 
 func formatLength(n int64, months bool) string {
@@ -53,6 +69,11 @@ func (w *Window) String() string {
 	}
 	if w.Inherited {
 		return "the windows of its input"
+	}
+	if w.Gap > 0 {
+		return "sessions with a gap of " + formatLength(w.Gap, false)
+	} else if w.Rows {
+		return fmt.Sprintf("%d rows, sliding by %d", w.Size, w.Slide)
 	}
 	text, offset := formatLength(w.Size, w.Months), w.Offset
 	if w.Size != w.Slide {
@@ -79,8 +100,13 @@ func (w *Window) String() string {
 func floorMod(n, by int64) int64 { return n - value.FloorDiv(n, by)*by }
 
 func (w *Window) explainPanes() string {
+	if w.Gap > 0 {
+		return "one partial result each, merged when a record joins two"
+	}
 	odd := w.Size % w.Slide
 	switch {
+	case w.Rows:
+		return "per group, in event-time order"
 	case w.Inherited:
 		return "one pane each"
 	case w.Size <= w.Slide:

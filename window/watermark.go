@@ -1,6 +1,9 @@
 package window
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // The two watermarks that are not times.
 const (
@@ -38,6 +41,10 @@ type Partition struct {
 	// at every check from SilentSince to SilentUntil. These are clock times.
 	Silent                   bool
 	SilentSince, SilentUntil int64
+	// Timing, unless it is nil, is its own stream's, in place of the query's.
+	Timing *Timing
+	// Passive means that it can hold the query back, but never lead it on.
+	Passive bool
 	// Idle is set by Advance: the partition does not hold the query back.
 	Idle bool
 }
@@ -56,17 +63,22 @@ type Watermark struct {
 	pacedUntil int64
 }
 
+func (w *Watermark) timingOf(p *Partition) *Timing { return cmp.Or(p.Timing, &w.Timing) }
+
 // Advance moves the watermark as far as the partitions allow. A quiet input takes it no further
 // than awaited, the end of the last window that waits to close here or downstream.
 func (w *Watermark) Advance(partitions []Partition, now, awaited int64) {
 	w.markIdle(partitions, now)
 	least, greatest := Finished, Unknown
-	quiet, open := w.Idle != Off && w.Quiet != Off, false
+	quiet, open := true, false
 	quietFrom, confirmed := Unknown, Finished
 	w.Holder = -1
 	for i, p := range partitions {
-		own := w.Own(p.Greatest)
-		greatest = max(greatest, own)
+		timing := w.timingOf(&p)
+		own := timing.Own(p.Greatest)
+		if !p.Passive {
+			greatest = max(greatest, own)
+		}
 		if p.Finished {
 			continue
 		}
@@ -74,11 +86,11 @@ func (w *Watermark) Advance(partitions []Partition, now, awaited int64) {
 		if !p.Idle && own < least {
 			least, w.Holder = own, i
 		}
-		quiet = quiet && p.Silent
-		quietFrom, confirmed = max(quietFrom, p.SilentSince+w.Quiet), min(confirmed, p.SilentUntil)
+		quiet = quiet && p.Silent && timing.Idle != Off && timing.Quiet != Off
+		quietFrom, confirmed = max(quietFrom, p.SilentSince+timing.Quiet), min(confirmed, p.SilentUntil)
 	}
 	quiet = quiet && open && confirmed >= quietFrom
-	if open && (quiet || w.Holder < 0) {
+	if open && (quiet || w.Holder < 0 || least > greatest) {
 		least = greatest
 	}
 	w.Value = max(w.Value, least)
@@ -104,7 +116,8 @@ func (w *Watermark) markIdle(partitions []Partition, now int64) {
 	all := true
 	for i := range partitions {
 		p := &partitions[i]
-		p.Idle = w.Idle != Off && p.Silent && p.SilentUntil-p.SilentSince >= w.Idle
+		idle := w.timingOf(p).Idle
+		p.Idle = idle != Off && p.Silent && p.SilentUntil-p.SilentSince >= idle
 		all = all && (p.Idle || p.Finished)
 	}
 	if w.allIdle && !all {

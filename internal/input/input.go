@@ -234,3 +234,14 @@ func (in *Input) notice(format string, args ...any) {
 	}
 	in.Notice(message)
 }
+
+// Stamp changes whenever a regular file is written, added or removed.
+func (in *Input) Stamp() string {
+	stamp := xxhash.New()
+	for _, f := range in.files {
+		if f.info != nil {
+			_, _ = fmt.Fprintln(stamp, f.name, f.size, f.info.ModTime().UnixNano()) // a hash takes anything
+		}
+	}
+	return fmt.Sprintf("files stamped %016x", stamp.Sum64())
+}

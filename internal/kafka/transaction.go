@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -110,7 +111,7 @@ func (p *Producer) Join(ctx context.Context, batches []*Batch, more ...Address) 
 }
 
 // SendOffsets commits a group's offsets with the transaction.
-func (p *Producer) SendOffsets(ctx context.Context, group, topic string, offsets []int64) error {
+func (p *Producer) SendOffsets(ctx context.Context, group string, offsets map[string][]int64) error {
 	what := "commit the offsets of group " + group
 	err := p.coordinate(ctx, what, transactionCoordinator, p.transactionID, func(broker kmsg.Requestor) error {
 		request := kmsg.NewPtrAddOffsetsToTxnRequest()
@@ -126,10 +127,12 @@ func (p *Producer) SendOffsets(ctx context.Context, group, topic string, offsets
 	}
 	request := kmsg.NewPtrTxnOffsetCommitRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = p.transactionID, p.writer.ID, p.writer.Epoch, group
-	request.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic}}
-	for partition, offset := range offsets {
-		request.Topics[0].Partitions = append(request.Topics[0].Partitions,
-			kmsg.TxnOffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
+	for _, name := range slices.Sorted(maps.Keys(offsets)) {
+		topic := kmsg.TxnOffsetCommitRequestTopic{Topic: name}
+		for partition, offset := range offsets[name] {
+			topic.Partitions = append(topic.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
+		}
+		request.Topics = append(request.Topics, topic)
 	}
 	return p.coordinate(ctx, what, groupCoordinator, group, func(broker kmsg.Requestor) error {
 		response, err := request.RequestWith(ctx, broker)

@@ -110,9 +110,11 @@ func (l *Local) run(ctx context.Context, s sql.Statement, query *sql.Query) erro
 	visit = func(q *sql.Query) {
 		if q != nil && !feeding[q.Name] {
 			feeding[q.Name] = true
-			maps.Copy(inputs, l.inputsOf(q.Source))
-			for _, writer := range q.Source.Writers {
-				visit(writer)
+			for _, source := range q.Sources {
+				maps.Copy(inputs, l.inputsOf(source.Stream))
+				for _, writer := range source.Writers {
+					visit(writer)
+				}
 			}
 		}
 	}

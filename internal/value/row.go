@@ -163,3 +163,19 @@ func (c *Column) ReadStored(stored []byte, row int) (rest []byte, ok bool) {
 	}
 	return rest, ok
 }
+
+// Select makes c some rows of another column, whose bytes it shares.
+func (c *Column) Select(from *Column, rows []int32) {
+	c.Bytes = nil
+	c.Reset(from.Type, len(rows))
+	if !from.Type.Textual() {
+		for i, row := range rows {
+			c.Copy(i, from, int(row))
+		}
+		return
+	}
+	for i, row := range rows {
+		c.Null[i], c.Spans[i] = from.Null[row], from.Spans[row]
+	}
+	c.Bytes = from.Bytes[:len(from.Bytes):len(from.Bytes)]
+}

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
-	"cmp"
 	"math"
 	"slices"
 
@@ -13,198 +11,135 @@ import (
 // stepRows is about how many rows of several small windows one shard gives in a step.
 const stepRows = 1024
 
-// due is the stage's next window with rows.
-func (s *stage) due() int64 {
-	due := int64(window.Never)
-	for _, w := range s.windows {
-		due = min(due, w.Due())
-	}
-	return due
-}
-
-// after is the watermark of the stage's rows: it stays below any that are still to come.
-func (s *stage) after(watermark int64) int64 {
-	if due := s.due(); due != window.Never {
-		return min(watermark, s.spec.End(due)-1)
-	}
-	return watermark
-}
-
-// Watermark is what the query can promise downstream, given its own.
-func (p *Pipeline) Watermark(watermark int64) int64 {
-	for _, s := range p.stages {
-		watermark = s.after(watermark)
-	}
-	return watermark
-}
-
-// Waiting returns the ends of the first and last windows that wait to close, or Unknown for both.
-func (p *Pipeline) Waiting() (first, last int64) {
-	first, last = window.Finished, window.Unknown
-	for _, s := range p.stages {
-		if due := s.due(); due != window.Never {
-			first = min(first, s.spec.End(due))
+// movable reports whether the step's watermark lets it do anything, and the least that would.
+func (p *Pipeline) movable(s *step) (due int64, ok bool) {
+	due = window.Never
+	if k := s.nextWindow(); s.windows != nil {
+		if s.closed = s.spec.Closed(s.reached); s.reached == window.Finished && s.spec.Fill > 0 {
+			s.closed, k = s.endFill(p.lastWindow(s)), s.nextWindow()
 		}
-		for _, w := range s.windows {
-			last = max(last, w.Awaited())
+		if k <= s.closed {
+			return s.spec.End(k), true
 		}
 	}
-	return min(first, last), last
+	for _, t := range s.timed {
+		due = min(due, t.Due())
+		ok = ok || t.Due() <= s.reached && (t.Due() != window.Never || t.Awaited() == window.Finished)
+	}
+	return due, ok || s != p.final && s.reached == window.Finished && slices.ContainsFunc(s.totals, (*window.Totals).Changed)
 }
 
-// Step closes a bounded part of the windows that a watermark has reached, in order, and reports
+// Step gives a bounded part of the rows that a watermark lets go, oldest first, and reports
 // whether there were any. The state can be saved between steps.
 func (p *Pipeline) Step(watermark int64) (bool, error) {
-	chosen, through := -1, int64(0)
-	p.reached = watermark
-	for i, s := range p.stages { // the last that can move, so that rows do not pile up between stages
-		if s.windows != nil {
-			closed := s.spec.Closed(watermark)
-			if watermark == window.Finished && s.spec.Fill > 0 {
-				closed = s.endFill(p.lastWindow(i))
-			}
-			if s.due() <= closed {
-				chosen, through = i, closed
-			}
+	var chosen *step
+	least, promise := int64(window.Never), p.Watermark(watermark)
+	for _, s := range p.steps {
+		before := s.promise
+		// The one that is furthest behind, and of equals the last, so that rows do not pile up between steps.
+		if due, ok := p.movable(s); ok && due <= least {
+			chosen, least = s, due
+		} else if !ok && s.windows != nil && min(s.reached, s.hold(false)) != before {
+			return true, nil // it has given up its empty windows, which may let others move
 		}
-		watermark = s.after(watermark)
 	}
-	if chosen < 0 {
+	if chosen == nil {
+		p.forgetVersions(promise)
 		return false, nil
 	}
-	s := p.stages[chosen]
-	for _, w := range s.windows {
-		through = w.Horizon(through, min(stepRows, p.PieceRows))
-	}
-	if chosen < len(p.stages)-1 {
-		return true, p.feedNext(s, p.stages[chosen+1], through)
-	}
-	piece := p.PieceRows
-	if p.Printed {
-		piece = math.MaxInt32 // sorting needs the whole window
+	next := p.releaser(chosen)
+	if outlet := chosen.outlets[0]; outlet.port != nil {
+		for shard := range p.Shards {
+			for rows := next(shard); rows != nil; rows = next(shard) {
+				p.carry(chosen, outlet, rows, nil)
+			}
+		}
+		return true, p.gatherFailures(chosen)
 	}
 	p.each(p.Shards, p.lastStep, func(shard int) {
-		r := p.results[shard]
-		r.reset()
-		for rows := s.windows[shard].Close(through, piece); rows != nil; rows = s.windows[shard].Close(through, piece) {
-			if s.spec.Changes {
-				r.aggregated(rows, p.Newest, s.changers[shard])
-			} else {
-				r.aggregated(rows, s.spec.End(rows.Window)-1, nil)
-			}
-			if rows.Partial {
+		outlet := chosen.outlets[shard]
+		outlet.results.reset()
+		var changer window.Changer
+		if chosen.changers != nil {
+			changer = chosen.changers[shard]
+		}
+		for rows := next(shard); rows != nil; rows = next(shard) {
+			if p.carry(chosen, outlet, rows, changer); !p.Printed && (rows.Partial || len(outlet.results.rows) >= p.PieceRows) {
 				return
 			}
 		}
 	})
-	return true, p.gatherResults()
+	return true, p.gatherResults(chosen)
 }
 
-// feedNext closes a subquery's windows into the aggregation around it.
-func (p *Pipeline) feedNext(s, next *stage, through int64) error {
-	in := next.intake
-	var letters []DeadLetter
-	for _, w := range s.windows {
-		for rows := w.Close(through, p.PieceRows); rows != nil; rows = w.Close(through, p.PieceRows) {
-			columns := pointers(nil, rows.Columns)
-			passed := in.begin(columns, rows.Len, everyRow(&in.placed, rows.Len), rows.Failures)
-			if !next.placeResults(rows.Window, s.spec.End(rows.Window)-1, rows.Len) {
-				passed = nil
-			}
-			in.finish(passed, p.Shards)
-			for shard, some := range in.input.ByShard {
-				next.operators[shard].Add(&in.input, some)
-			}
-			letters = failedRows(letters, p.query, s.plan, columns, &in.failed)
-		}
+// releaser returns what gives a shard's next rows, up to a point that all shards share.
+func (p *Pipeline) releaser(s *step) func(shard int) *window.Rows {
+	budget, piece := min(stepRows, p.PieceRows), p.PieceRows
+	if p.Printed && s.outlets[0].port == nil && s.windows != nil {
+		piece = math.MaxInt32 // one pass, since sorting needs the whole window anyway
 	}
-	return p.gatherLetters(letters)
-}
-
-func (p *Pipeline) gatherLetters(letters []DeadLetter) error {
-	for i := range letters {
-		if p.query.Settings.FailOnError {
-			return &Stop{Letter: letters[i], Piece: -1}
+	switch {
+	case s.windows != nil:
+		through := s.closed
+		for _, w := range s.windows {
+			through = w.Horizon(through, budget)
 		}
-		p.Counts.FailedRows++
-		p.Sink.DeadLetter(&letters[i])
+		return func(shard int) *window.Rows { return s.windows[shard].Close(through, piece) }
+	case s.totals != nil:
+		return func(shard int) *window.Rows { return s.totals[shard].Changes(piece) }
 	}
-	return nil
-}
-
-type printedRow struct {
-	prefix uint64 // the key's first bytes, which settle most comparisons
-	from   *results
-	i      int
-}
-
-// gatherResults merges the shards' rows into window order.
-func (p *Pipeline) gatherResults() error {
-	p.lastStep = 0
-	for _, r := range p.results {
-		if err := p.gatherLetters(r.letters); err != nil {
-			return err
-		}
-		p.lastStep += 4 * len(r.rows) // a result costs several times what a record does
+	through := s.reached
+	for _, t := range s.timed {
+		through = min(through, t.Horizon(through, budget))
 	}
-	for {
-		k := int64(window.Never)
-		for _, r := range p.results {
-			if r.taken < len(r.rows) {
-				k = min(k, r.rows[r.taken].window)
-			}
+	return func(shard int) *window.Rows { return s.timed[shard].Release(through, piece) }
+}
+
+// carry takes some of a step's rows along a flow. Each is one whole, as a record is.
+func (p *Pipeline) carry(s *step, f *flow, rows *window.Rows, changer window.Changer) {
+	b := &f.first
+	b.columns, b.n, b.window, b.rows = pointers(b.columns[:0], rows.Columns), rows.Len, rows.Window, everyRow(&f.all, rows.Len)
+	switch {
+	case s.timed != nil:
+		b.times = rows.Times
+	case s.changers != nil:
+		f.times = repeated(f.times, p.Newest, b.n)
+		b.times = f.times
+	default:
+		f.times = repeated(f.times, s.spec.End(rows.Window)-1, b.n)
+		b.times = f.times
+	}
+	f.failed.reset(b.n)
+	for _, failure := range rows.Failures {
+		f.failed.add(failure.Row, failure.Err)
+	}
+	b.rows = f.failed.spare(b, b.rows, &f.sound)
+	if last := f.pass(b, &f.failed); f.port != nil {
+		f.port.take(last, nil, &f.failed)
+		f.port.deal(&f.failed, p.Shards)
+		for shard := range p.Shards {
+			f.port.add(shard)
 		}
-		if k == window.Never {
-			return nil
+	} else {
+		earlier := len(f.results.rows)
+		if f.results.take(last, nil, &f.failed, changer); f.failed.count > 0 && changer == nil {
+			kept := slices.DeleteFunc(f.results.rows[earlier:], func(e encoded) bool { return f.failed.has(e.origin) })
+			f.results.rows = f.results.rows[:earlier+len(kept)]
 		}
-		p.sorted = p.sorted[:0]
-		for _, r := range p.results {
-			for ; r.taken < len(r.rows) && r.rows[r.taken].window == k; r.taken++ {
-				if p.Printed {
-					p.sorted = append(p.sorted, printedRow{keyPrefix(r.sortKey(r.taken)), r, r.taken})
-				} else {
-					p.emit(r, r.taken)
-				}
+		if s.node.Op == sql.Ranking && s.node.Inputs[0].Window == nil { // it has put them in an order of its own
+			for i := earlier; i < len(f.results.rows); i++ {
+				f.results.rows[i].turn = 0
 			}
 		}
-		p.emitSorted()
 	}
+	f.letters = failedRows(f.letters, p.query, s.node, b.columns, &f.failed)
 }
 
-func keyPrefix(key []byte) (prefix uint64) {
-	for i, c := range key[:min(len(key), 8)] {
-		prefix |= uint64(c) << (56 - 8*i)
-	}
-	return prefix
-}
-
-func (p *Pipeline) emitSorted() {
-	slices.SortFunc(p.sorted, func(a, b printedRow) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
+// forgetVersions lets tables drop what no row that is still to come can look up.
+func (p *Pipeline) forgetVersions(promise int64) {
+	for _, s := range p.steps {
+		if s.table != nil && promise != window.Unknown && promise != window.Finished {
+			s.table.Forget(promise + s.node.Low)
 		}
-		return bytes.Compare(a.from.sortKey(a.i), b.from.sortKey(b.i))
-	})
-	for n, row := range p.sorted {
-		if int64(n) == p.query.Limit {
-			return
-		}
-		p.emit(row.from, row.i)
-	}
-}
-
-// Satisfied reports whether a query with no window has given all the rows that its LIMIT allows.
-func (p *Pipeline) Satisfied() bool {
-	if p.query.Limit == sql.NoLimit {
-		return false
-	}
-	last := p.query.Last()
-	return (last == nil || last.Window == nil) && p.Counts.Rows >= p.query.Limit
-}
-
-func (p *Pipeline) emit(r *results, i int) {
-	if !p.Satisfied() {
-		p.Counts.Rows++
-		p.Sink.Row(r.row(i))
 	}
 }

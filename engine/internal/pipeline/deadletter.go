@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/value"
@@ -53,16 +55,16 @@ type DeadLetter struct {
 	Record []byte
 }
 
-func (w *worker) letter(r reject, inFile bool) DeadLetter {
+func (w *worker) letter(r reject) DeadLetter {
 	source := &w.list.Records[r.row]
 	d := DeadLetter{
-		Reason: r.reason, Detail: r.detail, Query: w.query.Name, Source: w.query.Source.Options.Topic,
+		Reason: r.reason, Detail: r.detail, Query: w.query.Name, Source: w.source.Options.Topic,
 		Partition: w.piece.Partition, Offset: source.Offset, Record: w.list.Bytes(source.Value),
 	}
-	if inFile {
-		d.Origin, d.Source, d.Line = InFile, w.query.Source.Name, d.Offset
+	if w.clock.Arrival {
+		d.Origin, d.Source, d.Line = InFile, w.source.Name, d.Offset
 	}
-	if block, ok := w.piece.Source.(*input.Block); ok {
+	if block, ok := w.piece.Records.(*input.Block); ok {
 		d.locate(block)
 	}
 	return d
@@ -80,22 +82,46 @@ func (d *DeadLetter) locate(block *input.Block) {
 	}
 }
 
-// failedRows appends a dead letter for each of an aggregation's rows that failed.
-func failedRows(letters []DeadLetter, q *sql.Query, a *sql.Aggregation, columns []*value.Column, failed *failures) []DeadLetter {
+// columnNames are an operation's, for people.
+func columnNames(n *sql.Node) (names []string) {
+	for i, f := range n.Columns() {
+		if a := n.Aggregation; a != nil && i < len(a.Keys) && !strings.HasPrefix(a.Keys[i].Name, "col_") {
+			f.Name = a.Keys[i].Name
+		}
+		for slices.Contains(names, f.Name) {
+			f.Name += "_"
+		}
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// shownColumns lists those of an operation's columns that mean something to a person, and are text if they are strings.
+func shownColumns(n *sql.Node) (shown []sql.Output) {
+	names := columnNames(n)
+	for i, f := range n.Columns() {
+		internal := n.Op == sql.IntervalJoin && i < len(n.Own) || slices.ContainsFunc([]string{"POSITION()", "KEY()", "HEADERS()"}, func(part string) bool { return strings.Contains(f.Name, part) })
+		if !internal {
+			shown = append(shown, sql.Output{Name: names[i], Expr: expr.NewInput(i, f.Name, f.Type)})
+		}
+	}
+	return shown
+}
+
+// failedRows appends a dead letter for each of a step's rows that failed.
+func failedRows(letters []DeadLetter, q *sql.Query, n *sql.Node, all []*value.Column, failed *failures) []DeadLetter {
 	if failed.count == 0 {
 		return letters
 	}
 	var names []string
-	for _, k := range a.Keys {
-		names = append(names, k.Name)
+	var columns []*value.Column
+	for _, o := range shownColumns(n) {
+		names, columns = append(names, o.Name), append(columns, all[o.Expr.Index])
 	}
-	for _, c := range a.Calls {
-		names = append(names, c.Name)
-	}
-	encoder := jsonrow.NewEncoder(append(names, "window_start", "window_end")[:len(columns)])
+	encoder := jsonrow.NewEncoder(names)
 	for row, err := range failed.each {
 		letters = append(letters, DeadLetter{
-			Reason: Error, Detail: err.Error(), Query: q.Name, Source: q.Source.Options.Topic, Origin: InResult,
+			Reason: Error, Detail: err.Error(), Query: q.Name, Source: q.Sources[0].Options.Topic, Origin: InResult,
 			Record: encoder.Append(nil, columns, int(row)),
 		})
 	}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weir/weir/internal/jsonrow"
@@ -22,13 +23,15 @@ type Observations struct {
 // worker holds one piece of input through all its phases.
 type worker struct {
 	query   *sql.Query
+	source  *sql.Source
 	decoder *jsonrow.Decoder
-	intake  *intake  // if the query aggregates
-	results *results // if it does not
+	flows   []*flow
+	results *results // shared by the flows that end there
 	hidden  []*hiddenColumn
 	columns []*value.Column
 
 	piece *Piece
+	clock *Clock
 	list  record.List
 	err   error
 	// rows are the records still in play.
@@ -44,6 +47,9 @@ type worker struct {
 	seen        Observations
 	counts      Counts
 	rejects     []reject
+	batch       batch
+	verdicts    []verdict
+	failed      failures
 }
 
 // reject is a record that becomes a dead letter.
@@ -53,16 +59,16 @@ type reject struct {
 	detail string
 }
 
-func (p *Pipeline) newWorker() *worker {
-	q := p.query
+func (p *Pipeline) newWorker(source int) *worker {
+	s := p.query.Sources[source]
 	var parts []jsonrow.Part
-	for _, r := range q.Reads {
+	for _, r := range s.Reads {
 		if r.Hidden == sql.NotHidden {
 			parts = append(parts, r.Part)
 		}
 	}
-	w := &worker{query: q, decoder: jsonrow.NewPartDecoder(q.Source.Columns, parts, q.Source.Options.Times)}
-	for i, r := range q.Reads {
+	w := &worker{query: p.query, source: s, decoder: jsonrow.NewPartDecoder(s.Columns, parts, s.Options.Times)}
+	for i, r := range s.Reads {
 		if r.Hidden == sql.NotHidden {
 			w.columns = append(w.columns, &w.decoder.Columns[i-len(w.hidden)])
 			continue
@@ -70,10 +76,9 @@ func (p *Pipeline) newWorker() *worker {
 		h := &hiddenColumn{read: r}
 		w.hidden, w.columns = append(w.hidden, h), append(w.columns, &h.column)
 	}
-	if len(q.Aggregations) > 0 {
-		w.intake = newIntake(q.Aggregations[0])
-	} else {
-		w.results = newResults(q, &p.Config)
+	for _, r := range p.routes[source] {
+		f := p.newFlow(r, w.results)
+		w.flows, w.results = append(w.flows, f), cmp.Or(w.results, f.results)
 	}
 	return w
 }
@@ -90,14 +95,10 @@ func (w *worker) reject(row int, reason Reason, detail string) {
 }
 
 // decode converts the listed records, and sets aside the tombstones, the malformed and the future.
-func (w *worker) decode(c *Clock) {
+func (w *worker) decode() {
+	c := w.clock
 	n := len(w.list.Records)
 	w.decoder.Reset(n)
-	if w.intake != nil {
-		w.intake.frame.Now = c.Now
-	} else {
-		w.results.frame.Now = c.Now
-	}
 	w.times, w.before = value.Resize(w.times, n), value.Resize(w.before, n)
 	w.rows, w.rejects, w.counts = w.rows[:0], w.rejects[:0], Counts{Read: int64(n)}
 	for row := range w.list.Records {
@@ -112,7 +113,7 @@ func (w *worker) decode(c *Clock) {
 			w.rows = append(w.rows, int32(row))
 		}
 	}
-	if w.query.TimeColumn >= 0 {
+	if w.source.TimeColumn >= 0 {
 		w.timesFromColumn()
 	} else {
 		w.timesFromEnvelope(c)
@@ -122,10 +123,10 @@ func (w *worker) decode(c *Clock) {
 }
 
 func (w *worker) timesFromColumn() {
-	column, kept := w.columns[w.query.TimeColumn], w.rows[:0]
+	column, kept := w.columns[w.source.TimeColumn], w.rows[:0]
 	for _, row := range w.rows {
 		if column.Null[row] {
-			w.reject(int(row), Malformed, "it has no event time: "+w.query.Source.Options.Timestamp+" is missing or null")
+			w.reject(int(row), Malformed, "it has no event time: "+w.source.Options.Timestamp+" is missing or null")
 			continue
 		}
 		w.times[row], kept = column.Ints[row], append(kept, row)
@@ -175,14 +176,14 @@ func headerTime(headers []byte, name string) (t int64, ok bool) {
 
 // track follows the greatest event time through the piece.
 func (w *worker) track(c *Clock) {
-	kept, limited := w.rows[:0], w.query.Source.Options.MaxFuture != sql.Off && !c.Chained
-	horizon := c.Now + w.query.Source.Options.MaxFuture
+	kept, limited := w.rows[:0], w.source.Options.MaxFuture != sql.Off && !c.Chained
+	horizon := c.Now + w.source.Options.MaxFuture
 	least, most, newest := window.Finished, window.Unknown, window.Unknown
 	for _, row := range w.rows {
 		t := w.times[row]
 		if limited && t > horizon {
 			w.reject(int(row), Future, fmt.Sprintf("its time %s is more than max_future (%s) ahead of the clock",
-				value.FormatTime(t), value.FormatDuration(w.query.Source.Options.MaxFuture)))
+				value.FormatTime(t), value.FormatDuration(w.source.Options.MaxFuture)))
 			continue
 		}
 		kept, newest = append(kept, row), max(newest, t)
@@ -197,7 +198,7 @@ func (w *worker) track(c *Clock) {
 		least, most = min(least, t), max(most, t)
 	}
 	w.rows, w.least, w.most, w.newest = kept, least, most, newest
-	if len(kept) > 0 && w.query.TimeColumn >= 0 && newest >= 0 && newest < value.SmallTime {
+	if len(kept) > 0 && w.source.TimeColumn >= 0 && newest >= 0 && newest < value.SmallTime {
 		w.seen.SmallTime = true
 	}
 }

@@ -9,46 +9,46 @@ import (
 
 // Totals reports whether the query's result is a running total.
 func (p *Pipeline) Totals() bool {
-	return len(p.stages) > 0 && p.stages[len(p.stages)-1].totals != nil
+	return p.final != nil && p.final.totals != nil
 }
 
 // Flush gives the current row of groups that have changed, and reports whether it has more to give.
 // One record can change many windows, so those come a bounded part at a time. Until it has no more,
 // the pipeline must be given no other work.
 func (p *Pipeline) Flush() (more bool, err error) {
-	if len(p.stages) == 0 || p.stages[len(p.stages)-1].changers == nil {
+	s := p.final
+	if s == nil || s.changers == nil {
 		return false, nil
 	}
-	s := p.stages[len(p.stages)-1]
 	p.each(p.Shards, p.lastStep, func(shard int) {
-		r, changer := p.results[shard], s.changers[shard]
-		r.reset()
+		outlet, changer := s.outlets[shard], s.changers[shard]
+		outlet.results.reset()
 		for given := 0; given < p.PieceRows || s.totals != nil; {
 			rows := changer.Changes(p.PieceRows)
 			if rows == nil {
 				break
 			}
-			r.aggregated(rows, p.Newest, changer)
+			p.carry(s, outlet, rows, changer)
 			given += rows.Len
 		}
 		if s.totals != nil {
-			s.totals[shard].Expire(p.reached)
+			s.totals[shard].Expire(s.reached)
 		}
 	})
-	return p.Changed(), p.gatherResults()
+	return p.Changed(), p.gatherResults(s)
 }
 
 // RoundLimit is the most records to give Process at once. All the rows that they change must go in one commit.
 func (p *Pipeline) RoundLimit() int {
 	const mostChanges = 2_000_000
-	if len(p.stages) == 0 || !p.stages[0].spec.Changes {
+	if p.final == nil || !p.final.spec.Changes {
 		return math.MaxInt
 	}
-	spec := &p.stages[0].spec
+	spec := &p.final.spec
 	return int(mostChanges / (spec.Size/spec.Slide + 1))
 }
 
 // Changed reports whether Flush has anything to give.
 func (p *Pipeline) Changed() bool {
-	return len(p.stages) > 0 && slices.ContainsFunc(p.stages[len(p.stages)-1].changers, window.Changer.Changed)
+	return p.final != nil && slices.ContainsFunc(p.final.changers, window.Changer.Changed)
 }

@@ -31,6 +31,13 @@ func (w *worker) fillHidden() {
 				c.SetInt(int(row), int64(w.piece.Partition))
 			case sql.HiddenOffset:
 				c.SetInt(int(row), r.Offset)
+			case sql.HiddenPosition: // 5 bits, 15 and 43
+				c.SetInt(int(row), int64(w.piece.Source)<<58|int64(w.piece.Partition)<<43+r.Offset)
+			case sql.HiddenRawKey:
+				c.SetText(int(row), w.list.Bytes(r.Key))
+				c.Null[row] = r.Key == record.Null
+			case sql.HiddenRawHeaders:
+				c.SetText(int(row), w.list.Bytes(r.Headers))
 			case sql.HiddenTimestamp:
 				c.Ints[row], c.Null[row] = r.Timestamp, r.Timestamp < 0 || r.Timestamp > value.MaxTime
 			case sql.HiddenKey:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/sql"
+
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 )
@@ -25,10 +27,10 @@ type keyValue struct {
 }
 
 func newKeyFilter(x *Excerpt, texts []string) (*keyFilter, error) {
-	keys := x.plan.Keys
+	keys := x.keys
 	f := &keyFilter{columns: make([]value.Column, len(keys))}
 	if len(texts) > 0 && len(keys) == 0 {
-		return nil, errors.New("the query has no GROUP BY, and so no keys")
+		return nil, errors.New("this stage has no GROUP BY, PARTITION BY or join, and so no keys")
 	}
 	for i, k := range keys {
 		f.columns[i].Reset(k.Expr.Type, 1)
@@ -129,10 +131,10 @@ func (f *keyFilter) passes(key []byte) bool {
 
 // keyNames are the GROUP BY columns as the result calls them.
 func (x *Excerpt) keyNames() (names []string) {
-	for i, k := range x.plan.Keys {
+	for i, k := range x.keys {
 		names = append(names, k.Name)
-		for _, o := range slices.Backward(x.query.Outputs) {
-			if x.final() && o.Expr.Op == expr.Input && o.Expr.Index == i {
+		for _, o := range slices.Backward(x.outputs) {
+			if x.node.Op == sql.Aggregate && o.Expr.Op == expr.Input && o.Expr.Index == i {
 				names[i] = o.Name
 			}
 		}
@@ -142,7 +144,7 @@ func (x *Excerpt) keyNames() (names []string) {
 
 func (x *Excerpt) describeKeys() string {
 	names := x.keyNames()
-	for i, k := range x.plan.Keys {
+	for i, k := range x.keys {
 		names[i] += " " + k.Expr.Type.String()
 	}
 	return strings.Join(names, ", ")

@@ -8,10 +8,9 @@ package pipeline
 
 import (
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
@@ -77,58 +76,29 @@ type Pipeline struct {
 	// Seen is what has been noticed about event times.
 	Seen Observations
 
-	workers []*worker
-	stages  []*stage
-	results []*results // by shard
+	steps []*step
+	// final is the step whose rows are the results as they are, if there is one.
+	final *step
+	// routes and workers are by source, and busy counts the workers that are hired.
+	routes  [][]route
+	workers [][]*worker
+	busy    []int
+	hired   []*worker
 	sorted  []printedRow
 	// lastStep is the work of the last step, as a guess at the next one's.
 	lastStep int
-	// reached is the watermark that Step was last given.
-	reached int64
-}
-
-// stage is one aggregation.
-type stage struct {
-	plan      *sql.Aggregation
-	spec      window.Spec
-	operators []window.Operator
-	// One of these holds the same operators.
-	windows []*window.Windows
-	totals  []*window.Totals
-	// changers are the same again, if their rows replace one another.
-	changers []window.Changer
-	// intake takes the rows of the stage before; the first stage's are the workers'.
-	intake *intake
+	now      int64
 }
 
 // New returns a pipeline with no state.
 func New(q *sql.Query, c Config) *Pipeline {
-	p := &Pipeline{Config: c, query: q, Newest: window.Unknown, reached: window.Unknown}
-	for i, a := range q.Aggregations {
-		s := &stage{plan: a, intake: newIntake(a)}
-		config := window.Config{Calls: a.Calls, Salt: xxhash.Sum64String(fmt.Sprint(q.Source.Options.Topic, "/", i))}
-		config.TTL = q.Settings.StateTTL
-		for _, k := range a.Keys {
-			config.Keys = append(config.Keys, k.Expr.Type)
-		}
-		for range c.Shards {
-			if a.Window == nil {
-				totals := window.NewTotals(config)
-				s.totals, s.operators = append(s.totals, totals), append(s.operators, totals)
-				s.changers = append(s.changers, totals)
-				continue
-			}
-			s.spec = window.Spec(*a.Window)
-			windows := window.NewWindows(config, s.spec)
-			s.windows, s.operators = append(s.windows, windows), append(s.operators, windows)
-			if s.spec.Changes {
-				s.changers = append(s.changers, windows)
-			}
-		}
-		p.stages = append(p.stages, s)
+	n := len(q.Sources)
+	p := &Pipeline{Config: c, query: q, Newest: window.Unknown, routes: make([][]route, n), workers: make([][]*worker, n), busy: make([]int, n)}
+	for _, node := range q.Stateful {
+		p.steps = append(p.steps, p.newStep(node))
 	}
-	for shard := 0; shard < c.Shards && len(p.stages) > 0; shard++ {
-		p.results = append(p.results, newResults(q, &p.Config))
+	if p.trace(q.From, route{}); q.From.Op != sql.Lookup {
+		p.final = p.stepOf(q.From)
 	}
 	return p
 }
@@ -145,35 +115,49 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 		}
 	}
 	var helpers sync.WaitGroup
+	var broken atomic.Pointer[string]
 	for range min(p.Threads, n, rows/parallelRows+1) - 1 {
-		helpers.Go(work)
+		helpers.Go(func() {
+			// A panic is the caller's, who may have other queries to keep running.
+			defer func() {
+				if cause := recover(); cause != nil {
+					broken.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+				}
+			}()
+			work()
+		})
 	}
 	work()
-	helpers.Wait()
+	if helpers.Wait(); broken.Load() != nil {
+		panic(*broken.Load())
+	}
 }
 
 // Unsaved estimates how many groups Save would write.
 func (p *Pipeline) Unsaved() (groups int) {
-	for _, s := range p.stages {
+	for _, s := range p.steps {
 		for _, o := range s.operators {
 			groups += o.Unsaved()
+		}
+		if s.table != nil {
+			groups += s.table.Unsaved()
 		}
 	}
 	return groups
 }
 
-// stageWriter starts each key with the number of its aggregation.
-type stageWriter struct {
+// stepWriter starts each key with the number of its step.
+type stepWriter struct {
 	to  state.Writer
 	key []byte
 }
 
-func (w *stageWriter) Put(key, value []byte) {
+func (w *stepWriter) Put(key, value []byte) {
 	w.key = append(w.key[:1], key...)
 	w.to.Put(w.key, value)
 }
 
-func (w *stageWriter) Delete(key []byte) {
+func (w *stepWriter) Delete(key []byte) {
 	w.key = append(w.key[:1], key...)
 	w.to.Delete(w.key)
 }
@@ -181,27 +165,50 @@ func (w *stageWriter) Delete(key []byte) {
 // Save writes each shard's changes to its journal. Flush must have come first.
 func (p *Pipeline) Save(journals []*state.Journal) {
 	p.each(p.Shards, p.Unsaved(), func(shard int) {
-		w := stageWriter{to: journals[shard], key: make([]byte, 1, 32)}
-		for i, s := range p.stages {
-			w.key[0] = byte(i)
-			s.operators[shard].Save(&w)
+		w := stepWriter{to: journals[shard], key: make([]byte, 1, 32)}
+		for i, s := range p.steps {
+			if w.key[0] = byte(i); s.table == nil {
+				s.operators[shard].Save(&w)
+			}
 		}
 	})
+	for i, s := range p.steps {
+		if s.table != nil && s.table.Unsaved() > 0 {
+			var writers []state.Writer
+			for _, j := range journals {
+				writers = append(writers, &stepWriter{j, []byte{byte(i)}})
+			}
+			s.table.Save(writers)
+		}
+	}
 }
 
 // Discard stands in for Save, in a run that stores nothing.
 func (p *Pipeline) Discard() {
-	for _, s := range p.stages {
+	for _, s := range p.steps {
 		for _, w := range s.windows {
 			w.Discard()
+		}
+		for _, t := range s.timed {
+			t.Discard()
+		}
+		if s.table != nil {
+			s.table.Discard()
 		}
 	}
 }
 
 // Load takes back an entry that Save wrote.
 func (p *Pipeline) Load(shard int, key, value []byte) error {
-	if len(key) < 2 || int(key[0]) >= len(p.stages) {
+	if len(key) < 2 || int(key[0]) >= len(p.steps) {
 		return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
 	}
-	return p.stages[key[0]].operators[shard].Load(key[1:], value)
+	s := p.steps[key[0]]
+	if s.table != nil {
+		return s.table.Load(key[1:], value)
+	}
+	return s.operators[shard].Load(key[1:], value)
 }
+
+// Sources counts those of the query.
+func (p *Pipeline) Sources() int { return len(p.routes) }

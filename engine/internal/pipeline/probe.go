@@ -24,36 +24,42 @@ type Probe struct {
 	Panes        bool
 }
 
-// Partials counts the partial results of all stages.
+// Partials counts the partial results and the rows that the query holds.
 func (p *Pipeline) Partials() (n int64) {
-	for _, s := range p.stages {
+	for _, s := range p.steps {
 		n += s.partials()
 	}
 	return n
 }
 
-func (s *stage) partials() (n int64) {
+func (s *step) partials() (n int64) {
 	for _, o := range s.operators {
-		n += int64(o.(window.Inspectable).Partials())
+		n += int64(o.(interface{ Partials() int }).Partials())
+	}
+	if s.table != nil {
+		n += int64(s.table.Partials())
 	}
 	return n
 }
 
 // Excerpt copies what a probe needs, in bounded time. The rest of the work is the excerpt's.
 func (p *Pipeline) Excerpt(probe Probe) (*Excerpt, error) {
-	x := &Excerpt{query: p.query, limit: probe.Limit}
-	switch n := len(p.stages); {
+	x := &Excerpt{query: p.query, limit: probe.Limit, now: p.now, outputs: p.query.Outputs}
+	switch n := len(p.steps); {
 	case probe.Stage > n:
 		return nil, fmt.Errorf("there is no stage %d: the query has %d", probe.Stage, n)
 	case n == 0:
 		return x, nil
 	}
-	x.stage = p.stageToShow(probe.Stage)
-	s := p.stages[x.stage]
-	x.plan = s.plan
+	s := p.steps[p.stepToShow(probe.Stage)]
+	x.show(s.node)
 	filter, err := newKeyFilter(x, probe.Keys)
 	if err != nil {
 		return nil, err
+	}
+	if s.windows == nil && s.totals == nil {
+		x.peek(s, filter, probe.Panes)
+		return x, nil
 	}
 	chosen := x.choose(s, filter)
 	through := int64(window.Never)
@@ -84,17 +90,51 @@ func (p *Pipeline) Excerpt(probe Probe) (*Excerpt, error) {
 	return x, nil
 }
 
-// stageToShow is the one asked for, or else the last that holds anything.
-func (p *Pipeline) stageToShow(asked int) int {
+// stepToShow is the one asked for, or else the last that holds anything. Tables come last in that.
+func (p *Pipeline) stepToShow(asked int) int {
 	if asked > 0 {
 		return asked - 1
 	}
-	for i, s := range slices.Backward(p.stages) {
-		if s.partials() > 0 {
+	empty := len(p.steps) - 1
+	for i, s := range slices.Backward(p.steps) {
+		if s.table == nil && s.partials() > 0 {
 			return i
+		} else if p.steps[empty].table != nil {
+			empty = i
 		}
 	}
-	return len(p.stages) - 1
+	return empty
+}
+
+// peek encodes at once what an operator shows of itself, since that is not a copy.
+func (x *Excerpt) peek(s *step, filter *keyFilter, panes bool) {
+	keys := window.KeyFilter{Only: filter.only}
+	if len(filter.conditions) > 0 {
+		keys.Passes = filter.passes
+	}
+	render := x.renderer()
+	visit := func(rows *window.Rows) { x.peeked = append(x.peeked, render(rows)...) }
+	for _, t := range s.timed {
+		before := len(x.peeked)
+		t.Peek(keys, x.limit+1, visit)
+		layouts, drawn := t.(interface {
+			Layout(key []byte) window.Layout
+		})
+		for _, row := range x.peeked[before:] {
+			if panes && drawn && len(x.layouts) < maxLayouts && !slices.ContainsFunc(x.layouts, func(l keyLayout) bool { return bytes.Equal(l.key, row.key) }) {
+				x.layouts = append(x.layouts, keyLayout{row.key, layouts.Layout(row.key)})
+			}
+		}
+		slices.SortStableFunc(x.peeked, inspectedRow.compare)
+		x.peeked = x.peeked[:min(len(x.peeked), x.limit+1)]
+	}
+	if s.table != nil {
+		s.table.Peek(keys, x.limit+1, visit)
+		slices.SortFunc(x.peeked, func(a, b inspectedRow) int { return bytes.Compare(a.text, b.text) })
+	}
+	if panes && len(x.layouts) == 0 && len(x.peeked) > 0 {
+		x.note("This stage has no panes.")
+	}
 }
 
 type candidate struct {
@@ -109,7 +149,7 @@ func (c candidate) compare(other candidate) int {
 
 // choose returns, in order, one more than the limit of the keys whose first rows come first.
 // Those are all the keys that the first rows can have.
-func (x *Excerpt) choose(s *stage, filter *keyFilter) []candidate {
+func (x *Excerpt) choose(s *step, filter *keyFilter) []candidate {
 	var best []candidate
 	var worst *candidate // once there are enough
 	known, cutShort := map[string]bool{}, false

@@ -6,23 +6,27 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/window"
 )
 
 // Piece is a run of one partition's records.
 type Piece struct {
-	Source    record.Source
-	Partition int
-	Size      int // about how many records
+	Records record.Source
+	// Source is its place among the query's.
+	Source, Partition int
+	Size              int // about how many records
 	// Least is set by Process: the least event time, or window.Finished if it has none.
 	Least int64
 }
 
-// Clock is what records are judged against.
+// Clock is what one source's records are judged against.
 type Clock struct {
 	Now       int64
 	Watermark int64 // the query's
 	Timing    window.Timing
+	// Partitions have their greatest event times moved by Process.
+	Partitions []window.Partition
 	// Chained means that the watermark comes from the queries that write the input.
 	Chained bool
 	// Arrival lets a record with no other time have the clock's.
@@ -41,111 +45,180 @@ func (s *Stop) Error() string {
 	return fmt.Sprintf("stopped at %s, as on_error = 'fail' asks: %s: %s", s.Letter.Place(), s.Letter.Reason, s.Letter.Detail)
 }
 
-// Process takes pieces, each partition's in order, and moves the partitions' greatest event times.
+// Process takes pieces, each partition's in order, with a clock for each source.
 // After a *Stop it has taken everything before that record, and nothing else.
-func (p *Pipeline) Process(pieces []Piece, partitions []window.Partition, c Clock) error {
-	for len(p.workers) < len(pieces) {
-		p.workers = append(p.workers, p.newWorker())
-	}
-	workers, size := p.workers[:len(pieces)], 0
-	for i, w := range workers {
-		w.piece, size = &pieces[i], size+pieces[i].Size
-	}
+func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
+	workers, size := p.hire(pieces, clocks)
 	p.each(len(workers), size, func(i int) {
 		w := workers[i]
 		w.list.Reset()
-		if w.err = w.piece.Source.Unpack(&w.list); w.err == nil {
-			w.decode(&c)
+		if w.err = w.piece.Records.Unpack(&w.list); w.err == nil {
+			w.decode()
 		}
 	})
 	for _, w := range workers {
 		if w.err != nil {
-			return fmt.Errorf("topic %s, partition %d, %w", p.query.Source.Options.Topic, w.piece.Partition, w.err)
+			return fmt.Errorf("topic %s, partition %d, %w", w.source.Options.Topic, w.piece.Partition, w.err)
 		}
-		if p.query.Settings.StateTTL > 0 {
-			w.others = othersReached(partitions, w.piece.Partition, &c)
+		if w.others = window.Unknown; p.query.Settings.StateTTL > 0 && len(clocks) == 1 {
+			w.others = w.othersReached()
 		}
-		greatest := &partitions[w.piece.Partition].Greatest
+		greatest := &w.clock.Partitions[w.piece.Partition].Greatest
 		w.base, *greatest = *greatest, max(*greatest, w.most)
 	}
-	p.each(len(workers), size, func(i int) { workers[i].admit(p, &c) })
+	p.each(len(workers), size, func(i int) { workers[i].admit(p.Shards) })
 
-	workers, stop := p.stopAtFirstReject(workers, partitions, &c)
-	if len(p.stages) > 0 {
+	workers, stop := p.stopAtFirstReject(workers)
+	if len(p.steps) > 0 {
 		p.each(p.Shards, size, func(shard int) {
 			for _, w := range workers {
-				if rows := w.intake.input.ByShard[shard]; len(rows) > 0 {
-					p.stages[0].operators[shard].Add(&w.intake.input, rows)
+				for _, f := range w.flows {
+					f.port.add(shard)
 				}
 			}
 		})
 	}
 	for _, w := range workers {
-		p.gather(w, c.Arrival)
+		p.gather(w)
 	}
 	return stop
 }
 
-// admit filters a decoded piece, judges lateness, and routes or encodes what is left.
-func (w *worker) admit(p *Pipeline, c *Clock) {
+// add gives a shard its rows. The port may be nil.
+func (p *port) add(shard int) {
+	if p != nil && p.step.table == nil && len(p.input.ByShard[shard]) > 0 {
+		p.step.operators[shard].Add(&p.input, p.input.ByShard[shard])
+	}
+}
+
+// hire gives each piece a worker for its source.
+func (p *Pipeline) hire(pieces []Piece, clocks []Clock) (workers []*worker, size int) {
+	workers = p.hired[:0]
+	clear(p.busy)
+	for i := range pieces {
+		source := pieces[i].Source
+		if p.busy[source] == len(p.workers[source]) {
+			p.workers[source] = append(p.workers[source], p.newWorker(source))
+		}
+		w := p.workers[source][p.busy[source]]
+		w.piece, w.clock, p.now = &pieces[i], &clocks[source], clocks[source].Now
+		workers, size, p.busy[source] = append(workers, w), size+pieces[i].Size, p.busy[source]+1
+	}
+	p.hired = workers
+	return workers, size
+}
+
+// othersReached is the least of the greatest event times of the other partitions that hold the query back.
+func (w *worker) othersReached() int64 {
+	if w.clock.Chained {
+		return window.Unknown
+	}
+	least := window.Finished
+	for i, p := range w.clock.Partitions {
+		if i != w.piece.Partition && !p.Idle && !p.Finished {
+			least = min(least, p.Greatest)
+		}
+	}
+	return least
+}
+
+// admit takes a decoded piece along each of its flows, to be routed or encoded. A record is one
+// whole: if any of its rows fails, none is used, so that its dead letter can be sent again.
+func (w *worker) admit(shards int) {
 	n := len(w.list.Records)
+	w.failed.reset(n)
+	w.verdicts = value.Resize(w.verdicts, n)
+	clear(w.verdicts)
 	if w.results != nil {
 		w.results.reset()
-		rows := w.results.begin(w.columns, n, w.rows, nil)
-		w.counts.Filtered = int64(len(w.rows) - len(rows) - w.results.failed.count)
-		w.results.forward(w, rows, c)
-		w.rejectFailures(&w.results.failed)
-	} else {
-		rows := w.intake.begin(w.columns, n, w.rows, nil)
-		w.counts.Filtered = int64(len(w.rows) - len(rows) - w.intake.failed.count)
-		if p.stages[0].windows != nil {
-			rows = w.placeInWindows(rows, c)
-		} else if p.query.Settings.StateTTL > 0 {
-			w.stamp(rows, c)
-		}
-		w.intake.finish(rows, p.Shards)
-		w.rejectFailures(&w.intake.failed)
 	}
+	w.batch = batch{columns: w.columns, n: n, rows: w.rows, times: w.times}
+	for _, f := range w.flows {
+		if b := f.pass(&w.batch, &w.failed); f.port != nil {
+			f.port.take(b, w, &w.failed)
+		} else {
+			f.results.take(b, w, &w.failed, nil)
+		}
+	}
+	w.requireKeys()
+	for _, f := range w.flows {
+		if f.port != nil {
+			f.port.deal(&w.failed, shards)
+		}
+	}
+	if w.results != nil {
+		w.results.settle(&w.failed, len(w.flows) > 1)
+	}
+	w.judge()
 	slices.SortFunc(w.rejects, func(a, b reject) int { return cmp.Compare(a.row, b.row) })
 }
 
-// watermark is the one that a row is judged by: its partition's, just before it.
-func (w *worker) watermark(row int32, c *Clock) int64 {
+func (w *worker) judgeAll(b *batch, rows []int32, v verdict) {
+	for _, row := range rows {
+		w.verdicts[b.origin(row)] |= v
+	}
+}
+
+// judge counts each record that was decoded, or rejects it.
+func (w *worker) judge() {
+	for _, row := range w.rows {
+		switch v := w.verdicts[row]; {
+		case v == passed && w.failed.count == 0:
+		case v&(passed|missedAll) == missedAll:
+			w.rejectLate(row)
+		case w.failed.has(row):
+			w.reject(int(row), Error, w.failed.byRow[row].Error())
+		case v == 0:
+			w.counts.Filtered++
+		case v != passed:
+			w.counts.PartlyLate++
+		}
+	}
+}
+
+// watermark is the one that a record is judged by: its partition's, just before it.
+func (w *worker) watermark(row int32) int64 {
+	c := w.clock
 	if c.Chained {
 		return max(w.before[row], c.Watermark)
 	}
 	return max(c.Timing.Own(max(w.before[row], w.base)), c.Watermark)
 }
 
-func (w *worker) rejectFailures(f *failures) {
-	for row, err := range f.each {
-		w.reject(int(row), Error, err.Error())
+func (w *worker) rejectLate(row int32) {
+	watermark, result := "the input had ended", "its windows had closed"
+	if t := w.watermark(row); t != window.Finished {
+		watermark = "the watermark was " + value.FormatTime(t)
 	}
+	if slices.ContainsFunc(w.flows, func(f *flow) bool { return f.port != nil && f.port.strict }) {
+		result = "later rows may have been given already"
+	}
+	w.reject(int(row), Late, fmt.Sprintf("its time is %s, and %s, so %s", value.FormatTime(w.times[row]), watermark, result))
 }
 
 // stopAtFirstReject cuts the work short under on_error = 'fail'.
-func (p *Pipeline) stopAtFirstReject(workers []*worker, partitions []window.Partition, c *Clock) ([]*worker, error) {
+func (p *Pipeline) stopAtFirstReject(workers []*worker) ([]*worker, error) {
 	i := slices.IndexFunc(workers, func(w *worker) bool { return len(w.rejects) > 0 })
 	if i < 0 || !p.query.Settings.FailOnError {
 		return workers, nil
 	}
 	for _, later := range slices.Backward(workers[i:]) {
-		partitions[later.piece.Partition].Greatest = later.base
+		later.clock.Partitions[later.piece.Partition].Greatest = later.base
 	}
 	w := workers[i]
-	stop := &Stop{Letter: w.letter(w.rejects[0], c.Arrival), Piece: i}
+	stop := &Stop{Letter: w.letter(w.rejects[0]), Piece: i}
 	w.list.Records = w.list.Records[:w.rejects[0].row]
-	w.decode(c)
-	w.admit(p, c)
-	partitions[w.piece.Partition].Greatest = max(w.base, w.most)
+	w.decode()
+	w.admit(p.Shards)
+	w.clock.Partitions[w.piece.Partition].Greatest = max(w.base, w.most)
 	return workers[:i+1], stop
 }
 
 // gather passes on a piece's rows and dead letters, and counts its records.
-func (p *Pipeline) gather(w *worker, inFile bool) {
+func (p *Pipeline) gather(w *worker) {
 	total, n := &p.Counts, w.counts
 	for _, r := range w.rejects {
-		letter := w.letter(r, inFile)
+		letter := w.letter(r)
 		p.Sink.DeadLetter(&letter)
 		switch r.reason {
 		case Late:
@@ -168,6 +241,9 @@ func (p *Pipeline) gather(w *worker, inFile bool) {
 			p.emit(w.results, i)
 		}
 	}
-	w.piece.Least, p.Newest = w.least, max(p.Newest, w.newest)
+	if w.piece.Least = w.least; w.fillTables() {
+		return
+	}
+	p.Newest = max(p.Newest, w.newest)
 	p.Seen = Observations{p.Seen.ArrivalTime || w.seen.ArrivalTime, p.Seen.KafkaTime || w.seen.KafkaTime, p.Seen.SmallTime || w.seen.SmallTime}
 }

@@ -1,9 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strconv"
 
 	"github.com/weir/weir/internal/expr"
@@ -18,38 +19,49 @@ import (
 // results filters, projects and encodes a query's final rows, and holds them until they are gathered.
 type results struct {
 	selection
-	query        *sql.Query
-	config       *Config
-	outputs, key projection
-	encoder      render.Encoder
-	keyEncoder   *jsonrow.Encoder
+	query                        *sql.Query
+	config                       *Config
+	outputs, key, sort, envelope projection
+	encoder                      render.Encoder
+	keyEncoder                   *jsonrow.Encoder
 
-	list    record.List // only its Data
-	rows    []encoded
-	letters []DeadLetter
-	taken   int // how many rows have been gathered
+	list  record.List // only its Data
+	rows  []encoded
+	taken int // how many rows have been gathered
+	// shard is the one whose rows these are, if they come from a step.
+	shard int
 
-	columns []*value.Column
-	all     []int32
 	nulls   value.Column
+	scratch []byte
+	all     []int32
+	// The rows of a window share their headers.
+	headers     value.Span
+	headersTime int64
 }
 
 type encoded struct {
-	window, time        int64
-	key, value, headers value.Span // a printed row's key is its group's, to sort by
-	partition           int32
+	// turn is the row's window or its time: rows are gathered in that order.
+	turn, time          int64
+	key, value, headers value.Span // a printed row's key is the one to sort by
+	partition, origin   int32
 	deleted             bool
 }
 
-func newResults(q *sql.Query, c *Config) *results {
-	r := &results{selection: newSelection(q.Filter), query: q, config: c, outputs: newProjection(q.Outputs), key: newProjection(q.Key)}
-	r.encoder, r.keyEncoder = c.Format.NewEncoder(r.outputs.names), jsonrow.NewEncoder(r.key.names)
+func (p *Pipeline) newResults() *results {
+	q := p.query
+	r := &results{selection: p.newSelection(q.Filter), query: q, config: &p.Config, outputs: newProjection(q.Outputs)}
+	if p.Printed {
+		r.sort = project(q.Sort)
+	} else {
+		r.key, r.envelope = newProjection(q.Key), project(q.Envelope)
+	}
+	r.encoder, r.keyEncoder = p.Format.NewEncoder(r.outputs.names), jsonrow.NewEncoder(r.key.names)
 	return r
 }
 
 func (r *results) reset() {
 	r.list.Reset()
-	r.rows, r.letters, r.taken = r.rows[:0], r.letters[:0], 0
+	r.rows, r.taken, r.headersTime = r.rows[:0], 0, window.Unknown
 }
 
 func (r *results) row(i int) Row {
@@ -65,7 +77,9 @@ func (r *results) appendKey(row int32) value.Span {
 		r.list.Data = append(r.list.Data, "{}"...) // a compacted topic takes no record without a key
 	case len(columns) == 0:
 		return record.Null
-	case len(columns) == 1 && !columns[0].Null[row] && (columns[0].Type == value.String || columns[0].Type.Numeric()):
+	case len(columns) == 1 && !columns[0].Null[row] && columns[0].Type == value.JSON && columns[0].Text(int(row))[0] == '"':
+		r.list.Data = append(r.list.Data, jsonrow.Unquote(columns[0].Text(int(row)), &r.scratch)...)
+	case len(columns) == 1 && !columns[0].Null[row] && (columns[0].Type == value.JSON || columns[0].Type == value.String || columns[0].Type.Numeric()):
 		r.list.Data = columns[0].AppendText(r.list.Data, int(row))
 	default:
 		r.list.Data = r.keyEncoder.Append(r.list.Data, columns, int(row))
@@ -91,11 +105,18 @@ func (r *results) appendHeaders(source []byte, t, watermark int64) value.Span {
 	return r.list.Since(start)
 }
 
+const maxEncodedBytes = 3 << 30
+
 var errNoKey = errors.New("the row has no key, and the target topic is compacted; give the target a key option")
 
 // keep finds a row its partition, and holds it unless the broker would refuse it.
-// A row with no key goes to the partition numbered like its source.
+// A row with no key goes to the partition numbered like its source, or its shard.
 func (r *results) keep(e encoded, row int32, source int) bool {
+	if len(r.list.Data) > maxEncodedBytes { // spans are 32 bits
+		r.list.Data, r.headersTime = r.list.Data[:max(e.value.Start, maxEncodedBytes)], window.Unknown
+		r.failed.add(row, fmt.Errorf("its result and those made with it are past the limit of %d MB", maxEncodedBytes>>20))
+		return false
+	}
 	if c := r.config; c.Partitions > 0 {
 		key := r.list.Bytes(e.key)
 		size := len(key) + len(r.list.Bytes(e.value)) + len(r.list.Bytes(e.headers))
@@ -117,22 +138,80 @@ func (r *results) keep(e encoded, row int32, source int) bool {
 	return true
 }
 
-// forward encodes the rows of a query with no aggregation. They keep their records' keys and headers.
-func (r *results) forward(w *worker, rows []int32, c *Clock) {
-	columns := r.outputs.eval(&r.frame, rows)
-	r.key.eval(&r.frame, rows)
-	for _, row := range r.survivors(rows) {
-		e := encoded{time: w.times[row], key: record.Null, value: r.appendValue(columns, row)}
-		if source := &w.list.Records[row]; !r.config.Printed {
-			if len(r.key.columns) > 0 {
-				e.key = r.appendKey(row)
-			} else if start := len(r.list.Data); source.Key != record.Null {
-				r.list.Data = append(r.list.Data, w.list.Bytes(source.Key)...)
-				e.key = r.list.Since(start)
-			}
-			e.headers = r.appendHeaders(w.list.Bytes(source.Headers), e.time, w.watermark(row, c))
+// take encodes a batch's rows. w is the worker if they come straight from records, and changer is set if they replace earlier ones.
+func (r *results) take(b *batch, w *worker, failed *failures, changer window.Changer) {
+	rows := r.begin(b.columns, b.n, b.rows, nil)
+	if w != nil {
+		w.judgeAll(b, rows, passed)
+	}
+	columns, keyed := r.outputs.eval(&r.frame, rows), rows
+	if changer != nil {
+		keyed = everyRow(&r.all, b.n) // a tombstone needs its key too
+	}
+	for _, p := range []*projection{&r.key, &r.sort, &r.envelope} {
+		p.eval(&r.frame, keyed)
+	}
+	if rows = r.survivors(rows); changer != nil {
+		r.takeChanges(b, rows, changer)
+	} else {
+		for _, row := range rows {
+			e := encoded{turn: b.times[row], time: b.times[row], origin: b.origin(row), value: r.appendValue(columns, row)}
+			partition := r.address(&e, row, w)
+			r.keep(e, row, partition)
 		}
-		r.keep(e, row, w.piece.Partition)
+	}
+	failed.blame(b, &r.failed)
+}
+
+// address gives a row its key and headers, and returns the partition for it if it has no key.
+// With no key of its own, a row keeps its record's.
+func (r *results) address(e *encoded, row int32, w *worker) (partition int) {
+	if r.config.Printed {
+		start := len(r.list.Data)
+		r.list.Data = value.AppendKey(r.list.Data, r.sort.columns, int(row))
+		e.key = r.list.Since(start)
+		return 0
+	}
+	var key, headers []byte
+	watermark := window.Unknown
+	switch kept := r.envelope.columns; {
+	case w != nil:
+		source := &w.list.Records[e.origin]
+		key, headers, partition, watermark = w.list.Bytes(source.Key), w.list.Bytes(source.Headers), w.piece.Partition, w.watermark(e.origin)
+	case len(kept) > 0 && !kept[2].Null[row]:
+		if headers, partition = kept[1].Text(int(row)), int(kept[2].Ints[row]); !kept[0].Null[row] {
+			key = kept[0].Text(int(row))
+			if key == nil {
+				key = []byte{}
+			}
+		}
+	default:
+		partition = r.shard
+	}
+	if start := len(r.list.Data); len(r.key.columns) > 0 || w == nil && key == nil {
+		e.key = r.appendKey(row)
+	} else if e.key = record.Null; key != nil {
+		r.list.Data = append(r.list.Data, key...)
+		e.key = r.list.Since(start)
+	}
+	if w != nil || len(headers) > 0 {
+		e.headers = r.appendHeaders(headers, e.time, watermark)
+		return partition
+	}
+	if r.headersTime != e.time {
+		r.headers, r.headersTime = r.appendHeaders(nil, e.time, watermark), e.time
+	}
+	e.headers = r.headers
+	return partition
+}
+
+// settle drops the rows of origins that have failed, and with several flows puts the rest in the order of their records.
+func (r *results) settle(failed *failures, mixed bool) {
+	if failed.count > 0 {
+		r.rows = slices.DeleteFunc(r.rows, func(e encoded) bool { return failed.has(e.origin) })
+	}
+	if mixed {
+		slices.SortStableFunc(r.rows, func(a, b encoded) int { return cmp.Compare(a.origin, b.origin) })
 	}
 }
 
@@ -144,62 +223,44 @@ func everyRow(all *[]int32, n int) []int32 {
 	return (*all)[:n]
 }
 
-// aggregated encodes an aggregation's rows, which all have event time t. changer is nil if they are final.
-func (r *results) aggregated(in *window.Rows, t int64, changer window.Changer) {
-	all := everyRow(&r.all, in.Len)
-	r.columns = pointers(r.columns[:0], in.Columns)
-	rows := r.begin(r.columns, in.Len, all, in.Failures)
-	columns, keyed := r.outputs.eval(&r.frame, rows), rows
-	if changer != nil {
-		keyed = all // a tombstone needs its key too
-	}
-	r.key.eval(&r.frame, keyed)
-	rows = r.survivors(rows)
-	template := encoded{window: in.Window, time: t}
-	if !r.config.Printed {
-		template.headers = r.appendHeaders(nil, t, math.MinInt64)
-	}
+// takeChanges encodes the rows that pass, and a tombstone for each other one whose group had a row.
+func (r *results) takeChanges(b *batch, rows []int32, changer window.Changer) {
 	var blanked []*value.Column
-	for _, row := range all {
-		e, passed := template, len(rows) > 0 && rows[0] == row
-		if passed {
-			e.key, e.value, rows = r.groupKey(row), r.appendValue(columns, row), rows[1:]
-			passed = r.keep(e, row, 0)
-		}
-		if changer == nil || !changer.SetEmitted(int(row), passed) || passed {
+	for row := range int32(b.n) {
+		e, passes := encoded{turn: b.window, time: b.times[row], origin: row}, len(rows) > 0 && rows[0] == row
+		if passes && r.query.Once && changer.SetEmitted(int(row), true) {
+			rows = rows[1:]
 			continue
 		}
-		e.key, e.value, e.deleted = r.groupKey(row), record.Null, true
-		if r.config.Printed {
+		if passes {
+			e.value, rows = r.appendValue(r.outputs.columns, row), rows[1:]
+			r.address(&e, row, nil)
+			passes = r.keep(e, row, 0)
+		}
+		if !changer.SetEmitted(int(row), passes) || passes {
+			continue
+		}
+		if e.value, e.deleted = record.Null, true; r.config.Printed {
 			if blanked == nil {
-				blanked = r.onlyKeys(in.Len)
+				blanked = r.onlyKeys(b)
 			}
 			e.value = r.appendValue(blanked, row)
 		}
+		r.address(&e, row, nil)
 		r.keep(e, row, 0)
 	}
-	r.letters = failedRows(r.letters, r.query, r.query.Last(), r.columns, &r.failed)
-}
-
-func (r *results) groupKey(row int32) value.Span {
-	if !r.config.Printed {
-		return r.appendKey(row)
-	}
-	start := len(r.list.Data)
-	r.list.Data = value.AppendKey(r.list.Data, r.key.columns, int(row))
-	return r.list.Since(start)
 }
 
 // onlyKeys returns the output columns with all but the group's keys and the window's bounds NULL.
-func (r *results) onlyKeys(n int) (columns []*value.Column) {
-	r.nulls.Reset(value.Bigint, n)
-	for row := range n {
+func (r *results) onlyKeys(b *batch) (columns []*value.Column) {
+	r.nulls.Reset(value.Bigint, b.n)
+	for row := range b.n {
 		r.nulls.Null[row] = true
 	}
 	a := r.query.Last()
 	for _, o := range r.query.Outputs {
 		if o.Expr.Op == expr.Input && (o.Expr.Index < len(a.Keys) || o.Expr.Index >= len(a.Keys)+len(a.Calls)) {
-			columns = append(columns, r.columns[o.Expr.Index])
+			columns = append(columns, b.columns[o.Expr.Index])
 		} else {
 			columns = append(columns, &r.nulls)
 		}

@@ -4,7 +4,6 @@ import (
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
-	"github.com/weir/weir/window"
 )
 
 // failures holds the first error of each row that has one.
@@ -48,18 +47,22 @@ type selection struct {
 	frame  expr.Frame
 	failed failures
 	passed []int32
+	now    *int64 // the value of NOW()
 }
 
-func newSelection(filter *expr.Expr) selection {
+func (p *Pipeline) newSelection(filter *expr.Expr) selection {
 	if filter == nil {
-		return selection{}
+		return selection{now: &p.now}
 	}
-	return selection{filter: expr.NewEvaluator(filter)}
+	return selection{filter: expr.NewEvaluator(filter), now: &p.now}
 }
+
+// SetNow gives NOW() its value for the rows of steps. Records have that of their Clock.
+func (p *Pipeline) SetNow(now int64) { p.now = now }
 
 // begin takes some of n rows, of which a few may have failed already, and returns those that pass.
 func (s *selection) begin(columns []*value.Column, n int, rows []int32, failed []value.Failure) []int32 {
-	s.frame.Columns, s.frame.Len = columns, n
+	s.frame.Columns, s.frame.Len, s.frame.Now = columns, n, *s.now
 	s.frame.Failures = append(s.frame.Failures[:0], failed...)
 	s.failed.reset(n)
 	if s.filter != nil {
@@ -114,40 +117,10 @@ func (p *projection) eval(f *expr.Frame, rows []int32) []*value.Column {
 	return p.columns
 }
 
-// intake prepares rows for an aggregation.
-type intake struct {
-	selection
-	keys, args projection
-	input      window.Input
-	placed     []int32
-	placer     window.Placer
-}
-
-func newIntake(a *sql.Aggregation) *intake {
-	args := make([]sql.Output, len(a.Args))
-	for i, e := range a.Args {
-		args[i].Expr = e
+func project(all []*expr.Expr) projection {
+	outputs := make([]sql.Output, len(all))
+	for i, e := range all {
+		outputs[i].Expr = e
 	}
-	in := &intake{selection: newSelection(a.Filter), keys: newProjection(a.Keys), args: newProjection(args)}
-	if a.Window != nil {
-		in.placer = window.NewPlacer(window.Spec(*a.Window))
-	}
-	return in
-}
-
-// finish computes the keys and arguments of rows, and deals those that do not fail to the shards.
-func (in *intake) finish(rows []int32, shards int) {
-	keys := in.keys.eval(&in.frame, rows)
-	in.input.Args = in.args.eval(&in.frame, rows)
-	in.input.Route(keys, in.survivors(rows), in.frame.Len, shards)
-}
-
-// SetNow gives NOW() its value for the rows of aggregations. Records have that of their Clock.
-func (p *Pipeline) SetNow(now int64) {
-	for _, s := range p.stages {
-		s.intake.frame.Now = now
-	}
-	for _, r := range p.results {
-		r.frame.Now = now
-	}
+	return newProjection(outputs)
 }

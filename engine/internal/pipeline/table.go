@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
+)
+
+// requireKeys fails a table's rows that have no whole primary key.
+func (w *worker) requireKeys() {
+	if w.source.Role == sql.Rows {
+		return
+	}
+	port := w.flows[0].port
+	for i, c := range port.keys.columns {
+		for _, row := range port.rows {
+			if c.Null[row] {
+				w.failed.add(row, fmt.Errorf("its primary key has no %s", port.keys.names[i]))
+			}
+		}
+	}
+}
+
+// fillTables applies a table's records in order, and reports whether they are a table's. No
+// thread is looking anything up meanwhile.
+func (w *worker) fillTables() bool {
+	if w.source.Role == sql.Rows {
+		return false
+	}
+	for _, f := range w.flows {
+		port, rows := f.port, f.port.rows
+		for i := range w.list.Records {
+			r := &w.list.Records[i]
+			at := window.Version{Time: r.Timestamp, Partition: w.piece.Partition, Offset: r.Offset}
+			switch {
+			case len(rows) > 0 && int(rows[0]) == i:
+				at.Time, rows, port.key = w.times[i], rows[1:], value.AppendKey(port.key[:0], port.keys.columns, i)
+				port.step.table.Put(port.key, w.list.Bytes(r.Key), port.input.Carried, i, at)
+			case r.Value == record.Null && r.Key != record.Null:
+				if t, _ := headerTime(w.list.Bytes(r.Headers), record.TimeHeader); t != window.Unknown {
+					at.Time = t
+				}
+				port.step.table.Delete(w.list.Bytes(r.Key), at)
+			}
+		}
+	}
+	return true
+}
+
+// ClearTable empties what a source has filled, so that its file can be read again.
+func (p *Pipeline) ClearTable(source int) {
+	for _, r := range p.routes[source] {
+		p.stepOf(r.end.node).table.Clear()
+	}
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
+)
+
+// inlet is one of a task's sources: a file, links from a pipe or from writers, or else a topic.
+type inlet struct {
+	*sql.Source
+	task    *task
+	file    *inputFile
+	links   []*link
+	writers []*task
+	// ends are the topic's, when the first session began.
+	ends []int64
+}
+
+func (in *inlet) readsTopic() bool { return in.file == nil && len(in.links) == 0 }
+func (in *inlet) isTable() bool    { return in.Role != sql.Rows }
+
+// bounded reports whether all its records come from regular files.
+func (in *inlet) bounded() bool {
+	if in.file != nil {
+		return in.file.regular
+	}
+	return len(in.links) > 0 && in.writersEnd()
+}
+
+func (in *inlet) writersEnd() bool {
+	return len(in.writers) > 0 && !slices.ContainsFunc(in.writers, func(w *task) bool { return !w.bounded() })
+}
+
+func (in *inlet) timing() window.Timing {
+	options := in.Options
+	timing := window.Timing{Lateness: options.Lateness, Idle: options.Idle, Quiet: options.Quiet}
+	if timing.Lateness == sql.Default {
+		if timing.Lateness = defaultLateness; in.bounded() {
+			timing.Lateness = window.Off
+		}
+	}
+	if timing.Quiet == sql.Default {
+		if timing.Quiet = defaultQuiet; !in.task.durable() {
+			timing.Quiet = defaultPrintedQuiet
+		}
+	}
+	return timing
+}
+
+// lane is an inlet, for the length of a session.
+type lane struct {
+	*source
+	feed   feed
+	timing window.Timing
+	view   view
+	marks  []window.Partition
+	parts  []partitionReading
+	// loaded means that a table has been read to its end, so that rows can be looked up in it.
+	loaded bool
+	// resumed means that an earlier session had read some of it.
+	resumed      bool
+	restingSince int64
+	chainTiming  window.Timing
+	committed    []int64
+}
+
+// poll brings the view up to date, and gives new partitions their marks.
+func (l *lane) poll() error {
+	err := l.feed.poll(&l.view)
+	for len(l.marks) < len(l.view.parts) {
+		l.marks = append(l.marks, window.Partition{Greatest: window.Unknown})
+	}
+	for len(l.parts) < len(l.view.parts) {
+		l.parts = append(l.parts, partitionReading{})
+	}
+	l.marks = l.marks[:len(l.view.parts)]
+	l.loaded = l.view.loaded || l.loaded && !l.view.replaced
+	return err
+}
+
+func (l *lane) done() bool {
+	for p := range l.view.parts {
+		if !l.view.done(p) {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *lane) positions() []int64 {
+	positions := make([]int64, len(l.view.parts))
+	for p, part := range l.view.parts {
+		positions[p] = part.Position
+	}
+	return positions
+}
+
+func (l *lane) moved() bool {
+	return !slices.EqualFunc(l.view.parts, l.committed, func(part kafka.Partition, at int64) bool { return part.Position == at })
+}
+
+// mark says what the watermark needs to know of each partition.
+func (l *lane) mark(now time.Time) {
+	v := &l.view
+	for p, part := range v.parts {
+		mark := &l.marks[p]
+		mark.Finished, mark.Timing, mark.Passive = v.final && v.done(p), &l.timing, l.isTable()
+		// A partition that this run has read from is only paused by --until caught-up, not idle.
+		mark.Silent = !part.SilentSince.IsZero() && (!v.done(p) || !l.parts[p].fed)
+		mark.SilentSince, mark.SilentUntil = part.SilentSince.UnixMilli(), part.SilentUntil.UnixMilli()
+	}
+	if !v.chained || !v.standing.Resting {
+		l.restingSince = 0
+	} else if l.restingSince == 0 {
+		l.restingSince = now.UnixMilli()
+	}
+}
+
+// loading returns a table that has still to be read to its end, or nil.
+func (s *session) loading() *lane {
+	if i := slices.IndexFunc(s.lanes, func(l *lane) bool { return l.isTable() && !l.loaded }); i >= 0 {
+		return s.lanes[i]
+	}
+	return nil
+}
+
+// poll brings every lane up to date.
+func (s *session) poll() error {
+	loading := s.loading() != nil
+	for i, l := range s.lanes {
+		l.view.hoard = loading && !l.isTable()
+		if err := l.poll(); err != nil {
+			return err
+		}
+		if l.view.replaced {
+			s.pipe.ClearTable(i)
+			l.marks[0].Greatest = window.Unknown
+			s.batch.Open(time.Now())
+		}
+	}
+	return nil
+}
+
+func (s *session) closeLanes() {
+	for _, l := range s.lanes {
+		if l.feed != nil {
+			l.feed.close()
+		}
+	}
+}
