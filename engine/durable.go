@@ -188,7 +188,7 @@ func (o *topicOutput) register(ctx context.Context, s *session, stored *position
 	}
 	if stored != nil {
 		o.progress.Starts = stored.Starts
-	} else if earlier := o.board.Writers[t.query.Name]; earlier != nil && earlier.Latest.Generation != t.generation {
+	} else if earlier := o.board.Writers[t.query.Name]; earlier != nil && (earlier.Latest.Generation != t.generation || len(earlier.Latest.Starts) > 0) {
 		o.progress.Starts = append([]int64(nil), o.progress.Ends...)
 		t.notice("its state and positions have been dropped; the rows already in %s stay, and will repeat", o.target.Name)
 	}

@@ -29,7 +29,7 @@ func (s *submission) checkChains() error {
 	for _, name := range s.changed {
 		q := s.query(name)
 		for _, reader := range s.next.Readers(q.Target.Options.Topic) {
-			if q.Changes() && reader.Plan.Aggregates() {
+			if q.Changes() && reader.Plan.Counts(q.Target.Options.Topic) {
 				return invalid{q.Place.Mistake(sql.ChangesHint, "this query would write changes to %s, which query %s aggregates", q.Target.Name, reader.Name)}
 			}
 		}
@@ -42,7 +42,7 @@ func (s *submission) checkChains() error {
 			for writer := range maps.Keys(board.Definitions) {
 				changes = changes || s.next.Queries[writer] == nil && board.Definitions[writer].Changes
 			}
-			if changes && q.Aggregates() {
+			if changes && q.Counts(source) {
 				return invalid{q.Place.Mistake(sql.ChangesHint, "topic %s holds the changes of another query, and cannot be aggregated", source)}
 			}
 		}

@@ -182,9 +182,6 @@ func TestReplacingKeepsStateOnlyIfTheMeaningIsTheSame(t *testing.T) {
 func TestAResetHappensOnceWhereverItIsInterrupted(t *testing.T) {
 	for requests := int64(1); requests < 160; requests += 9 {
 		t.Run(fmt.Sprint(requests), func(t *testing.T) {
-			if requests == 91 {
-				t.Skip("known bug: killed inside its first commit after a reset, a writer forgets where its new output starts")
-			}
 			inWorld(t, func(t *testing.T, w *world) {
 				var left atomic.Int64
 				w.create("input", 1)

@@ -92,7 +92,7 @@ func (c *compiler) groupBy(r *relation, keys []Output, calls []*node, input *rel
 	var order, sort []*expr.Expr
 	byText := func(x, y Output) int { return strings.Compare(x.Expr.String(), y.Expr.String()) }
 	for i, k := range slices.SortedStableFunc(slices.Values(written), byText) {
-		key := r.resolve(typed(k.Expr))
+		key := r.resolve(storable(k.Expr))
 		a.Keys, n.Own = append(a.Keys, Output{k.Name, key}), append(n.Own, value.Field{Name: key.String(), Type: key.Type})
 		g.keys[k.Expr.Identity()], order = n.own(i), append(order, n.own(i))
 	}

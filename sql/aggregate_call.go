@@ -27,7 +27,7 @@ func identity(e *expr.Expr) string {
 func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *relation) {
 	calls, names := map[string]boundCall{}, map[*node]string{}
 	for _, n := range nodes {
-		call := bindCall(n, &binder{from: input, clause: "another aggregate"}, func(e *expr.Expr) *expr.Expr { return r.resolve(typed(e)) })
+		call := bindCall(n, &binder{from: input, clause: "another aggregate"}, func(e *expr.Expr) *expr.Expr { return r.resolve(storable(e)) })
 		names[n] = call.Name + identity(call.arg) + identity(call.by)
 		calls[names[n]] = call
 	}

@@ -72,7 +72,7 @@ func TestSetAppliesToWhatFollows(t *testing.T) {
 	q := compile(t, `SET batch_size = 5; SET lateness TO 3 seconds; SET idle = '1s'; SET quiet = INTERVAL '2' MINUTE;
 		CREATE STREAM t (x INT) WITH (idle = 'off', start = '2025-07-01 12:00', time_zone = 'Europe/Berlin');
 		SELECT x FROM t; SET batch_size = 6`)
-	o := q.Source.Options
+	o := q.Sources[0].Options
 	if q.Settings.BatchSize != 5 || o.Lateness != 3000 || o.Idle != Off || o.Quiet != 120000 || value.FormatTime(*o.Start.At) != "2025-07-01T10:00:00.000Z" {
 		t.Errorf("got %+v and %+v", q.Settings, o)
 	}
@@ -125,7 +125,7 @@ func TestMeaning(t *testing.T) {
 
 func TestExplain(t *testing.T) {
 	const want = `query t
-  read       topic s, as JSON
+  read       topic s, or the file given for it
   decode     word STRING, d DOUBLE, a BIGINT, ok BOOLEAN, ts TIMESTAMP
   time       column ts; lateness 2 seconds (on a regular file, nothing is late)
   filter     ok
@@ -207,32 +207,37 @@ func evaluate(t *testing.T, q *Query) {
 		}
 		return e.Type
 	}
-	runAll := func(filter *expr.Expr, outputs []Output) (results []value.Type) {
-		if filter != nil {
-			run(filter)
+	over := func(n *Node, all ...*expr.Expr) {
+		types = nil
+		for _, c := range n.Columns() {
+			types = append(types, c.Type)
 		}
+		for _, e := range all {
+			if e != nil {
+				run(e)
+			}
+		}
+	}
+	exprs := func(outputs []Output) (all []*expr.Expr) {
 		for _, o := range outputs {
-			results = append(results, run(o.Expr))
+			all = append(all, o.Expr)
 		}
-		return results
+		return all
 	}
-	for _, f := range q.Reads {
-		types = append(types, f.Type)
-	}
-	for _, a := range q.Aggregations {
-		next := runAll(a.Filter, a.Keys)
-		for _, c := range a.Calls {
-			if c.Arg != value.Unknown && run(a.Args[c.Input]) != c.Arg {
+	q.From.walk(func(n *Node) {
+		for _, in := range n.Inputs {
+			over(in.From, slices.Concat(exprs(in.Keys), in.Args, in.Carried, in.Order, []*expr.Expr{in.Filter})...)
+		}
+		if over(n, n.Condition); n.Op != Aggregate {
+			return
+		}
+		for _, c := range n.Aggregation.Calls {
+			if c.Arg != value.Unknown && n.Aggregation.Args[c.Input].Type != c.Arg {
 				t.Fatalf("%s has an argument of the wrong type", c.Name)
 			}
-			result, _ := c.Func.Result(c.Arg)
-			next = append(next, result)
 		}
-		if types = next; a.Window != nil {
-			types = append(types, value.Timestamp, value.Timestamp)
-		}
-	}
-	runAll(q.Filter, slices.Concat(q.WithBounds().Outputs, q.Key))
+	})
+	over(q.From, slices.Concat(exprs(slices.Concat(q.WithBounds().Outputs, q.Key)), q.Sort, q.Envelope, []*expr.Expr{q.Filter})...)
 }
 
 func FuzzCompile(f *testing.F) {

@@ -126,19 +126,9 @@ func TestErrorLayout(t *testing.T) {
 }
 
 func TestUnbuiltFeaturesAreNamed(t *testing.T) {
-	over := func(window string) string { return "SELECT COUNT(*) FROM s OVER (" + window + ")" }
 	for _, c := range [][2]string{
-		{"CREATE TABLE", "CREATE TABLE t (a INT, PRIMARY KEY (a))"}, {"CREATE VIEW", "CREATE MATERIALIZED VIEW v AS SELECT a FROM s"},
-		{"avro", "SET format = 'avro'"}, {"shuffle", "SET topology = 'shuffle'"},
-		{"WITH", "WITH x AS (SELECT a FROM s) SELECT a FROM x"}, {"DISTINCT", "SELECT DISTINCT a FROM s"},
-		{"JOIN", "SELECT * FROM s x LEFT JOIN s y ON x.a = y.a"}, {"JOIN", "SELECT * FROM s, s"}, {"UNION", "SELECT a FROM s UNION ALL SELECT b FROM s"},
-		{"ORDER BY", "SELECT a FROM s ORDER BY a"}, {"QUALIFY", "SELECT a FROM s QUALIFY ok"}, {"GROUP BY ALL", "SELECT a FROM s GROUP BY ALL"},
-		{"LIMIT", "INSERT INTO t SELECT a FROM s LIMIT 1"},
-
-		{"OVER", "SELECT SUM(a) OVER (ORDER BY ts) FROM s"},
+		{"avro", "SET format = 'avro'"}, {"shuffle", "SET topology = 'shuffle'"}, {"GROUP BY ALL", "SELECT a FROM s GROUP BY ALL"},
 		{"subquery", "SELECT a FROM s WHERE a IN (SELECT b FROM s)"}, {"subquery", "SELECT a FROM s WHERE EXISTS (SELECT b FROM s)"},
-		{"SESSION", over("SESSION 30 SECONDS")}, {"ROWS", over("WINDOW 100 ROWS")}, {"ROWS", over("WINDOW '100 rows'")},
-		{"no aggregate", "SELECT a FROM s OVER (WINDOW 1 DAY)"},
 	} {
 		if e := refusal(t, declared+c[1]); !strings.Contains(e.Message, c[0]) || !strings.Contains(e.Message, "not supported") {
 			t.Errorf("%s: got %q, which does not refuse %s", c[1], e.Message, c[0])

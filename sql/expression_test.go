@@ -27,10 +27,10 @@ func newCalculator(t *testing.T, expression string) *calculator {
 	t.Helper()
 	q := compile(t, typed+"SELECT "+expression+" FROM v")
 	var parts []jsonrow.Part
-	for _, r := range q.Reads {
+	for _, r := range q.Sources[0].Reads {
 		parts = append(parts, r.Part)
 	}
-	c := &calculator{planned: q.Outputs[0].Expr, decoder: jsonrow.NewPartDecoder(q.Source.Columns, parts, value.TimeReader{})}
+	c := &calculator{planned: q.Outputs[0].Expr, decoder: jsonrow.NewPartDecoder(q.Sources[0].Columns, parts, value.TimeReader{})}
 	for i := range parts {
 		c.frame.Columns = append(c.frame.Columns, &c.decoder.Columns[i])
 	}
@@ -148,7 +148,7 @@ func TestDifferentExpressionsHaveDifferentText(t *testing.T) {
 
 func TestOnlyTheUsedLeavesAreRead(t *testing.T) {
 	q := compile(t, typed+"SELECT r.id, x.sku FROM (SELECT r, r.items[2] AS x, xs, i FROM v) WHERE xs[i] > 0")
-	if got := list(q.Reads, func(r Read) string { return r.Name }); got != "r.id, r.items[2].sku, xs, i" {
+	if got := list(q.Sources[0].Reads, func(r Read) string { return r.Name }); got != "r.id, r.items[2].sku, xs, i" {
 		t.Errorf("it reads %s", got)
 	}
 	for record, want := range map[string]string{
@@ -183,7 +183,7 @@ func TestTimestampOptionTakesPaths(t *testing.T) {
 	for option, want := range map[string]string{"N": "n", "a.b": `"a.b"`, `"a".b`: "a.b", "A.c-d.x": `a."c-d".x`, "a.e[2]": "a.e[2]"} {
 		for _, script := range []string{columns + " WITH (timestamp = '%s');", "SET timestamp = '%s';" + columns + ";"} {
 			q := compile(t, fmt.Sprintf(script, option)+"SELECT 1 FROM t")
-			if got := q.Reads[q.TimeColumn]; got.Name != want || got.Type != value.Timestamp {
+			if got := q.Sources[0].Reads[q.Sources[0].TimeColumn]; got.Name != want || got.Type != value.Timestamp {
 				t.Errorf("%s: the time is %s, a %s", option, got.Name, got.Type)
 			}
 		}

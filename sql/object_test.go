@@ -37,7 +37,7 @@ func TestADefinitionCompilesAloneToTheSamePlan(t *testing.T) {
 		}
 		if !maps.Equal(q.Meaning(), again.Meaning()) || q.Settings != again.Settings || q.Changes() != again.Changes() || again.Name != q.Name ||
 			!reflect.DeepEqual(q.Outputs, again.Outputs) || !reflect.DeepEqual(q.Key, again.Key) ||
-			q.Source.Object() != again.Source.Object() || q.Target.ddl(nil) != again.Target.ddl(nil) {
+			q.Sources[0].Object() != again.Sources[0].Object() || q.Target.ddl(nil) != again.Target.ddl(nil) {
 			t.Errorf("%s was\n%s\nand is now\n%s", q.Name, q.Explain(), again.Explain())
 		}
 	}
@@ -81,7 +81,7 @@ func TestInferredColumnsAreKeptUntilTheQueryIsReplaced(t *testing.T) {
 func TestStatementsThatManage(t *testing.T) {
 	earlier := compileIn(t, Env{}, "CREATE STREAM s (a BIGINT) WITH (topic = 't'); CREATE QUERY q AS INSERT INTO o SELECT a AS b FROM s")
 	q := earlier.Queries[0]
-	env := Env{Known: []Object{q.Source.Declaration(), q.Target.Object()}, Submitted: []Definition{q.Definition}}
+	env := Env{Known: []Object{q.Sources[0].Declaration(), q.Target.Object()}, Submitted: []Definition{q.Definition}}
 	script := compileIn(t, env, "SHOW STREAMS; DESCRIBE S; DESC o; DESCRIBE q; EXPLAIN q; EXPLAIN SELECT b FROM o; SHOW queries; DROP QUERY Q; DROP STREAM s; DROP STREAM IF EXISTS s")
 	if got := script.Answers[0].Rows; !reflect.DeepEqual(got, [][]string{{"o", "o", "b"}, {"s", "t", "a"}}) {
 		t.Errorf("SHOW STREAMS gave %v", got)

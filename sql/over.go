@@ -64,7 +64,7 @@ func (b *binder) over(n *node) *expr.Expr {
 	bind := func(n *node) *expr.Expr {
 		e := inner.bind(n)
 		refuseFunctions(e, n, inner.clause)
-		return typed(e)
+		return storable(e)
 	}
 	f := &overCall{at: n.token.at}
 	for _, part := range n.over.partition {
@@ -97,8 +97,8 @@ func (b *binder) over(n *node) *expr.Expr {
 	return f.placeholder(i)
 }
 
-// typed gives a bare NULL a type, since it is about to be stored.
-func typed(e *expr.Expr) *expr.Expr {
+// storable gives a bare NULL a type, since it is about to be stored.
+func storable(e *expr.Expr) *expr.Expr {
 	if e.Type == value.Unknown {
 		return expr.NewConstant(value.Bigint)
 	}
@@ -131,7 +131,7 @@ func rowCount(t token, least int64, what string) int64 {
 func (f *overCall) trailing(n *node, b *binder) {
 	call := bindCall(n, b, func(e *expr.Expr) *expr.Expr {
 		refuseFunctions(e, n, b.clause)
-		return typed(e)
+		return storable(e)
 	})
 	f.Kind, f.Call, f.Back, f.ByTime = Trailing, call.Call, n.over.back, !n.over.rows
 	for _, e := range []*expr.Expr{call.arg, call.by} {
@@ -318,7 +318,7 @@ func (c *compiler) ranking(r *relation, partition, sort []*expr.Expr, keys []Sor
 	n.Limit = limit
 	for i, key := range keys {
 		if sort[i].Uses(notBound) {
-			key.Arg = in.argument(r.resolve(typed(sort[i])))
+			key.Arg = in.argument(r.resolve(storable(sort[i])))
 			n.Sort = append(n.Sort, key)
 		}
 	}

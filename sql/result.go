@@ -61,7 +61,7 @@ func (c *compiler) plan(s *selectStatement, inserted bool) *Query {
 			q.Sort = r.order
 		}
 		if inserted {
-			q.Sort, q.Envelope = nil, r.envelope
+			q.Envelope = r.envelope
 		}
 	}
 	q.Sources = slices.SortedStableFunc(slices.Values(c.sources), func(a, b *Source) int {

@@ -33,8 +33,8 @@ func TestHiddenColumns(t *testing.T) {
 
 	var sink lineSink
 	p := New(script.Queries[0], Config{Shards: 1, Threads: 1, Format: render.CSV, Printed: true, Sink: &sink})
-	pieces, clock := []Piece{{Source: &records, Partition: 1}}, Clock{Now: 3000, Watermark: window.Unknown, Arrival: true}
-	if err := p.Process(pieces, make([]window.Partition, 2), clock); err != nil {
+	pieces, clock := []Piece{{Records: &records, Partition: 1}}, Clock{Partitions: make([]window.Partition, 2), Now: 3000, Watermark: window.Unknown, Arrival: true}
+	if err := p.Process(pieces, []Clock{clock}); err != nil {
 		t.Fatal(err)
 	}
 	want := []string{

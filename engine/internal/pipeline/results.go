@@ -166,7 +166,10 @@ func (r *results) take(b *batch, w *worker, failed *failures, changer window.Cha
 // address gives a row its key and headers, and returns the partition for it if it has no key.
 // With no key of its own, a row keeps its record's.
 func (r *results) address(e *encoded, row int32, w *worker) (partition int) {
-	if r.config.Printed {
+	if r.config.Printed && len(r.sort.columns) == 0 {
+		e.key = e.value // so that the order never depends on the shards
+		return 0
+	} else if r.config.Printed {
 		start := len(r.list.Data)
 		r.list.Data = value.AppendKey(r.list.Data, r.sort.columns, int(row))
 		e.key = r.list.Since(start)
