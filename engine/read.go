@@ -153,7 +153,7 @@ func (s *session) read(now time.Time) (bool, error) {
 	r.clocks = r.clocks[:0]
 	for _, l := range s.lanes {
 		r.clocks = append(r.clocks, pipeline.Clock{
-			Now: time.Now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks, Chained: l.view.chained, Arrival: !l.readsTopic(),
+			Now: s.run.now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks, Chained: l.view.chained, Arrival: !l.readsTopic(),
 		})
 	}
 	err := s.pipe.Process(r.pieces, r.clocks)

@@ -27,6 +27,8 @@ type run struct {
 	// keepsProgress, if it is set, says that a query which has yet to claim a stream is about to use its progress topic.
 	keepsProgress func(topic string) bool
 	opened        map[string]*inputFile // by their names in Inputs
+	// rehearsal is set if the topics and the clock are a test file's.
+	rehearsal *rehearsal
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex

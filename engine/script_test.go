@@ -3,76 +3,92 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
-	"golang.org/x/tools/txtar"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/sqltest"
 )
 
-// A script is a file in testdata; its README gives the format.
-type script struct {
-	sql, mistake string
-	steps        []step
-	letters      []string
-	changes      bool
-}
-
-// step is some records, and the rows that they bring out. The last step has none, and ends the input.
-type step struct{ records, rows []string }
-
-func readScript(t *testing.T, path string) (s script) {
-	archive, err := txtar.ParseFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, f := range archive.Files {
-		lines := splitLines(string(f.Data))
-		switch f.Name {
-		case "sql":
-			s.sql = string(f.Data)
-		case "error":
-			s.mistake = strings.TrimSpace(string(f.Data))
-		case "in":
-			s.steps = append(s.steps, step{records: lines})
-		case "changes", "out":
-			s.steps[len(s.steps)-1].rows, s.changes = lines, s.changes || f.Name == "changes"
-		case "end":
-			s.steps = append(s.steps, step{rows: lines})
-		case "dead letters":
-			s.letters = lines
-		default:
-			t.Fatalf("unknown section %q", f.Name)
-		}
-	}
-	return s
-}
-
+// TestScripts runs each file as `weir test` does, and then holds real runs to the same expectations.
 func TestScripts(t *testing.T) {
 	paths, err := filepath.Glob("../testdata/*.txtar")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scripts: %v", err)
 	}
 	for _, path := range paths {
-		s, name := readScript(t, path), strings.TrimSuffix(filepath.Base(path), ".txtar")
-		t.Run(name+"/straight", s.runStraight)
-		if s.mistake == "" {
-			t.Run(name+"/restored from a checkpoint", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { s.runInSteps(t, false) }) })
-			t.Run(name+"/restored from the changelog", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { s.runInSteps(t, true) }) })
-		}
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			if _, err := Test(t.Context(), path, false); err != nil {
+				t.Fatal(err)
+			}
+			script, err := sqltest.Read(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			r, err := rehearse(t.Context(), script)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r.fitsFiles() {
+				t.Run("straight", r.runStraight)
+			}
+			if r.fitsKafka() {
+				t.Run("restored from a checkpoint", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { r.runInSteps(t, false) }) })
+				t.Run("restored from the changelog", func(t *testing.T) { synctest.Test(t, func(t *testing.T) { r.runInSteps(t, true) }) })
+			}
+		})
 	}
 }
 
-func reasonsOf(t *testing.T, letters []string) (reasons []string) {
-	for _, text := range letters {
-		var letter struct{ Reason, Record string }
-		if err := json.Unmarshal([]byte(text), &letter); err != nil {
+// fitsKafka reports whether only records move time, as they must in runs that stop after every step.
+func (r *rehearsal) fitsKafka() bool {
+	for i, step := range r.script.Steps {
+		if step.Kind == sqltest.Watermark || step.Kind == sqltest.Wait && (i > 0 || step.Time != r.script.Clock) {
+			return false
+		}
+	}
+	return r.outcome.Err == nil && !slices.ContainsFunc(r.topics, func(t *mockTopic) bool { return t.fromFile || len(t.streams) == 0 })
+}
+
+// fitsFiles reports whether the input is plain records, with the tables' first, and there is one output to print.
+func (r *rehearsal) fitsFiles() bool {
+	streaming := false
+	for _, i := range slices.Sorted(maps.Keys(r.fed)) {
+		f := r.fed[i]
+		table := len(f.topic.streams[0].PrimaryKey) > 0
+		if table && streaming || slices.ContainsFunc(f.records, func(r sqltest.Record) bool {
+			return r.Key != nil || r.Headers != nil || r.Partition > 0 || r.Timestamp != record.NoTimestamp
+		}) {
+			return false
+		}
+		streaming = streaming || !table
+	}
+	return r.fitsKafka() && r.script.Ends() && r.script.Clock == sqltest.DefaultClock && len(r.lastOutputs()) == 1
+}
+
+func (r *rehearsal) lastOutputs() []*sqltest.Output {
+	return slices.DeleteFunc(slices.Clone(r.outcome.Outputs), func(o *sqltest.Output) bool { return o.Read })
+}
+
+func lettersOf(t *testing.T, texts []string) (letters []sqltest.Letter) {
+	letters = make([]sqltest.Letter, len(texts))
+	for i, text := range texts {
+		if err := json.Unmarshal([]byte(text), &letters[i]); err != nil {
 			t.Fatal(err)
 		}
-		reasons = append(reasons, letter.Reason+" "+letter.Record)
+	}
+	return letters
+}
+
+func reasonsOf(letters []sqltest.Letter) (reasons []string) {
+	for _, l := range letters {
+		reasons = append(reasons, l.Reason+" "+l.Record)
 	}
 	return reasons
 }
@@ -84,64 +100,94 @@ func sameRows(t *testing.T, what string, got, want []string) {
 	}
 }
 
-func (s script) runStraight(t *testing.T) {
-	var records, want []string
-	for _, step := range s.steps {
-		records, want = append(records, step.records...), append(want, step.rows...)
-	}
-	if s.changes { // a file gives only the final rows, which the script lists at its end
-		want = s.steps[len(s.steps)-1].rows
-	}
+// runStraight gives all the records at once, as files, and wants the rows that the rehearsal gave.
+func (r *rehearsal) runStraight(t *testing.T) {
 	var out, letters bytes.Buffer
-	_, err := Run(t.Context(), s.sql, Config{
-		Inputs: map[string]string{"input": writeFile(t, "input", strings.Join(records, "\n"))}, Output: &out, DeadLetters: &letters,
-		Set: map[string]string{"lateness": "0s"},
-	})
-	if s.mistake != "" && (!errors.Is(err, ErrInvalid) || err.Error() != s.mistake) || s.mistake == "" && err != nil {
-		t.Fatalf("got the error:\n%v\nwant:\n%s", err, s.mistake)
+	config := Config{Inputs: map[string]string{}, Output: &out, DeadLetters: &letters, Set: map[string]string{"lateness": "2s"}}
+	maps.Copy(config.Set, r.script.Set)
+	for _, topic := range r.inputs() {
+		var text []byte
+		p := &topic.partitions[0]
+		for _, next := range p.Records {
+			text = append(append(text, p.Bytes(next.Value)...), '\n')
+		}
+		config.Inputs[topic.streams[0].Name] = writeFile(t, "input", string(text))
 	}
-	if got := splitLines(out.String()); !slices.Equal(got, want) {
-		t.Errorf("got:\n%s\nwant:\n%s", out.String(), strings.Join(want, "\n"))
+	if _, err := Run(t.Context(), r.script.SQL, config); err != nil {
+		t.Fatal(err)
 	}
-	sameRows(t, "dead letters", reasonsOf(t, splitLines(letters.String())), s.letters)
+	var want []string
+	output := r.lastOutputs()[0]
+	for i, row := range output.Rows { // a file gives only the final rows of changes
+		replaced := output.Changes && slices.ContainsFunc(output.Rows[i+1:], func(later sqltest.Row) bool { return bytes.Equal(later.Key, row.Key) })
+		if row.Value != nil && !replaced {
+			want = append(want, string(row.Value))
+		}
+	}
+	sameRows(t, "rows", splitLines(out.String()), want)
+	sameRows(t, "dead letters", reasonsOf(lettersOf(t, splitLines(letters.String()))), reasonsOf(r.outcome.Letters))
 }
 
 // runInSteps starts weir afresh for each step.
-func (s script) runInSteps(t *testing.T, loseDisk bool) {
-	w, seen := newWorld(t), 0
-	w.create("input", 1)
+func (r *rehearsal) runInSteps(t *testing.T, loseDisk bool) {
+	time.Sleep(time.Until(time.UnixMilli(r.script.Clock)))
+	w, outcome := newWorld(t), new(sqltest.Outcome)
+	for _, topic := range r.inputs() {
+		w.create(topic.streams[0].Options.Topic, len(topic.partitions))
+	}
+	for _, o := range r.outcome.Outputs {
+		outcome.Outputs = append(outcome.Outputs, &sqltest.Output{Names: o.Names, Columns: o.Columns, Read: o.Read, Changes: o.Changes})
+	}
+	config := Config{Set: map[string]string{"idle": "off", "max_delay": "1m"}}
+	maps.Copy(config.Set, r.script.Set)
 	var statuses []Status
-	for i, step := range s.steps {
-		until := UntilCaughtUp
-		if i == len(s.steps)-1 {
-			until = UntilEnd
+	seen := map[kafka.Address]int{}
+	for i, step := range r.script.Steps {
+		if config.Until = UntilCaughtUp; step.Kind == sqltest.End {
+			config.Until = UntilEnd
+		} else if step.Kind == sqltest.Wait {
+			continue
 		}
-		for _, text := range step.records {
-			w.produce("input", 0, []byte(text))
-		}
+		w.feed(r.fed[i])
 		if loseDisk {
 			clear(w.disks)
 		}
-		p := w.start(s.sql, Config{Until: until, Set: map[string]string{"lateness": "0s", "idle": "off", "max_delay": "1m"}})
+		p := w.start(r.script.SQL, config)
 		w.check(p.wait())
 		if statuses = p.statuses; strings.Contains(p.said(), "rebuilding") {
 			t.Errorf("the checkpoint was not used: %s", p.said())
 		}
-		var got []string
-		for _, r := range w.read("out")[seen:] {
-			if seen++; r.Value == nil {
-				r.Value = append([]byte("delete "), r.Key...)
+		for _, o := range outcome.Outputs {
+			read := map[int]int{}
+			for _, row := range w.read(o.Names[1]) {
+				at := kafka.Address{Topic: o.Names[1], Partition: row.Partition}
+				if read[row.Partition]++; read[row.Partition] > seen[at] {
+					seen[at], o.Rows = seen[at]+1, append(o.Rows, sqltest.Row{Step: i, Key: row.Key, Value: row.Value})
+				}
 			}
-			got = append(got, string(r.Value))
 		}
-		if s.changes && until == UntilEnd {
-			step.rows = nil
-		}
-		sameRows(t, "step "+string(rune('1'+i)), got, step.rows)
 	}
-	var letters []string
 	for _, status := range statuses {
-		letters = append(letters, w.values(status.DeadLetterTopic)...)
+		outcome.Letters = append(outcome.Letters, lettersOf(t, w.values(status.DeadLetterTopic))...)
 	}
-	sameRows(t, "dead letters", reasonsOf(t, letters), s.letters)
+	verdict, err := r.script.Check(outcome)
+	if w.check(err); !verdict.Passed() {
+		t.Error(verdict)
+	}
+}
+
+func (w *world) feed(f feeding) {
+	batches := map[int]*kafka.Batch{}
+	for _, r := range f.records {
+		if batches[r.Partition] == nil {
+			batches[r.Partition] = kafka.NewBatch(kafka.Address{Topic: f.topic.streams[0].Options.Topic, Partition: r.Partition})
+		}
+		if r.Timestamp == record.NoTimestamp {
+			r.Timestamp = time.Now().UnixMilli()
+		}
+		batches[r.Partition].Add(r.Timestamp, r.Key, r.Value, r.Headers)
+	}
+	if len(batches) > 0 {
+		w.check(w.producer.Send(w.t.Context(), slices.Collect(maps.Values(batches))))
+	}
 }

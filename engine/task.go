@@ -87,7 +87,10 @@ func (t *task) poll(ctx context.Context, since time.Time) bool {
 	return true
 }
 
-func (t *task) durable() bool { return t.query.Target != nil && len(t.run.Brokers) > 0 }
+func (t *task) durable() bool {
+	return t.query.Target != nil && (len(t.run.Brokers) > 0 || t.run.rehearsal != nil)
+}
+
 func (t *task) usesKafka() bool {
 	return t.durable() || slices.ContainsFunc(t.inlets, (*inlet).readsTopic)
 }

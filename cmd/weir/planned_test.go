@@ -6,7 +6,7 @@ import (
 )
 
 func TestWhatIsPlannedIsRefusedByName(t *testing.T) {
-	for _, line := range []string{"test x", "run -X a=b", "tail t --command-config f"} {
+	for _, line := range []string{"run -X a=b", "tail t --command-config f"} {
 		var out strings.Builder
 		if status := execute(t.Context(), strings.Fields(line), nil, &out, &out); status != exitMistake || !strings.Contains(out.String(), "not supported yet") {
 			t.Errorf("weir %s: status %d, %s", line, status, out.String())
