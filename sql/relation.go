@@ -198,7 +198,8 @@ func windowTimes(w *Window) (eventTime *expr.Expr, times []timeLike) {
 	case w.Gap == 0 && !w.Months && w.Zone == nil:
 		times = []timeLike{{bounds[0].Expr, 1 - w.Size, 1 - w.Size}}
 	}
-	return expr.New(expr.Subtract, value.Timestamp, end, expr.NewInt(value.Interval, 1)), append(times, timeLike{end, 1, 1})
+	eventTime = expr.New(expr.Subtract, value.Timestamp, end, expr.NewInt(value.Interval, 1))
+	return eventTime, append(times, timeLike{end, 1, 1}, timeLike{eventTime, 0, 0})
 }
 
 // enterWindow says that the node's rows come out as their windows close, with the bounds in its columns from first on.
