@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 200, "how many seeds TestSimulation tries")
+	seeds     = flag.Uint64("seeds", 200, "how many seeds each simulation tries")
 	firstSeed = flag.Uint64("first-seed", 0, "the first of them")
 )
 
@@ -36,18 +36,26 @@ var hardCases = []string{
 // request and write, and requires the model's rows, dead letters and counts. A seed fixes the query,
 // the input and the dice; goroutines may still interleave differently, so repeat one with -count.
 func TestSimulation(t *testing.T) {
+	trySeeds(t, slices.Concat(hardCases, allFeatures()), func(t *testing.T, seed uint64, seen *tally) {
+		synctest.Test(t, func(t *testing.T) { simulate(t, seed, seen) })
+	})
+}
+
+// trySeeds tries seeds side by side and, if they are many, requires that some had each of the cases.
+func trySeeds(t *testing.T, cases []string, try func(t *testing.T, seed uint64, seen *tally)) {
 	seen := &tally{counts: map[string]int{}}
 	t.Run("seed", func(t *testing.T) {
 		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
-				synctest.Test(t, func(t *testing.T) { simulate(t, seed, seen) })
+				seen.note("seeds", true)
+				try(t, seed, seen)
 			})
 		}
 	})
 	t.Logf("%d seeds: %v", *seeds, seen.counts)
-	for _, name := range slices.Concat(hardCases, allFeatures()) {
-		if seen.counts["seeds"] >= 100 && seen.counts[name] == 0 {
+	for _, name := range cases {
+		if seen.counts["seeds"] >= 200 && seen.counts[name] == 0 {
 			t.Errorf("no seed had the case %q", name)
 		}
 	}
@@ -69,7 +77,7 @@ func (t *tally) note(name string, happened bool) bool {
 
 type simulation struct {
 	*world
-	*scenario
+	script  string
 	seen    *tally
 	hooks   testHooks
 	stale   map[string]map[string][]byte
@@ -85,19 +93,34 @@ func (s *simulation) roll(n int) int {
 	return s.dice.IntN(n)
 }
 
+func newSimulation(t *testing.T, dice *rand.Rand, script string, seen *tally) *simulation {
+	s := &simulation{world: newWorld(t), script: script, seen: seen, dice: dice}
+	s.hooks = testHooks{threads: 1 + s.roll(3), pieceRows: []int{2, 8192}[s.roll(2)], batchBytes: []int{4000, 0}[s.roll(2)]}
+	return s
+}
+
 func simulate(t *testing.T, seed uint64, seen *tally) {
 	dice := rand.New(rand.NewPCG(seed, 2))
-	s := &simulation{world: newWorld(t), scenario: newScenario(dice, seed, 1+dice.IntN(4), 160), seen: seen, dice: dice}
-	s.hooks = testHooks{threads: 1 + s.roll(3), pieceRows: []int{2, 8192}[s.roll(2)], batchBytes: []int{4000, 0}[s.roll(2)]}
-	seen.note("seeds", true)
-	for _, name := range s.features() {
+	scenario := newScenario(dice, seed, 1+dice.IntN(4), 160)
+	s := newSimulation(t, dice, scenario.script(), seen)
+	for _, name := range scenario.features() {
 		seen.note(name, true)
 	}
-	s.create("input", s.partitions)
-	for instalment := range slices.Chunk(s.events, 55) {
+	s.create("input", scenario.partitions)
+	var input []delivery
+	for _, e := range scenario.events {
+		input = append(input, delivery{topic: "input", partition: e.partition, value: e.value()})
+	}
+	s.verify(scenario, s.endure(input))
+}
+
+// endure feeds the input to one faulty run after another, until one finishes. It returns that one's
+// statuses, or nil if it was killed after its last commit.
+func (s *simulation) endure(input []delivery) []Status {
+	for instalment := range slices.Chunk(input, 1+len(input)/3) {
 		p := s.run([]Until{"", UntilCaughtUp}[s.roll(2)], true)
 		for some := range slices.Chunk(instalment, 1+s.roll(30)) {
-			s.feed(some)
+			s.deliver(some...)
 			s.disturbBrokers()
 			time.Sleep(time.Duration(s.roll(200)) * time.Millisecond)
 		}
@@ -110,23 +133,11 @@ func simulate(t *testing.T, seed uint64, seen *tally) {
 	for tries := 0; ; tries++ {
 		p := s.run(UntilEnd, tries < 3)
 		if err := p.wait(); tries > 0 && errors.Is(err, ErrInvalid) && strings.Contains(err.Error(), "finished") {
-			s.verify(nil) // the kill came after the last commit
-			return
+			return nil
 		}
 		if s.afterRun(p); !p.killed() {
-			s.verify(p.statuses)
-			return
+			return p.statuses
 		}
-	}
-}
-
-func (s *simulation) feed(events []event) {
-	values := make([][][]byte, s.partitions)
-	for _, e := range events {
-		values[e.partition] = append(values[e.partition], e.value())
-	}
-	for partition := range values {
-		s.produce("input", partition, values[partition]...)
 	}
 }
 
@@ -158,7 +169,7 @@ func (s *simulation) run(until Until, faulty bool) *process {
 		}
 		return s.roll(n)
 	}
-	return s.start(s.script(), Config{Until: until, test: s.hooks}, func(p *process) {
+	return s.start(s.script, Config{Until: until, test: s.hooks}, func(p *process) {
 		if faulty {
 			p.onRequest, p.onWrite = onRequest, onWrite
 		}
@@ -186,7 +197,7 @@ func (s *simulation) disturbBrokers() {
 // afterRun requires a run that was not killed to have ended well, and then mistreats its disk.
 func (s *simulation) afterRun(p *process) {
 	if err := p.wait(); err != nil && !p.killed() {
-		s.t.Fatalf("%v\nit said:\n%s", err, p.said())
+		s.t.Fatalf("%v\n%s\nit said:\n%s", err, s.script, p.said())
 	}
 	s.history = append(s.history, fmt.Sprintf("run %d (killed: %v) said:\n%s", len(s.history)+1, p.killed(), p.said()))
 	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
@@ -222,29 +233,39 @@ func (s *simulation) afterRun(p *process) {
 	}
 }
 
-func (s *simulation) verify(statuses []Status) {
-	want, counts := s.expected()
+func (s *simulation) verify(scenario *scenario, statuses []Status) {
+	want, counts := scenario.expected()
 	s.seen.note("late", counts.Late > 0)
 	s.seen.note("partly late", counts.PartlyLate > 0)
-	if diff := difference(s.final(s.results()), want); diff != "" {
-		s.t.Fatalf("%s\n%s\n%s", diff, s.script(), strings.Join(s.history, "\n"))
+	s.require(difference(scenario.final(s.results(scenario.shape)), want))
+	if statuses != nil && scenario.inputCounts(statuses) != counts {
+		s.t.Errorf("counts are %+v, want %+v", scenario.inputCounts(statuses), counts)
 	}
-	if statuses != nil && s.inputCounts(statuses) != counts {
-		s.t.Errorf("counts are %+v, want %+v", s.inputCounts(statuses), counts)
+	s.requireLetters(counts, "mid", "out")
+}
+
+func (s *simulation) require(difference string) {
+	if s.t.Helper(); difference != "" {
+		s.t.Fatalf("%s\n%s\n%s", difference, s.script, strings.Join(s.history, "\n"))
 	}
+}
+
+func (s *simulation) requireLetters(counts Counts, queries ...string) {
 	reasons := map[string]int64{}
-	for _, text := range append(s.values("weir.dead-letter.mid"), s.values("weir.dead-letter.out")...) {
-		var letter struct{ Reason string }
-		s.check(json.Unmarshal([]byte(text), &letter))
-		reasons[letter.Reason]++
+	for _, query := range queries {
+		for _, text := range s.values("weir.dead-letter." + query) {
+			var letter struct{ Reason string }
+			s.check(json.Unmarshal([]byte(text), &letter))
+			reasons[letter.Reason]++
+		}
 	}
 	if reasons["late"] != counts.Late || reasons["malformed"] != counts.Malformed || reasons["future"] != counts.Future || reasons["error"] != counts.Error {
-		s.t.Errorf("dead letters are %v, want %+v", reasons, counts)
+		s.require(fmt.Sprintf("dead letters are %v, want %+v", reasons, counts))
 	}
 }
 
 // results are the latest rows of a running total, or all the rows of windows, which must be in order unless they are changes.
-func (s *simulation) results() (rows []string) {
+func (s *simulation) results(shape shape) (rows []string) {
 	latest, lastEnd := map[string]string{}, map[int]string{}
 	for _, r := range s.read("out") {
 		if s.seen.note("tombstone written", r.Value == nil) {
@@ -254,12 +275,12 @@ func (s *simulation) results() (rows []string) {
 		var row struct {
 			End string `json:"window_end"`
 		}
-		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[r.Partition] && s.shape != changing {
+		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[r.Partition] && shape != changing {
 			s.t.Errorf("partition %d has window %s after %s", r.Partition, row.End, lastEnd[r.Partition])
 		}
 		rows, latest[string(r.Key)], lastEnd[r.Partition] = append(rows, string(r.Value)), string(r.Value), row.End
 	}
-	if s.shape == runningTotal {
+	if shape == runningTotal {
 		return slices.Collect(maps.Values(latest))
 	}
 	return rows

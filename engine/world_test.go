@@ -78,6 +78,28 @@ func (w *world) produce(topic string, partition int, values ...[]byte) {
 	w.check(w.producer.Send(w.t.Context(), []*kafka.Batch{batch}))
 }
 
+// delivery is a record for a topic.
+type delivery struct {
+	topic               string
+	partition           int
+	key, value, headers []byte
+}
+
+func (w *world) deliver(all ...delivery) {
+	var batches []*kafka.Batch
+	for _, d := range all {
+		to := kafka.Address{Topic: d.topic, Partition: d.partition}
+		i := slices.IndexFunc(batches, func(b *kafka.Batch) bool { return b.Address == to })
+		if i < 0 {
+			i, batches = len(batches), append(batches, kafka.NewBatch(to))
+		}
+		batches[i].Add(time.Now().UnixMilli(), d.key, d.value, d.headers)
+	}
+	for _, b := range batches {
+		w.check(w.producer.Send(w.t.Context(), []*kafka.Batch{b}))
+	}
+}
+
 type stored struct {
 	Partition           int
 	Key, Value, Headers []byte
