@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/sql"
-
 	"github.com/weir/weir/window"
 )
 
@@ -14,7 +13,6 @@ const askAfter = time.Second
 
 // advance moves the watermark as far as the view allows.
 func (s *session) advance(now time.Time) {
-	s.pipe.SetNow(now.UnixMilli())
 	s.pipe.SetNow(now.UnixMilli())
 	var only *lane
 	ended, holding := s.loading() == nil, 0
@@ -36,6 +34,9 @@ func (s *session) advance(now time.Time) {
 	case holding == 1 && only.view.chained:
 		s.holder = only
 		s.follow(only, now, awaited)
+	case !slices.ContainsFunc(s.lanes, (*lane).expectsRows):
+		s.watermark.Value = max(s.watermark.Value, s.pipe.AwaitedAtEnd(), s.out.awaited())
+		s.holder, s.watermark.Resting = nil, true
 	default:
 		s.combine(now, awaited)
 	}
@@ -77,10 +78,18 @@ func (l *lane) asOnePartition(now time.Time) window.Partition {
 		Greatest: l.view.standing.Watermark, Timing: &l.chainTiming, Passive: l.isTable(), Finished: l.view.final && l.done(),
 		Silent: l.view.standing.Resting, SilentSince: l.restingSince, SilentUntil: now.UnixMilli(),
 	}
-	if p.Greatest == window.Finished { // its writers have, and so it has nothing to lead with
+	if p.Greatest == window.Finished { // its writers have, and so it leads no further than its rows
 		p.Greatest, p.Silent, l.chainTiming.Idle = window.Unknown, true, 0
+		for _, mark := range l.marks {
+			p.Greatest = max(p.Greatest, mark.Greatest)
+		}
 	}
 	return p
+}
+
+// expectsRows is false of a lane that holds nothing back, or that has ended, or whose writers all have.
+func (l *lane) expectsRows() bool {
+	return l.Role != sql.Latest && (!l.view.final || !l.done()) && (!l.view.chained || l.view.standing.Watermark != window.Finished)
 }
 
 // follow takes the watermark from the queries upstream.
@@ -105,7 +114,7 @@ func (s *session) follow(l *lane, now time.Time, awaited int64) {
 
 // over reports whether the session has done what it was asked to.
 func (s *session) over() bool {
-	if s.inputEnded || s.pipe.Satisfied() {
+	if s.inputEnded && s.loading() == nil || s.pipe.Satisfied() {
 		return true
 	}
 	return !slices.ContainsFunc(s.lanes, func(l *lane) bool { return !l.done() }) && !s.awaitsIdleness()

@@ -103,12 +103,17 @@ func (l *lane) moved() bool {
 	return !slices.EqualFunc(l.view.parts, l.committed, func(part kafka.Partition, at int64) bool { return part.Position == at })
 }
 
+var punctual window.Timing
+
 // mark says what the watermark needs to know of each partition.
 func (l *lane) mark(now time.Time) {
 	v := &l.view
 	for p, part := range v.parts {
 		mark := &l.marks[p]
 		mark.Finished, mark.Timing, mark.Passive = v.final && v.done(p), &l.timing, l.isTable()
+		if mark.Finished && l.timing.Lateness == window.Off {
+			mark.Timing = &punctual // a file that has ended leads on the topics beside it, if they are idle
+		}
 		// A partition that this run has read from is only paused by --until caught-up, not idle.
 		mark.Silent = !part.SilentSince.IsZero() && (!v.done(p) || !l.parts[p].fed)
 		mark.SilentSince, mark.SilentUntil = part.SilentSince.UnixMilli(), part.SilentUntil.UnixMilli()

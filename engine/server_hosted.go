@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/state"
+	"github.com/weir/weir/window"
 )
 
 const (
@@ -145,7 +146,7 @@ func (h *hosted) supervise() {
 	close(h.rested)
 	h.settle()
 	if h.life.Err() == nil && h.entry.Plan != nil && !h.entry.Dropping && h.latest.Load() == nil {
-		err := contain(func() error {
+		err := h.contain(func() error {
 			snapshot, err := h.snapshot(h.life)
 			if err == nil {
 				h.latest.Store(snapshot.status())
@@ -162,7 +163,7 @@ func (h *hosted) supervise() {
 func (h *hosted) persist(work func() error) {
 	for wait := time.Second; ; wait = min(2*wait, maxRetryWait) {
 		started := time.Now()
-		err := h.withDirectory(h.life, func() error { return contain(work) })
+		err := h.withDirectory(h.life, func() error { return h.contain(work) })
 		if err == nil || h.life.Err() != nil {
 			return
 		}
@@ -204,10 +205,12 @@ func (h *hosted) withDirectory(ctx context.Context, use func() error) error {
 var errBug = errors.New("a bug in weir stopped it")
 
 // contain keeps a broken invariant in one query from ending the others.
-func contain(work func() error) (err error) {
+func (h *hosted) contain(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v\n%s", errBug, cause, debug.Stack())
+			first, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+			err = fmt.Errorf("%w: %s; the server's log has the rest", errBug, first)
+			h.log.Error("panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		}
 	}()
 	return work()
@@ -215,7 +218,7 @@ func contain(work func() error) (err error) {
 
 // lasting reports whether an error needs a person. Any other may pass: a disk can be freed, and an ACL granted.
 func lasting(err error) bool {
-	return errors.As(err, new(*pipeline.Stop)) || errors.As(err, new(lostInput)) ||
+	return errors.As(err, new(*pipeline.Stop)) || errors.As(err, new(lostInput)) || errors.As(err, new(window.Limit)) ||
 		slices.ContainsFunc([]error{ErrInvalid, errFenced, errWriterReset, errBug, state.ErrDamaged, state.ErrVersion}, func(kind error) bool { return errors.Is(err, kind) })
 }
 

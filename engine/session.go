@@ -129,7 +129,8 @@ func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *sess
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
 // loop runs until the input ends or the context does, and then commits what it has.
-func (s *session) loop(ctx context.Context) error {
+func (s *session) loop(ctx context.Context) (err error) {
+	defer pipeline.CatchLimit(&err)
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
 	s.publish()
@@ -195,7 +196,7 @@ func (s *session) sleep(ctx context.Context, timer *time.Timer) {
 func (s *session) closeWindows(ctx context.Context, now time.Time) error {
 	for more := true; more; {
 		var err error
-		if more = false; ctx.Err() == nil {
+		if more = false; ctx.Err() == nil && s.loading() == nil {
 			if more, err = s.pipe.Step(s.watermark.Value); err != nil {
 				return err
 			}
@@ -218,7 +219,12 @@ func (s *session) closeWindows(ctx context.Context, now time.Time) error {
 }
 
 func (s *session) promise() promise {
-	return promise{s.pipe.Watermark(s.watermark.Value), s.watermark.Resting, s.finished}
+	resting := s.watermark.Resting
+	if resting { // rows that one step has just given may now wait in the next
+		first, _ := s.pipe.Waiting()
+		resting = first == window.Unknown
+	}
+	return promise{s.pipe.Watermark(s.watermark.Value), resting, s.finished}
 }
 
 func (s *session) results() int64 {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
@@ -120,7 +121,8 @@ func (o *topicOutput) commit(s *session) error {
 	s.pipe.Save(o.journals)
 	closing := &closing{offsets: map[string][]int64{}, promise: s.committed.promise, definition: o.definition, opened: s.batch.Opened}
 	for _, l := range s.lanes {
-		if l.readsTopic() {
+		// Of two lanes on one topic, lag tools are told of the one that is behind.
+		if other, twice := closing.offsets[l.topic.Name]; l.readsTopic() && (!twice || slices.Compare(l.committed, other) < 0) {
 			closing.offsets[l.topic.Name] = l.committed
 		}
 	}

@@ -103,7 +103,7 @@ func (s *heldRows) newID() int32 {
 		return id
 	}
 	if len(s.places) == math.MaxInt32 {
-		panic("window: one shard holds more than 2^31 rows")
+		panic(Limit("a table, or one shard of a join or a ranking, is past the limit of 2,147,483,647 rows"))
 	}
 	s.places, s.marked = append(s.places, heldPlace{}), append(s.marked, false)
 	return int32(len(s.places) - 1)

@@ -48,7 +48,7 @@ func (t *heldKeys) release(e int32) {
 // pack closes the gaps between keys, before more bytes are added.
 func (t *heldKeys) pack(more int) {
 	if uint64(len(t.keys)-t.waste+more) > math.MaxUint32 {
-		panic("window: the different keys of one table or one shard of a join are past the limit of 4 GB")
+		panic(Limit("the different keys of a table, or of one shard of a join, are past the limit of 4 GB"))
 	}
 	packed := t.other[:0]
 	for e := range t.all {

@@ -8,9 +8,6 @@ package pipeline
 
 import (
 	"fmt"
-	"runtime/debug"
-	"sync"
-	"sync/atomic"
 
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
@@ -101,36 +98,6 @@ func New(q *sql.Query, c Config) *Pipeline {
 		p.final = p.stepOf(q.From)
 	}
 	return p
-}
-
-// parallelRows is the least work worth waking another thread for.
-const parallelRows = 2048
-
-// each calls do for 0 to n-1, on several threads if the work is about that many rows.
-func (p *Pipeline) each(n, rows int, do func(i int)) {
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			do(i)
-		}
-	}
-	var helpers sync.WaitGroup
-	var broken atomic.Pointer[string]
-	for range min(p.Threads, n, rows/parallelRows+1) - 1 {
-		helpers.Go(func() {
-			// A panic is the caller's, who may have other queries to keep running.
-			defer func() {
-				if cause := recover(); cause != nil {
-					broken.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
-				}
-			}()
-			work()
-		})
-	}
-	work()
-	if helpers.Wait(); broken.Load() != nil {
-		panic(*broken.Load())
-	}
 }
 
 // Unsaved estimates how many groups Save would write.
