@@ -44,12 +44,9 @@ soak:
 
 FUZZTIME ?= 30s
 fuzz:
-	go test -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME) ./internal/jsonrow
-	go test -run '^$$' -fuzz FuzzParts -fuzztime $(FUZZTIME) ./internal/jsonrow
-	go test -run '^$$' -fuzz FuzzTime -fuzztime $(FUZZTIME) ./internal/value
-	go test -run '^$$' -fuzz FuzzBigint -fuzztime $(FUZZTIME) ./internal/value
-	go test -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME) ./internal/record
-	go test -run '^$$' -fuzz FuzzCompile -fuzztime $(FUZZTIME) ./sql
+	grep -ro --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$(dirname $$file)" </dev/null || exit 1; \
+	done
 
 # Renews the profile that guides the compiler. A stale one costs speed, never correctness.
 profile:

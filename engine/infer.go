@@ -120,7 +120,8 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 		return nil, fmt.Errorf("stream %s has no records to infer its columns from: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE%s", s.Name, hint)
 	}
 	for _, odd := range result.Oddities {
-		if !strings.EqualFold(odd.Column, s.Options.Timestamp) {
+		said := slices.ContainsFunc(in.oddities, func(o oddity) bool { return o.stream == s.Name && o.Column == odd.Column })
+		if !said && !strings.EqualFold(odd.Column, s.Options.Timestamp) {
 			in.oddities = append(in.oddities, oddity{odd, s.Name, file})
 		}
 	}
@@ -176,8 +177,7 @@ func (o oddity) String() string {
 			where = fmt.Sprintf("line %d of %s", place.Line, place.File)
 		}
 	}
-	return fmt.Sprintf("%s is a STRING, because %s has %s; TRY_CAST makes such values NULL, and declaring the stream's columns makes their records dead letters",
-		o.Column, where, o.Value)
+	return fmt.Sprintf("%s is a STRING, because %s has %s; %s", o.Column, where, o.Value, o.Advice)
 }
 
 // explain adds to a mistake about text which value made text of a column that the mistake's line uses.

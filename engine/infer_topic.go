@@ -42,7 +42,7 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 		state := "is empty"
 		if !topic.Exists() {
 			if state = "does not exist"; !s.Declared || !in.patient {
-				return infer.Result{}, in.missingTopic(ctx, name)
+				return infer.Result{}, in.missingTopic(ctx, s)
 			}
 		} else {
 			sample := &topicSample{Inferrer: infer.New(s.Options.Times.Format)}
@@ -53,9 +53,10 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 			}
 		}
 		if !in.patient {
-			return infer.Result{}, fmt.Errorf("topic %s %s, so its columns cannot be inferred", name, state)
+			return infer.Result{}, &sql.NoRecords{Topic: name, Expected: true}
 		}
 		if said != state {
+			in.wereEmpty = append(in.wereEmpty, name)
 			in.notice(fmt.Sprintf("waiting for the first record of topic %s, which %s, to infer its columns", name, state))
 		}
 		if said = state; !kafka.Sleep(ctx, samplePoll) {
@@ -64,20 +65,25 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 	}
 }
 
-func (in *inference) missingTopic(ctx context.Context, name string) error {
+func (in *inference) missingTopic(ctx context.Context, s *sql.Stream) error {
 	const shown = 10
 	names, err := in.client.TopicNames(ctx)
 	if err != nil {
 		return in.failed(err)
 	}
-	names = slices.DeleteFunc(names, func(n string) bool { return strings.HasPrefix(n, "__") || strings.HasPrefix(n, in.Cluster+".") })
-	switch near := suggest.Nearest(name, names); {
-	case near != "":
-		return fmt.Errorf("there is no topic %s; did you mean %s?", name, near)
-	case len(names) > 0 && len(names) <= shown:
-		return fmt.Errorf("there is no topic %s; the brokers have %s", name, strings.Join(names, ", "))
+	missing := &sql.NoRecords{Topic: s.Options.Topic, Missing: true, Expected: s.Declared}
+	names = in.withoutInternal(names)
+	if near := suggest.Nearest(missing.Topic, names); near != "" {
+		missing.Hint = "; did you mean " + near + "?"
+	} else if len(names) > 0 && len(names) <= shown {
+		missing.Hint = "; the brokers have " + strings.Join(names, ", ")
 	}
-	return fmt.Errorf("there is no topic %s", name)
+	return missing
+}
+
+// withoutInternal leaves the topics that are worth suggesting.
+func (r *run) withoutInternal(names []string) []string {
+	return slices.DeleteFunc(names, func(n string) bool { return strings.HasPrefix(n, "__") || strings.HasPrefix(n, r.Cluster+".") })
 }
 
 // topicSample takes an equal share from the start of each partition, and more from the others where

@@ -29,6 +29,8 @@ type run struct {
 	opened        map[string]*inputFile // by their names in Inputs
 	// rehearsal is set if the topics and the clock are a test file's.
 	rehearsal *rehearsal
+	// wereEmpty are the topics whose first record was waited for, which start = 'latest' must not pass over.
+	wereEmpty []string
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex

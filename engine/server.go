@@ -51,6 +51,8 @@ type Server struct {
 	workers sync.WaitGroup
 
 	catalog catalogTopic
+	// answered is when the brokers last answered a check of readiness, in milliseconds.
+	answered atomic.Int64
 	// hosts is replaced whole, by whoever holds the catalog's lock.
 	hosts      atomic.Pointer[map[string]*hosted]
 	streamList atomic.Pointer[streamList]
@@ -169,12 +171,24 @@ func (b backend) Info() api.Info {
 	return info
 }
 
+// readyPatience is how long the brokers have to answer a check of readiness, and how long their answer holds.
+const readyPatience = time.Second
+
 func (b backend) Ready() error {
 	if failure := b.catalog.failure.Load(); failure != nil {
 		return *failure
 	}
 	if trouble := b.catalog.client.Trouble(); trouble != "" {
 		return fmt.Errorf("the server %s", trouble)
+	}
+	// The catalog's reader dozes, and would take many seconds to miss the brokers.
+	if time.Since(time.UnixMilli(b.answered.Load())) >= readyPatience {
+		ctx, cancel := context.WithTimeout(b.life, readyPatience)
+		defer cancel()
+		if _, err := b.catalog.client.Ends(ctx, b.catalog.topic, kafka.Committed); err != nil && b.life.Err() == nil {
+			return fmt.Errorf("the brokers do not answer the server: %w", err)
+		}
+		b.answered.Store(time.Now().UnixMilli())
 	}
 	return b.life.Err()
 }

@@ -96,6 +96,9 @@ func queryList(names []string) string {
 // readers are those of a query's output: in the catalog, or run outside it.
 func (a *amendment) readers(name string) (names []string, err error) {
 	topic := a.next.Queries[name].Meaning.Target()
+	if topic == "" { // it has no plan
+		return nil, nil
+	}
 	for _, q := range a.next.Readers(topic) {
 		names = append(names, q.Name)
 	}
@@ -127,11 +130,11 @@ func (a *amendment) reset(names, fresh []string, fix string) error {
 		}
 		a.next.Amend(name, func(e *catalog.Entry) {
 			if changelog.Exists() {
-				e.Void = changelog.ID()
+				e.Void, e.WereEmpty = changelog.ID(), nil
 			}
 		})
 		a.note(sql.QueryKind, name, "reset", "its state and positions are dropped")
-		if target := a.next.Queries[name].Meaning.Target(); !a.moves(name) {
+		if target := a.next.Queries[name].Meaning.Target(); target != "" && !a.moves(name) {
 			a.warn("the rows that query %s has written to %s stay there, and will repeat", name, target)
 		}
 	}
@@ -170,7 +173,8 @@ func (a *amendment) drop(names []string, force bool, fix string, leaving func(re
 	}
 	for _, name := range names {
 		a.next.Amend(name, func(e *catalog.Entry) { e.Dropping = true })
-		a.note(sql.QueryKind, name, "dropped", "its output stays in topic "+a.next.Queries[name].Meaning.Target())
+		target := a.next.Queries[name].Meaning.Target()
+		a.note(sql.QueryKind, name, "dropped", map[bool]string{true: "its output stays in topic " + target}[target != ""])
 	}
 	return nil
 }

@@ -216,21 +216,6 @@ func TestNoQueryLosesItsInputInSilence(t *testing.T) {
 	})
 }
 
-func TestTheAdviceOnAStreamWithNoRecordsWorks(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		s := w.serve("dir")
-		script := api.Script{SQL: "INSERT INTO out SELECT n FROM fresh"}
-		s.refuses(script, api.Invalid, "Declare the fields", "with no columns and no query", "POST /v1/streams/fresh")
-		s.submits(api.Script{SQL: "CREATE STREAM fresh"}, "created fresh")
-		w.create("fresh", 1)
-		s.refuses(script, api.Invalid, "topic fresh is empty", "inferred, write a record to it")
-		_, err := s.Post(t.Context(), "fresh", "", [][]byte{[]byte(`{"n":7}`)})
-		w.check(err)
-		s.submits(script, "created out")
-		w.after(time.Second, "out", 7)
-	})
-}
-
 func TestAServerDoesNotWriteToARecreatedCatalog(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		s := w.serve("dir")

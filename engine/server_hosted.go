@@ -85,8 +85,10 @@ func (s *Server) newHosted(entry *catalog.Query, previous *hosted) *hosted {
 		h.noteError(fmt.Errorf("its stored SQL does not compile: %w", entry.Broken))
 	case entry.Paused:
 		h.state = api.Paused
+	case entry.Waits != nil:
 	default:
 		r := s.newRun()
+		r.wereEmpty = entry.WereEmpty
 		r.AcceptLoss = h.acceptLoss.Swap(false)
 		r.Notice = func(message string) { h.log.Info(strings.TrimPrefix(message, entry.Name+": ")) }
 		h.task = newTask(r, entry.Plan)
@@ -142,6 +144,8 @@ func (h *hosted) supervise() {
 		h.persist(h.drop)
 	case h.task != nil:
 		h.persist(h.runQuery)
+	case h.entry.Waits != nil && !h.entry.Paused:
+		h.persist(h.awaitRecords)
 	}
 	close(h.rested)
 	h.settle()

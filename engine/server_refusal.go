@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/weir/weir/internal/api"
@@ -41,23 +40,18 @@ func located(code api.Code, err error) error {
 	return &api.Error{Code: code, Message: mistake.Error(), Line: mistake.Line, Column: mistake.Column, Cause: mistake.Message, Fix: mistake.Fix}
 }
 
-// noRecords matches what inference says of a topic that is missing, or empty.
-var noRecords = regexp.MustCompile(`^there is no topic ([\w.-]+)|^topic ([\w.-]+) is empty`)
-
-// adviseOnEmpty adds the way out that needs no columns. Unlike a run, a request cannot wait for the first record.
+// adviseOnEmpty adds the way out that needs no columns, for what cannot wait for a topic's first record.
 func adviseOnEmpty(err error) error {
 	var mistake *sql.Error
-	if !errors.As(err, &mistake) {
+	var none *sql.NoRecords
+	if !errors.As(err, &mistake) || !errors.As(err, &none) || none.Writer != "" {
 		return err
 	}
-	found := noRecords.FindStringSubmatch(mistake.Message)
-	if found == nil {
-		return err
+	advised := *mistake
+	if none.Expected {
+		advised.Fix += fmt.Sprintf("\nOr write a record to it (POST /v1/streams/%s, or weir produce %[1]s), and then send this again.", none.Topic)
+	} else {
+		advised.Fix += "\nOr, to wait for the topic and infer its columns, put a CREATE STREAM for it, with no columns, before this."
 	}
-	advised, first := *mistake, ""
-	if found[1] != "" {
-		first = "submit a CREATE STREAM for it with no columns and no query, "
-	}
-	advised.Fix += fmt.Sprintf("\nOr, to have its columns inferred, %swrite a record to it (POST /v1/streams/%s, or weir produce %[2]s), and then send this again.", first, found[1]+found[2])
 	return invalid{&advised}
 }

@@ -122,7 +122,7 @@ func (s *Server) runSelect(ctx context.Context, selection api.Selection, client 
 	if err := r.checkConfig(); err != nil {
 		return err
 	}
-	script, err := r.compile(ctx, selection.SQL, s.catalog.latest.Load().Env(), false)
+	script, err := r.compile(ctx, selection.SQL, s.catalog.latest.Load().Env(), r.Until == "")
 	if err != nil {
 		return adviseOnEmpty(err)
 	}

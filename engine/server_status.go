@@ -48,6 +48,8 @@ func (h *hosted) status() (q api.Query) {
 	q.StateSize.DiskBytes = h.diskBytes.Load()
 	if e.Plan != nil {
 		q.Columns = pipeline.Columns(e.Plan.Outputs)
+	} else if e.Waits != nil {
+		q.Sources, q.Target = []string{e.Waits.Topic}, e.Waits.Target
 	}
 	if q.State == api.Running {
 		q.Rates, q.DelayMillis = h.history.rates(), h.task.delay.Load()
@@ -83,6 +85,9 @@ func (h *hosted) waitingFor(q *api.Query) string {
 			return removing + ", which will be tried again after a fault: " + cause
 		}
 		return removing
+	}
+	if h.entry.Waits != nil {
+		return waitsForColumns(h.entry.Waits)
 	}
 	if client := h.task.client.Load(); client != nil && client.Trouble() != "" {
 		return "it waits for the brokers: it " + client.Trouble()
@@ -141,7 +146,7 @@ func (b backend) Query(ctx context.Context, name string) (api.Query, error) {
 	_ = await(ctx, h.settled) // one that is only just starting has more to say in a moment
 	if h.current() == api.Running && h.task.client.Load().Trouble() == "" {
 		h.visit(ctx, (*session).publish)
-	} else if h.task == nil {
+	} else if h.task == nil && h.entry.Waits == nil {
 		_ = await(ctx, h.done) // it may be loading what it had committed
 	}
 	h.diskBytes.Store(state.DiskBytes(b.shared.stateDirOf(h.entry.Name)))

@@ -22,18 +22,15 @@ type submission struct {
 	// starting are the queries that are new, and changed those that are new or replaced.
 	starting, changed []string
 	resetting         []string
+	// awaited is the postponed query whose statement this is, if no user has sent it.
+	awaited *catalog.Query
 }
 
 func (b backend) Submit(ctx context.Context, request api.Script) (api.Outcome, error) {
 	var outcome api.Outcome
 	plan := func(next *catalog.Catalog) (err error) {
 		s := &submission{amendment: b.newAmendment(ctx, next), request: request}
-		s.run.Set = request.Set
-		if s.script, err = s.run.compile(ctx, request.SQL, next.Env(), false); err == nil {
-			err = s.plan()
-		} else {
-			err = adviseOnEmpty(err)
-		}
+		err = s.compileAndPlan()
 		outcome = s.outcome
 		return err
 	}
@@ -44,6 +41,17 @@ func (b backend) Submit(ctx context.Context, request api.Script) (api.Outcome, e
 		b.awaitChanges(ctx, &outcome)
 	}
 	return outcome, nil
+}
+
+func (s *submission) compileAndPlan() (err error) {
+	env := s.next.Env()
+	if s.run.Set, env.Postpones = s.request.Set, s.mayPostpone; s.awaited != nil {
+		env.Name = s.awaited.Name
+	}
+	if s.script, err = s.run.compile(s.ctx, s.request.SQL, env, false); err != nil {
+		return adviseOnEmpty(err)
+	}
+	return s.plan()
 }
 
 func (s *submission) plan() error {
@@ -65,7 +73,7 @@ func (s *submission) plan() error {
 			return invalid{q.Place.Mistake("", "topic %s is internal, and cannot be written", topic)}
 		}
 	}
-	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planResets, s.checkChains, s.checkWriters, s.checkDroppedStreams, s.answer} {
+	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planPostponed, s.planResets, s.checkChains, s.checkWriters, s.checkDroppedStreams, s.answer} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -99,7 +107,7 @@ func (s *submission) planDrops() error {
 		case s.old.Queries[d.Name] == nil && !d.IfExists:
 			return located(api.NotFound, d.Place.Mistake(s.nearQuery(d.Name), "there is no query %s", d.Name))
 		case s.old.Queries[d.Name] == nil || slices.Contains(dropped, d.Name) || slices.Contains(s.resetting, d.Name):
-		case s.query(d.Name) != nil:
+		case s.query(d.Name) != nil || s.postponed(d.Name):
 			s.resetting = append(s.resetting, d.Name)
 		default:
 			dropped = append(dropped, d.Name)
@@ -165,24 +173,30 @@ func (s *submission) checkDroppedStreams() error {
 	return nil
 }
 
+// checkName refuses a query that may not take the place of the one that has its name.
+func (s *submission) checkName(d sql.Definition, at sql.Place, exclusive bool) error {
+	old := s.old.Queries[d.Name]
+	switch alike, _ := findQuery(d.Name, s.old.Queries); {
+	case old == nil && alike != "" && !s.next.Queries[alike].Dropping:
+		return conflict(at, "Spell it as "+alike+" to replace that query, or give it a name of its own: CREATE QUERY name AS INSERT INTO ...",
+			"there is already a query %s, and names of queries must differ by more than case", alike)
+	case old != nil && old.Dropping:
+		return conflict(at, "Submit it again when weir list no longer shows it.", "query %s is still being dropped", d.Name)
+	case old != nil && exclusive && !slices.Contains(s.resetting, d.Name) && !old.SameStatement(d.SQL) && !s.request.Reset:
+		return conflict(at, "Write CREATE OR REPLACE QUERY to replace it. If its meaning has changed, give "+switchName("reset")+" too.", "query %s already exists, with different SQL", d.Name)
+	}
+	return nil
+}
+
 func (s *submission) planQueries() error {
 	for _, q := range s.script.Queries {
-		old := s.old.Queries[q.Name]
-		dropped := slices.Contains(s.resetting, q.Name)
-		alike, _ := findQuery(q.Name, s.old.Queries)
-		switch {
-		case old == nil && alike != "" && !s.next.Queries[alike].Dropping:
-			return conflict(q.Place, "Spell it as "+alike+" to replace that query, or give it a name of its own: CREATE QUERY name AS INSERT INTO ...",
-				"there is already a query %s, and names of queries must differ by more than case", alike)
-		case old != nil && old.Dropping:
-			return conflict(q.Place, "Submit it again when weir list no longer shows it.", "query %s is still being dropped", q.Name)
-		case old != nil && old.Equal(q.Definition) && !dropped:
-			s.note(sql.QueryKind, q.Name, "unchanged", map[bool]string{true: "it is paused"}[old.Paused])
-			continue
-		case old != nil && q.Exclusive && !dropped && !old.SameStatement(q.Definition.SQL) && !s.request.Reset:
-			return conflict(q.Place, "Write CREATE OR REPLACE QUERY to replace it. If its meaning has changed, give "+switchName("reset")+" too.", "query %s already exists, with different SQL", q.Name)
+		if err := s.checkName(q.Definition, q.Place, q.Exclusive); err != nil {
+			return err
 		}
-		if err := s.planQuery(q, old, dropped); err != nil {
+		old, dropped := s.old.Queries[q.Name], slices.Contains(s.resetting, q.Name)
+		if old != nil && old.Equal(q.Definition) && !dropped {
+			s.note(sql.QueryKind, q.Name, "unchanged", map[bool]string{true: "it is paused"}[old.Paused])
+		} else if err := s.planQuery(q, old, dropped); err != nil {
 			return err
 		}
 	}
@@ -194,7 +208,10 @@ func (s *submission) planQuery(q *sql.Query, old *catalog.Query, dropped bool) e
 	if old != nil {
 		entry, action, detail = old.Entry, "replaced", "its state is kept"
 	}
-	entry.Definition = q.Definition
+	if entry.Waits != nil { // it has never run
+		old, detail = nil, ""
+	}
+	entry.Definition, entry.Waits, entry.Reset = q.Definition, nil, false
 	fresh := catalog.NewQuery(entry)
 	if fresh.Broken != nil {
 		return fmt.Errorf("query %s does not compile from what would be stored, which is a bug in weir: %w", q.Name, fresh.Broken)

@@ -87,7 +87,7 @@ func (in *inlet) sayTopicMissing(ctx context.Context, client *kafka.Client) erro
 	}
 	names, err := client.TopicNames(ctx)
 	topic, hint := in.Options.Topic, ""
-	if near := suggest.Nearest(topic, names); near != "" && near != topic {
+	if near := suggest.Nearest(topic, t.run.withoutInternal(names)); near != "" && near != topic {
 		hint = "; did you mean " + near + "?"
 	}
 	t.noticeOnce(fmt.Sprintf(format, topic, "%s"), hint)
@@ -188,7 +188,7 @@ func (s *source) startFile(ctx context.Context, stored *inputPosition) (feed, er
 
 func (s *source) firstOffsets(ctx context.Context) (from []int64, err error) {
 	switch start := s.Options.Start; {
-	case s.isTable():
+	case s.isTable(), start.Latest && slices.Contains(s.task.run.wereEmpty, s.topic.Name):
 		from, err = s.client.Starts(ctx, s.topic)
 	case start.Latest && len(s.writers) > 0: // they have begun already
 		from = make([]int64, len(s.topic.Leaders))

@@ -19,6 +19,11 @@ type Env struct {
 	// Stored finds what a query that writes to a topic was last defined as. While its statement
 	// stays the same, it keeps the columns that were inferred then. It may be nil.
 	Stored func(query, topic string) (Definition, bool)
+	// Postpones, if it is set, says whether a query may wait for records to infer columns from. Waiting are those of the catalog that do.
+	Postpones func(query string) bool
+	Waiting   []Postponed
+	// Name, if it is set, is that of the script's one INSERT INTO.
+	Name string
 }
 
 type compiler struct {
@@ -106,7 +111,8 @@ func (o option) check(err error) {
 
 func (c *compiler) unusedName(base string) string {
 	name := base
-	for n := 2; slices.ContainsFunc(c.Queries, func(q *Query) bool { return q.Name == name }); n++ {
+	for n := 2; slices.ContainsFunc(c.Queries, func(q *Query) bool { return q.Name == name }) ||
+		slices.ContainsFunc(c.Postponed, func(p Postponed) bool { return p.Name == name }); n++ {
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	return name

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -12,11 +13,15 @@ import (
 const maxQueryName = 180
 
 func (c *compiler) insert(s *insertStatement) {
-	q := c.planInsert(s)
+	var q *Query
+	if mistake, awaited := c.try(func() { q = c.planInsert(s) }); mistake != nil {
+		c.postpone(s, mistake, awaited)
+		return
+	}
 	c.add(q, q.Name, max(s.name.at, s.target.at))
 }
 
-func (c *compiler) planInsert(s *insertStatement) *Query {
+func (c *compiler) target(s *insertStatement) *Stream {
 	if c.view(s.target) != nil {
 		fail(s.target.at, "", "%s is a view, and cannot be written", s.target)
 	}
@@ -28,6 +33,11 @@ func (c *compiler) planInsert(s *insertStatement) *Query {
 	if target.Options.Path != "" {
 		fail(s.target.at, "", "table %s comes from a file, and cannot be written", s.target)
 	}
+	return target
+}
+
+func (c *compiler) planInsert(s *insertStatement) *Query {
+	target := c.target(s)
 	name := c.queryName(s, target)
 	if c.Stored != nil && !s.orReplace {
 		c.stored = sync.OnceValue(func() []Object {
@@ -63,7 +73,7 @@ func (c *compiler) planInsert(s *insertStatement) *Query {
 }
 
 func (c *compiler) queryName(s *insertStatement, target *Stream) string {
-	name := s.name.text
+	name := cmp.Or(c.Name, s.name.text)
 	if name == "" {
 		name = c.unusedName(target.Name)
 	} else if c.unusedName(name) != name {

@@ -226,6 +226,9 @@ func (c *compiler) query(name token) *Query {
 	if i < 0 {
 		return nil
 	}
+	if j := slices.IndexFunc(c.Waiting, func(w Postponed) bool { return w.Name == c.Submitted[i].Name }); j >= 0 {
+		fail(name.at, "", "query %s has no plan yet: it waits for the columns of topic %s", name, c.Waiting[j].Topic)
+	}
 	q, err := c.Submitted[i].Compile()
 	if err != nil {
 		fail(name.at, "", "the stored SQL of query %s does not compile: %v", name, err)

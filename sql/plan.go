@@ -23,6 +23,7 @@ type Script struct {
 	Drops        []Drop
 	Answers      []Answer
 	Warnings     []Warning
+	Postponed    []Postponed
 
 	views []*view
 }

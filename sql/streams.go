@@ -135,7 +135,11 @@ func (c *compiler) infer(s *Stream, name token) []value.Field {
 	if c.Infer == nil {
 		fail(name.at, fix, "stream %s is not declared, and there are no records to infer its columns from", name)
 	}
-	columns, err := c.Infer(s)
+	var columns []value.Field
+	err := c.awaitedWriter(s)
+	if err == nil {
+		columns, err = c.Infer(s)
+	}
 	if err != nil {
 		panic(&Error{at: name.at, Message: err.Error(), Fix: fix, cause: err})
 	}

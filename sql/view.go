@@ -89,7 +89,7 @@ func (c *compiler) declareView(s *createView) {
 	v := &view{Object: Object{Kind: ViewKind, Name: s.name.text, SQL: s.text}, query: s.query}
 	c.views = append(slices.DeleteFunc(c.views, func(other *view) bool { return other == old }), v)
 	c.startQuery(nil)
-	c.planView(v, s.name) // so that a mistake is found where it is made
+	c.try(func() { c.planView(v, s.name) }) // so that a mistake is found where it is made
 }
 
 // withNames brings the names of a WITH into use, and returns what ends that.

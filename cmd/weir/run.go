@@ -21,7 +21,7 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [FILE.sql]",
 		Short: "Run a script's queries in the foreground",
-		Long: "Run a script's queries on Kafka topics, JSON-lines files or standard input.\n" +
+		Long: "Run a script's queries on Kafka topics, files of JSON or CSV, or standard input.\n" +
 			"A SELECT prints its rows. An INSERT INTO commits them to a topic, and resumes where it stopped.",
 		Example: "  weir run stats.sql --brokers localhost:9092\n" +
 			"  weir run stats.sql --input clicks=clicks.jsonl\n" +

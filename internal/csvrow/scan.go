@@ -154,13 +154,15 @@ func (t *Table) fits(cells []Cell) bool {
 }
 
 // Split returns a cell for each name, valid until the next call. It returns none for a row that
-// is empty, or is the header again, as where files have been joined.
+// is empty or a rule, or is the header again, as where files have been joined.
 func (s *Scanner) Split(row []byte) (cells []Cell, err error) {
 	s.cells, _, err = scan(s.cells[:0], row, s.Delimiter)
 	switch {
 	case err != nil:
 		return nil, err
 	case !slices.ContainsFunc(s.cells, filled), len(s.Names) > 1 && bytes.Equal(bytes.TrimPrefix(row, []byte("\ufeff")), s.header):
+		return nil, nil
+	case s.Delimiter == '|' && isRule(row):
 		return nil, nil
 	case !s.fits(s.cells):
 		return nil, s.wrongWidth(len(s.cells))
@@ -169,6 +171,11 @@ func (s *Scanner) Split(row []byte) (cells []Cell, err error) {
 		s.cells = append(s.cells, Cell{})
 	}
 	return s.cells[:len(s.Names)], nil
+}
+
+// isRule knows the line under the header of a table in Markdown, or one that a database's client printed.
+func isRule(row []byte) bool {
+	return len(bytes.Trim(row, "-+|: \r\n")) == 0 && bytes.Contains(row, []byte("---"))
 }
 
 func (t *Table) wrongWidth(cells int) error {

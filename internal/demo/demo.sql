@@ -3,7 +3,7 @@ CREATE STREAM requests (page STRING, visitor BIGINT, millis BIGINT, ts TIMESTAMP
 
 -- Every second: each page over the last 5 seconds.
 INSERT INTO page_stats
-SELECT page, COUNT(*) AS hits, COUNT(DISTINCT visitor) AS visitors, SUM(millis) DIV COUNT(*) AS mean_ms
+SELECT page, window_end, COUNT(*) AS hits, COUNT(DISTINCT visitor) AS visitors, SUM(millis) DIV COUNT(*) AS mean_ms
 FROM requests OVER (WINDOW 5 SECONDS, SLIDE 1 SECOND)
 GROUP BY page;
 

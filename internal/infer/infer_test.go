@@ -34,6 +34,8 @@ func TestColumns(t *testing.T) {
 		{`{"a":"20250310","b":"2025-03-10-01","c":"2025-03-10","d":"2025-02-30 10:00:00","e":"20250310T100005"}`, "a STRING, b STRING, c STRING, d STRING, e STRING"},
 		{`{"a":"2025-03-10T10:00:05Z"}|{"a":"soon"}`, "a STRING"},
 		{`{"a":{"x":[1,null]},"b":[],"c":{},"d":[{"p":1},{"q":"x"}]}|{"a":{"y":false}}`, "a STRUCT<x ARRAY<NUMBER>, y BOOLEAN>, b ARRAY<JSON>, c JSON, d ARRAY<STRUCT<p NUMBER, q STRING>>"},
+		{`{"a":1,"b":-9223372036854775808,"c":1.5,"d":1}|{"a":9223372036854775808,"b":9223372036854775807,"c":100000000000000000000,"d":1` + strings.Repeat("0", 38) + `}`,
+			"a DECIMAL(38,0), b NUMBER, c NUMBER, d STRING"},
 		{`{"userId":1}|{"USERID":"x"}`, "userId STRING"},
 		{`{"a":1}|{"A":"x"}|{"A":"x","a":2}`, "a NUMBER, A STRING"},
 		{`{"a":1,"A":"x"}`, "a NUMBER, A STRING"},
@@ -51,6 +53,20 @@ func TestColumns(t *testing.T) {
 		if a, b := describe(whole), describe(each); a != c[1] || b != c[1] {
 			t.Errorf("%.200s:\n got %s\n and %s\nwant %s", c[0], a, b, c[1])
 		}
+	}
+}
+
+func TestTextThatSeemsMeantAsSomethingElseGetsAdvice(t *testing.T) {
+	in := New(nil)
+	in.Add([]byte(`{"id":"12","price":"12","day":"13/03/2025","cost":"$1,200.50","share":"5 %","word":"x"}`), 1)
+	in.Add([]byte(`{"price":"3.10"}`), 2)
+	result, _ := in.Result()
+	var got []string
+	for _, odd := range result.Oddities {
+		got = append(got, fmt.Sprint(odd.Column, odd.Value, odd.Offset))
+	}
+	if want := `price"3.10"2 day"13/03/2025"1 cost"$1,200.50"1 share"5 %"1`; strings.Join(got, " ") != want {
+		t.Errorf("got %v, want %s", got, want)
 	}
 }
 

@@ -193,7 +193,11 @@ func (in *Inferrer) value(s *shape, b []byte, at, depth int) int {
 		}
 		k = in.kindOfString(b[at+1 : end-1])
 	case c-'0' <= 9 || c == '-':
-		k, end = number, numberEnd(b, at+1)
+		if k, end = number, digitsEnd(b, at+1); end < len(b) && (b[end] == '.' || b[end]|0x20 == 'e') {
+			k, end = number|fraction, numberEnd(b, end)
+		} else if end-at > safeDigits {
+			k = kindOfWhole(b[at:end])
+		}
 	case c == '{' || c == '[':
 		return in.nested(s, b, at, depth+1)
 	case c == 'n' && at+4 <= len(b):
@@ -207,7 +211,7 @@ func (in *Inferrer) value(s *shape, b []byte, at, depth int) int {
 	default:
 		return surprise
 	}
-	if s.kinds&k == 0 && !s.opaque {
+	if s.kinds&k != k && !s.opaque {
 		if !in.learning {
 			return surprise
 		}
@@ -218,7 +222,8 @@ func (in *Inferrer) value(s *shape, b []byte, at, depth int) int {
 
 func (in *Inferrer) note(s *shape, k kinds, written []byte) {
 	const shown = 60
-	if s.add(k); k == text {
+	before := s.oddness()
+	if s.add(k); s.oddness() > before {
 		s.odd, s.oddOffset = string(bytes.ToValidUTF8(written[:min(len(written), shown)], nil)), in.now.offset
 	}
 }
@@ -310,14 +315,20 @@ func stringEnd(b []byte, at int) int {
 	return surprise
 }
 
-func numberEnd(b []byte, at int) int {
+func digitsEnd(b []byte, at int) int {
 	for ; at+8 <= len(b); at += 8 {
 		w := binary.LittleEndian.Uint64(b[at:]) ^ eachByte*'0'
 		if stop := (w + eachByte*(0x80-10) | w) & highBits; stop != 0 {
-			at += bits.TrailingZeros64(stop) / 8
-			break
+			return at + bits.TrailingZeros64(stop)/8
 		}
 	}
+	for at < len(b) && b[at]-'0' <= 9 {
+		at++
+	}
+	return at
+}
+
+func numberEnd(b []byte, at int) int {
 	for at < len(b) && (b[at]-'-' <= '9'-'-' || b[at]|0x20 == 'e' || b[at] == '+') {
 		at++
 	}

@@ -25,7 +25,7 @@ const (
 )
 
 // kinds is a set of kinds of value.
-type kinds uint16
+type kinds uint32
 
 const (
 	number     kinds = 1 << iota
@@ -37,8 +37,14 @@ const (
 	text
 	object
 	array
-	// cell marks a column of a table, which is text until it shows otherwise.
+	// cell marks a column of a table that has a value, which is text until it shows otherwise.
 	cell
+	// These say more of a number: that it is not written as a whole one, that it is whole and past 64 bits, and past 38 digits too.
+	fraction
+	wide
+	huge
+	// This says more of numberText: that it is a quoted number with a fraction.
+	quotedFraction
 )
 
 // shape is everything that has been seen in one place of the records.
@@ -46,7 +52,7 @@ type shape struct {
 	kinds kinds
 	// opaque means that it is JSON, whatever else comes.
 	opaque bool
-	// odd is the first value that was plain text.
+	// odd is the first value that was plain text, or if there is none, the first quoted fraction.
 	odd       string
 	oddOffset int64
 
@@ -134,8 +140,18 @@ func (in *Inferrer) Merge(other *Inferrer) {
 	in.merge(&in.root, &other.root)
 }
 
+func (s *shape) oddness() int {
+	switch {
+	case s.kinds&text != 0:
+		return 2
+	case s.kinds&quotedFraction != 0:
+		return 1
+	}
+	return 0
+}
+
 func (in *Inferrer) merge(into, from *shape) {
-	if from.kinds&text != 0 && (into.kinds&text == 0 || from.oddOffset < into.oddOffset) {
+	if a, b := into.oddness(), from.oddness(); b > a || b == a && from.oddOffset < into.oddOffset {
 		into.odd, into.oddOffset = from.odd, from.oddOffset
 	}
 	into.add(from.kinds)
@@ -179,7 +195,7 @@ func (in *Inferrer) makeMap(s *shape) {
 // Result is the columns, in the order that they were first seen.
 type Result struct {
 	Columns []value.Field
-	// Oddities are the values that made text of a column that also has numbers or times.
+	// Oddities are the values that made text of a column that has numbers or times, or seems meant to.
 	Oddities []Oddity
 }
 
@@ -188,6 +204,8 @@ type Oddity struct {
 	Column string // a path, with dots
 	Value  string
 	Offset int64
+	// Advice says how to have it read as what it seems to be.
+	Advice string
 }
 
 // Result ends the inference.
@@ -223,7 +241,7 @@ func (in *Inferrer) columns(s *shape, path string, r *Result) (columns []value.F
 }
 
 func (in *Inferrer) typeOf(s *shape, path string, r *Result) value.Type {
-	k := s.kinds &^ cell
+	k := s.kinds &^ (cell | fraction | wide | huge | quotedFraction)
 	switch {
 	case s.opaque, s.kinds == 0:
 		return value.JSON
@@ -241,11 +259,24 @@ func (in *Inferrer) typeOf(s *shape, path string, r *Result) value.Type {
 	case k&boolean != 0:
 		return value.JSON
 	case k&^numberText == number:
-		return value.Number
+		return s.numberType()
 	case k&^date == instant:
 		return value.Timestamp
-	case k&text != 0 && k&(number|instant) != 0:
-		r.Oddities = append(r.Oddities, Oddity{path, s.odd, s.oddOffset})
+	}
+	if advice := s.advice(); advice != "" {
+		r.Oddities = append(r.Oddities, Oddity{path, s.odd, s.oddOffset, advice})
+	}
+	return value.String
+}
+
+// numberType never lets a whole number be rounded. Where JSON has fractions too, a NUMBER refuses the few that it would round.
+func (s *shape) numberType() value.Type {
+	whole := s.kinds&(fraction|quotedFraction) == 0
+	switch {
+	case s.kinds&wide == 0, !whole && s.kinds&cell == 0:
+		return value.Number
+	case whole && s.kinds&huge == 0:
+		return value.DecimalOf(maxDigits, 0)
 	}
 	return value.String
 }

@@ -2,6 +2,9 @@ package infer
 
 import (
 	"bytes"
+	"errors"
+	"regexp"
+	"strings"
 
 	"github.com/weir/weir/internal/csvrow"
 	"github.com/weir/weir/internal/value"
@@ -12,11 +15,49 @@ func (in *Inferrer) kindOfString(s []byte) kinds {
 		return k
 	}
 	if marks, _ := csvrow.MarksOf(s); marks != csvrow.Comma && csvrow.KindOf(s) == csvrow.Number {
-		if _, err := value.ParseDouble(s); err == nil {
+		if _, err := value.ParseDouble(s); err == nil && bytes.IndexByte(s, '.') >= 0 {
+			return numberText | quotedFraction
+		} else if err == nil {
 			return numberText
 		}
 	}
 	return text
+}
+
+// A BIGINT holds any safeDigits digits, and a DECIMAL maxDigits.
+const safeDigits, maxDigits = 18, 38
+
+// kindOfWhole takes digits, with or without a minus.
+func kindOfWhole(s []byte) kinds {
+	digits, most := s, "9223372036854775807"
+	if s[0] == '-' {
+		digits, most = s[1:], "9223372036854775808"
+	}
+	switch {
+	case len(digits) > maxDigits:
+		return number | wide | huge
+	case len(digits) > len(most), len(digits) == len(most) && string(digits) > most:
+		return number | wide
+	}
+	return number
+}
+
+var amount = regexp.MustCompile(`^[-+(]?(\p{Sc}[ \x{a0}]?-?\d[\d.,' ]*|\d[\d.,' ]*[ \x{a0}]?[\p{Sc}%])\)?$`)
+
+// advice is for text that MAX or < would put in an order that nobody expects.
+func (s *shape) advice() string {
+	written := strings.TrimSpace(strings.Trim(s.odd, `"`))
+	switch _, err := (value.TimeReader{}).Parse([]byte(written)); {
+	case s.kinds&text != 0 && s.kinds&(number|instant) != 0:
+		return "TRY_CAST makes such values NULL, and declaring the stream's columns makes their records dead letters"
+	case s.kinds&^(numberText|quotedFraction) == 0 && s.odd != "":
+		return "quoted numbers are compared as text, unless they are CAST AS NUMBER or the column is declared"
+	case errors.Is(err, value.ErrAmbiguousDate):
+		return "it is compared as text, and as a time " + err.Error()
+	case amount.MatchString(written):
+		return "it is compared as text, unless the sign is taken off with REPLACE and the rest is CAST AS NUMBER"
+	}
+	return ""
 }
 
 // kindOfTime wants a whole date and a time of day. Less than that, such as 20250310 or
@@ -96,7 +137,6 @@ func (t *Table) start(i int) {
 	if f == nil {
 		f = t.in.addField(&t.in.root, name, seen)
 	}
-	f.add(cell)
 	t.columns[i] = f
 }
 
@@ -111,7 +151,7 @@ func (t *Table) Add(cells []csvrow.Cell, offset int64) {
 			t.start(i)
 		}
 		if s := &t.columns[i].shape; s.kinds&text == 0 {
-			if k := t.in.kindOfCell(bytes.TrimSpace(c.Text)); s.kinds&k != k {
+			if k := cell | t.in.kindOfCell(bytes.TrimSpace(c.Text)); s.kinds&k != k {
 				t.in.now.offset = offset
 				t.in.note(s, k, []byte(`"`+string(c.Text)+`"`))
 			}
@@ -119,29 +159,32 @@ func (t *Table) Add(cells []csvrow.Cell, offset int64) {
 	}
 }
 
-// isPlainNumber passes most numbers without trying each way of writing one.
-func isPlainNumber(s []byte) bool {
-	const maxBytes = 18
-	if len(s) > 0 && s[0] == '-' {
-		s = s[1:]
-	}
-	if len(s) == 0 || len(s) > maxBytes || s[0] == '0' && len(s) > 1 && s[1] != '.' {
-		return false
+// kindOfPlainNumber passes most numbers without trying each way of writing one. It is 0 for the rest.
+func kindOfPlainNumber(written []byte) kinds {
+	s := bytes.TrimPrefix(written, []byte("-"))
+	if len(s) == 0 || s[0] == '0' && len(s) > 1 && s[1] != '.' {
+		return 0
 	}
 	points := 0
 	for i, c := range s {
 		if c-'0' > 9 {
 			if points++; c != '.' || points > 1 || i == len(s)-1 {
-				return false
+				return 0
 			}
 		}
 	}
-	return true
+	switch {
+	case points == 0:
+		return kindOfWhole(written)
+	case len(s) <= safeDigits:
+		return number | fraction
+	}
+	return 0
 }
 
 func (in *Inferrer) kindOfCell(s []byte) kinds {
-	if in.format == nil && isPlainNumber(s) {
-		return number
+	if k := kindOfPlainNumber(s); k != 0 && (in.format == nil || !in.format.Matches(s)) {
+		return k
 	}
 	if k := in.kindOfTime(s); k != 0 {
 		return k
@@ -150,9 +193,9 @@ func (in *Inferrer) kindOfCell(s []byte) kinds {
 	case csvrow.Missing:
 		return 0
 	case csvrow.Number:
-		return number
+		return number | fraction
 	case csvrow.NumberLike:
-		return numberText
+		return numberText | fraction
 	case csvrow.Boolean:
 		return booleanText
 	}

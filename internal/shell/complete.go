@@ -11,26 +11,27 @@ import (
 
 // Names are what a session knows of.
 type Names struct {
-	// Streams has each stream's columns.
+	// Streams has the columns of each stream and table. It has the views too, with none.
 	Streams map[string][]string
 	Queries []string
 }
 
 var (
-	openers  = strings.Fields("CREATE DESCRIBE DROP EXPLAIN INSERT SELECT SET SHOW")
+	openers  = strings.Fields("CREATE DESCRIBE DROP EXPLAIN INSERT SELECT SET SHOW WITH")
 	commands = strings.Fields("exit help inspect status")
-	keywords = strings.Fields(`AND ARRAY AS BETWEEN BIGINT BOOLEAN BY CASE CAST CHANGES DAY DAYS DECIMAL DISTINCT DOUBLE ELSE EMIT END FALSE FILL
-		FILTER FROM GROUP HAVING HOUR HOURS ILIKE IN INSERT INTERVAL INTO IS JSON LIKE LIMIT MAP MILLISECONDS MINUTE MINUTES MONTH MONTHS NOT NULL
-		NUMBER OFFSET OR OVER SECOND SECONDS SELECT SLIDE STRING STRUCT THEN TIME TIMESTAMP TRUE TRY_CAST WEEK WEEKS WHEN WHERE WINDOW WITH YEAR YEARS ZONE`)
+	keywords = strings.Fields(`ALL AND ARRAY AS ASC BETWEEN BIGINT BOOLEAN BY CASE CAST CHANGES CROSS DAY DAYS DECIMAL DESC DISTINCT DOUBLE ELSE EMIT END
+		FALSE FILL FILTER FROM FULL GROUP HAVING HOUR HOURS ILIKE IN INSERT INTERVAL INTO IS JOIN JSON KEY LEFT LIKE LIMIT MAP MILLISECONDS MINUTE MINUTES
+		MONTH MONTHS NOT NULL NUMBER OFFSET ON OR ORDER OVER PARTITION PRECEDING PRIMARY QUALIFY RANGE RIGHT ROWS SECOND SECONDS SELECT SESSION SLIDE STRING
+		STRUCT THEN TIME TIMESTAMP TRUE TRY_CAST UNION UNNEST WEEK WEEKS WHEN WHERE WINDOW WITH YEAR YEARS ZONE`)
 	// following is what can come after these words at the start of a statement.
 	following = map[string][]string{
 		"":                  slices.Concat(openers, commands),
-		"CREATE":            {"OR", "QUERY", "STREAM"},
+		"CREATE":            {"OR", "QUERY", "STREAM", "TABLE", "VIEW"},
 		"CREATE OR":         {"REPLACE"},
-		"CREATE OR REPLACE": {"QUERY"},
-		"DROP":              {"QUERY", "STREAM"},
+		"CREATE OR REPLACE": {"QUERY", "VIEW"},
+		"DROP":              {"QUERY", "STREAM", "TABLE", "VIEW"},
 		"INSERT":            {"INTO"},
-		"SHOW":              {"QUERIES", "STREAMS", "TOPICS"},
+		"SHOW":              {"FUNCTIONS", "QUERIES", "STREAMS", "TABLES", "TOPICS", "VIEWS"},
 	}
 )
 
@@ -96,7 +97,7 @@ func candidates(earlier, later []string, lookUp func(wanted func(string) bool) N
 	known := lookUp(mentioned)
 	streams := slices.Collect(maps.Keys(known.Streams))
 	switch {
-	case last == "FROM" || last == "JOIN" || last == "INTO" || last == "STREAM":
+	case slices.Contains([]string{"FROM", "JOIN", "INTO", "STREAM", "TABLE", "VIEW"}, last):
 		return nil, streams
 	case last == "QUERY" || start == "STATUS" || start == "INSPECT":
 		return nil, known.Queries

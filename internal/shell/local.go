@@ -215,6 +215,9 @@ func (l *Local) Names(ctx context.Context, wanted func(string) bool) Names {
 	if err != nil {
 		return names
 	}
+	for _, o := range script.Objects() {
+		names.Streams[o.Name] = nil
+	}
 	streams := script.Streams
 	for _, name := range l.unusedInputs(script) {
 		streams = append(streams, &sql.Stream{Name: name})

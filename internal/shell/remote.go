@@ -2,7 +2,10 @@ package shell
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/present"
@@ -52,6 +55,15 @@ func (r *Remote) Names(ctx context.Context, _ func(string) bool) Names {
 			columns = append(columns, c.Name)
 		}
 		names.Streams[s.Name] = columns
+	}
+	shown, _ := r.Client.Submit(ctx, api.Script{SQL: "SHOW TABLES; SHOW VIEWS", DryRun: true})
+	for _, answer := range shown.Answers {
+		for _, row := range answer.Rows {
+			var o struct{ Name, Columns string }
+			if json.Unmarshal(row, &o) == nil {
+				names.Streams[o.Name] = slices.DeleteFunc(strings.Split(o.Columns, ", "), func(c string) bool { return c == "" })
+			}
+		}
 	}
 	queries, _ := r.Client.Queries(ctx)
 	for _, q := range queries {

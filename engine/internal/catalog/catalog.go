@@ -32,6 +32,12 @@ type Entry struct {
 	// After names queries that must have told their readers of themselves before this one reads,
 	// each with the changelog that it must have left behind, if any.
 	After map[string]string `json:"after,omitempty"`
+	// Waits is set while the query has only its statement, because a topic has no columns to plan it
+	// with. Reset then says that it may drop the state that an earlier run has left.
+	Waits *sql.Wait `json:"waits,omitempty"`
+	Reset bool      `json:"reset,omitempty"`
+	// WereEmpty are the topics that it has waited for. All their records are newer than the query.
+	WereEmpty []string `json:"were_empty,omitempty"`
 }
 
 // Query is an entry, ready to run. It never changes.
@@ -39,16 +45,19 @@ type Query struct {
 	Entry
 	// Revision is the offset of its record.
 	Revision int64
-	// Plan is nil if the SQL does not compile, which Broken then explains.
+	// Plan is nil if it waits, or if the SQL does not compile, which Broken then explains.
 	Plan   *sql.Query
 	Broken error
-	// Meaning is empty if it is broken.
+	// Meaning is empty if it has no plan.
 	Meaning sql.Meaning
 }
 
 // NewQuery compiles an entry.
 func NewQuery(e Entry) *Query {
 	q := &Query{Entry: e}
+	if e.Waits != nil {
+		return q
+	}
 	if q.Plan, q.Broken = e.Compile(); q.Broken == nil {
 		q.Meaning = q.Plan.Meaning()
 	}
@@ -182,6 +191,9 @@ func (c *Catalog) Env() (env sql.Env) {
 	}
 	written := map[string]int{}
 	for _, q := range c.Live() {
+		if q.Waits != nil {
+			env.Waiting = append(env.Waiting, sql.Postponed{Definition: q.Definition, Wait: *q.Waits})
+		}
 		if env.Submitted = append(env.Submitted, q.Definition); q.Plan == nil {
 			continue
 		}
