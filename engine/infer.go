@@ -48,6 +48,7 @@ func (r *run) compile(ctx context.Context, script string, env sql.Env, patient b
 	if errors.Is(err, errNeedsRecords) {
 		in := &inference{run: r, patient: patient}
 		env.Infer = func(s *sql.Stream) ([]value.Field, error) { return in.columns(ctx, s) }
+		env.Spell = func(name string) string { return in.spell(ctx, name) }
 		if env.Stored == nil && len(r.Brokers) > 0 && !r.Reset {
 			env.Stored = func(query, topic string) (d sql.Definition, found bool) {
 				if in.fault == nil {

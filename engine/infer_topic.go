@@ -65,6 +65,22 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 	}
 }
 
+// spell is sql.Env.Spell. A name stays as it is unless exactly one topic has it, in any case.
+func (in *inference) spell(ctx context.Context, name string) string {
+	_, isFile := in.inputName(&sql.Stream{Name: name}, nil)
+	if isFile || len(in.Brokers) == 0 || sql.CheckTopic(name) != nil || in.fault != nil || in.failed(in.connect(ctx)) != nil {
+		return name
+	}
+	if topic, err := in.client.Topic(ctx, name); in.failed(err) != nil || topic.Exists() {
+		return name
+	}
+	names, _ := in.client.TopicNames(ctx) // failing that, the topic is reported as missing
+	if names = slices.DeleteFunc(names, func(other string) bool { return !strings.EqualFold(other, name) }); len(names) == 1 {
+		return names[0]
+	}
+	return name
+}
+
 func (in *inference) missingTopic(ctx context.Context, s *sql.Stream) error {
 	const shown = 10
 	names, err := in.client.TopicNames(ctx)

@@ -72,3 +72,16 @@ func TestAQueryThatWaitsCanBeControlled(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnquotedNameFindsItsTopicInAnyCase(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("Orders", 1)
+		s := w.serve("dir")
+		s.posts("Orders", `{"n":7}`)
+		s.refuses(api.Script{SQL: `INSERT INTO out SELECT n FROM "ORDERS"`}, api.Invalid, "did you mean Orders?")
+		script := api.Script{SQL: "INSERT INTO out SELECT orders.n FROM ORDERS"}
+		s.submits(script, "created out")
+		w.after(time.Second, "out", 7)
+		s.submits(script, "unchanged out")
+	})
+}

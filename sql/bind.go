@@ -165,6 +165,8 @@ func (b *binder) column(n *node) *expr.Expr {
 		fix = "Say which side of the join it is of."
 	case isHidden(name):
 		fix = "It belongs to a record, and these rows are aggregates. Select an aggregate of it in the subquery."
+	case name.is("ROWTIME", "ROWKEY", "ROWPARTITION", "ROWOFFSET"):
+		fix = "In weir it is _" + strings.ToLower(name.text[len("ROW"):]) + "."
 	case name.is("ALL") && b.clause == "GROUP BY":
 		fail(name.at, "List the columns.", "GROUP BY ALL is not supported yet")
 	case slices.ContainsFunc(b.items, func(item selectItem) bool { return name.matches(item.alias.text) }):

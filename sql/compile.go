@@ -19,6 +19,8 @@ type Env struct {
 	// Stored finds what a query that writes to a topic was last defined as. While its statement
 	// stays the same, it keeps the columns that were inferred then. It may be nil.
 	Stored func(query, topic string) (Definition, bool)
+	// Spell gives an unquoted name the letter case of the topic that it means. It may be nil.
+	Spell func(name string) string
 	// Postpones, if it is set, says whether a query may wait for records to infer columns from. Waiting are those of the catalog that do.
 	Postpones func(query string) bool
 	Waiting   []Postponed

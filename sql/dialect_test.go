@@ -45,6 +45,14 @@ var foreign = []struct{ sql, want, note string }{
 		"SELECT word, COUNT(*) FROM s OVER (WINDOW 1 MINUTE) AS x GROUP BY word EMIT FINAL", "lateness = '30 seconds'",
 	},
 	{
+		"SELECT word, COUNT(*) FROM s ^WINDOW SESSION (60 SECONDS) GROUP BY word",
+		"SELECT word, COUNT(*) FROM s OVER (SESSION 60 SECONDS) GROUP BY word", "",
+	},
+	{
+		"SELECT word, ^SESSION_END(ts, INTERVAL '5' MINUTE), COUNT(*) FROM s GROUP BY word, SESSION(ts, INTERVAL '5' MINUTE)",
+		"SELECT word, window_end, COUNT(*) FROM s OVER (SESSION 5 MINUTES) GROUP BY word", "timestamp = 'ts'",
+	},
+	{
 		"SELECT word, ^WINDOWSTART, WINDOWEND AS windowend, COUNT(*) FROM s WINDOW HOPPING (SIZE 30 SECONDS, ADVANCE BY 10 SECONDS) GROUP BY word EMIT CHANGES",
 		"SELECT word, window_start, window_end AS windowend, COUNT(*) FROM s OVER (WINDOW 30 SECONDS, SLIDE 10 SECONDS) GROUP BY word EMIT CHANGES", "",
 	},

@@ -56,11 +56,11 @@ func (x *translation) selects(within span, s *foreignSelect, boundsAreColumns bo
 			x.selects(span{i + 2, x.closer[i+1]}, &foreignSelect{}, boundsAreColumns)
 			x.tableFunction(i)
 			s.foreign, i = true, i+1
-		case s != outer && s.clause == "GROUP" && t.is("TUMBLE", "HOP") && call:
+		case s != outer && s.clause == "GROUP" && t.is("TUMBLE", "HOP", "SESSION") && call:
 			x.groupWindow(i, s)
-		case s.clause == "FROM" && t.is("WINDOW") && x.token(i+1).is("TUMBLING", "HOPPING") && x.has(i+2, "("):
+		case s.clause == "FROM" && t.is("WINDOW") && x.token(i+1).is("TUMBLING", "HOPPING", "SESSION") && x.has(i+2, "("):
 			x.ksqlWindow(i, s)
-		case call && t.is("TUMBLE_START", "HOP_START", "TUMBLE_END", "HOP_END", "TUMBLE_ROWTIME", "HOP_ROWTIME"):
+		case call && t.is("TUMBLE_START", "HOP_START", "TUMBLE_END", "HOP_END", "TUMBLE_ROWTIME", "HOP_ROWTIME", "SESSION_START", "SESSION_END"):
 			_, part, _ := strings.Cut(strings.ToUpper(t.text), "_")
 			bound := map[string]string{"START": "window_start", "END": "window_end", "ROWTIME": lastInstant}[part]
 			x.found(i, "weir writes windows with OVER, and %s(...) as %s", strings.ToUpper(t.text), bound)
@@ -94,6 +94,9 @@ func (x *translation) bounds(s *foreignSelect, boundsAreColumns bool) {
 
 // over writes a window clause from the parts that are there.
 func (x *translation) over(parts map[string]span) string {
+	if gap, ok := parts["GAP"]; ok {
+		return " OVER (SESSION " + x.length(gap) + ")"
+	}
 	var clauses []string
 	for _, part := range [][2]string{{"SIZE", "WINDOW"}, {"SLIDE", "SLIDE"}, {"OFFSET", "OFFSET"}} {
 		if s, ok := parts[part[0]]; ok || part[0] == "SIZE" {
@@ -106,7 +109,7 @@ func (x *translation) over(parts map[string]span) string {
 // arguments names those of the Flink window function at token i. first come before the lengths.
 func (x *translation) arguments(i int, first ...string) map[string]span {
 	// HOP's slide and CUMULATE's step come before the size.
-	lengths := map[string][]string{"TUMBLE": {"SIZE", "OFFSET"}, "HOP": {"SLIDE", "SIZE", "OFFSET"}, "CUMULATE": {"STEP", "SIZE", "OFFSET"}}
+	lengths := map[string][]string{"TUMBLE": {"SIZE", "OFFSET"}, "HOP": {"SLIDE", "SIZE", "OFFSET"}, "CUMULATE": {"STEP", "SIZE", "OFFSET"}, "SESSION": {"GAP"}}
 	names, parts := slices.Concat(first, lengths[strings.ToUpper(x.tokens[i].text)]), map[string]span{}
 	for n, item := range x.items(i + 1) {
 		if item.to > item.from+1 && x.has(item.from+1, "=>") {
@@ -181,6 +184,8 @@ func (x *translation) ksqlWindow(i int, s *foreignSelect) {
 			parts["SLIDE"] = span{item.from + 2, item.to}
 		case x.has(item.from, "GRACE", "PERIOD"):
 			x.note("The grace period is an option of the stream, so declare it WITH (lateness = '%s').", strings.ToLower(x.length(span{item.from + 2, item.to})))
+		case x.has(i+1, "SESSION") && item.from == i+3:
+			parts["GAP"] = item
 		case !x.has(item.from, "RETENTION"): // weir keeps no closed windows
 			x.puzzled = true
 		}

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/expr"
-	"github.com/weir/weir/internal/function"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -83,7 +82,7 @@ func (b *binder) inZone(n *node) *expr.Expr {
 		written = written.args[0]
 	}
 	if written.kind == literalNode && written.token.kind == stringToken {
-		zone, err := function.FindZone(name)
+		zone, err := value.FindZone(name)
 		if err != nil {
 			fail(n.args[1].start(), "", "%v", err)
 		}

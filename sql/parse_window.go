@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,8 +100,6 @@ func (w *windowClause) window() *Window {
 	return plan
 }
 
-var fixedZone = regexp.MustCompile(`^([+-])(0\d|1[0-4]):([0-5]\d)$`)
-
 // zone reads a name such as 'Europe/Berlin', or an offset east of Greenwich such as '+05:30'. UTC is nil.
 func (p *parser) zone() *time.Location {
 	if p.peek().kind != stringToken {
@@ -112,13 +109,9 @@ func (p *parser) zone() *time.Location {
 	if name.text == "Etc/UTC" || strings.EqualFold(name.text, "UTC") {
 		return nil
 	}
-	if parts := fixedZone.FindStringSubmatch(name.text); parts != nil {
-		east, _ := time.ParseDuration(parts[1] + parts[2] + "h" + parts[3] + "m")
-		return time.FixedZone(name.text, int(east.Seconds()))
-	}
-	zone, err := time.LoadLocation(name.text)
-	if err != nil || name.text == "" || name.text == "Local" || name.text == "localtime" {
-		fail(name.at, "Give a name such as 'Europe/Berlin' or 'America/New_York', in that letter case, or an offset such as '+05:30'.", "%s is not a time zone", name)
+	zone, err := value.FindZoneOrOffset(name.text)
+	if err != nil {
+		fail(name.at, "Give a name such as 'Europe/Berlin' or 'America/New_York', or an offset such as '+05:30'.", "%s is not a time zone", name)
 	}
 	return zone
 }

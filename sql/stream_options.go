@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -80,10 +79,8 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 		return err
 	},
 	"time_zone": func(o *StreamOptions, text string) (err error) {
-		if o.Times.Zone, err = time.LoadLocation(text); err != nil || text == "Local" {
-			return fmt.Errorf("%q is not a time zone such as 'UTC' or 'Europe/Berlin'", text)
-		}
-		return nil
+		o.Times.Zone, err = value.FindZoneOrOffset(text)
+		return err
 	},
 	"lateness":   func(o *StreamOptions, text string) error { return setDuration(&o.Lateness, text, 0, "") },
 	"idle":       func(o *StreamOptions, text string) error { return setDuration(&o.Idle, text, 0, "off") },

@@ -101,6 +101,9 @@ func (c *compiler) source(name token) *Stream {
 		return c.adopt(written)
 	}
 	if s == nil {
+		if c.Spell != nil && name.kind != quotedToken {
+			name.text = c.Spell(name.text)
+		}
 		s = &Stream{Name: name.text, Options: c.defaults.stream}
 		c.register(s, name)
 	}

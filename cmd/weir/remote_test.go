@@ -68,6 +68,9 @@ func (b *backend) Inspect(_ context.Context, name string, options api.InspectOpt
 }
 
 func (b *backend) Submit(_ context.Context, script api.Script) (api.Outcome, error) {
+	if script.SQL == "SHOW TABLES; SHOW VIEWS" {
+		return api.Outcome{Answers: []api.Answer{{Rows: []json.RawMessage{[]byte(`{"name":"busy"}`)}}}}, nil
+	}
 	b.note(script)
 	switch before, _, slip := strings.Cut(script.SQL, "slip"); {
 	case slip:

@@ -20,7 +20,7 @@ var timeFunctions = []Definition{
 		Signature:   "DATE_TRUNC(unit STRING, time TIMESTAMP[, zone STRING]) TIMESTAMP",
 		Description: "The start of the `millisecond`, `second`, `minute`, `hour`, `day`, `week` (a Monday), `month`, `quarter`, `year` or `decade`.",
 		Example:     "DATE_TRUNC('day', TIMESTAMP '2025-03-10 10:20', 'Europe/Berlin')", Result: `"2025-03-09T23:00:00.000Z"`,
-		kernel: truncate, check: both(literal(0, findUnit), literal(2, FindZone)),
+		kernel: truncate, check: both(literal(0, findUnit), literal(2, value.FindZone)),
 	},
 	{
 		Signature:   "DATE_BIN(stride INTERVAL, time TIMESTAMP[, origin TIMESTAMP]) TIMESTAMP",
@@ -33,7 +33,7 @@ var timeFunctions = []Definition{
 			"`week` and `isoyear` (ISO 8601), `decade`, `century`, `timezone` (seconds east), and `millisecond` and `microsecond` (of the minute) are BIGINT. " +
 			"`second` and `epoch` (seconds since 1970) are DECIMAL.",
 		Example: "EXTRACT(HOUR FROM TIMESTAMP '2025-03-10 10:20' AT TIME ZONE 'Asia/Tokyo')", Result: "19",
-		kernel: extractTime, typed: fieldType, check: both(checkField(timeFields), literal(2, FindZone)),
+		kernel: extractTime, typed: fieldType, check: both(checkField(timeFields), literal(2, value.FindZone)),
 	},
 	{
 		Signature: "EXTRACT(field STRING, length INTERVAL) number", Aliases: []string{"DATE_PART"},
@@ -44,7 +44,7 @@ var timeFunctions = []Definition{
 	{
 		Signature: "TO_CHAR(time TIMESTAMP, format STRING[, zone STRING]) STRING", Description: "Writes a time in a [format](types.md#time-formats).",
 		Example: "TO_CHAR(TIMESTAMP '2025-03-10 15:04', 'Dy DD Mon YYYY, FMHH12:MI am')", Result: `"Mon 10 Mar 2025, 3:04 pm"`,
-		kernel: toChar, check: both(literal(1, compileFormat), literal(2, FindZone)),
+		kernel: toChar, check: both(literal(1, compileFormat), literal(2, value.FindZone)),
 	},
 	{
 		Signature: "TO_TIMESTAMP(seconds number) TIMESTAMP", Description: "The time that many seconds after 1970.",
@@ -54,7 +54,7 @@ var timeFunctions = []Definition{
 		Signature: "TO_TIMESTAMP(text STRING, format STRING[, zone STRING]) TIMESTAMP", Aliases: []string{"TO_DATE"},
 		Description: "Reads a time in a [format](types.md#time-formats).",
 		Example:     "TO_TIMESTAMP('10/03/2025 06:00', 'DD/MM/YYYY HH24:MI', 'America/New_York')", Result: `"2025-03-10T10:00:00.000Z"`,
-		kernel: fromText, check: both(literal(1, compileReader), literal(2, FindZone)),
+		kernel: fromText, check: both(literal(1, compileReader), literal(2, value.FindZone)),
 	},
 	{
 		Signature: "TIMESTAMP_MILLIS(milliseconds number) TIMESTAMP", Description: "The time that many milliseconds after 1970.",
@@ -75,12 +75,12 @@ var timeFunctions = []Definition{
 	{
 		Signature: "MAKE_TIMESTAMP(year BIGINT, month BIGINT, day BIGINT, hour BIGINT, minute BIGINT, second DOUBLE[, zone STRING]) TIMESTAMP",
 		Aliases:   []string{"MAKE_TIMESTAMPTZ"}, Description: "A time from its parts.",
-		Example: "MAKE_TIMESTAMP(2025, 3, 10, 10, 0, 5.5)", Result: `"2025-03-10T10:00:05.500Z"`, kernel: makeTime, check: literal(6, FindZone),
+		Example: "MAKE_TIMESTAMP(2025, 3, 10, 10, 0, 5.5)", Result: `"2025-03-10T10:00:05.500Z"`, kernel: makeTime, check: literal(6, value.FindZone),
 	},
 	{
 		Signature:   "ADD_MONTHS(time TIMESTAMP, months BIGINT[, zone STRING]) TIMESTAMP",
 		Description: "The same day of another month, or its last if it is shorter. Also `time + INTERVAL 'n' MONTH`.",
-		Example:     "TIMESTAMP '2025-01-31' + INTERVAL '1' MONTH", Result: `"2025-02-28T00:00:00.000Z"`, kernel: addMonths, check: literal(2, FindZone),
+		Example:     "TIMESTAMP '2025-01-31' + INTERVAL '1' MONTH", Result: `"2025-02-28T00:00:00.000Z"`, kernel: addMonths, check: literal(2, value.FindZone),
 	},
 }
 
@@ -96,18 +96,9 @@ func setTime(c *operands, row int, millis int64) error {
 	return nil
 }
 
-// FindZone returns the time zone with a name such as Europe/Berlin.
-func FindZone(name string) (*time.Location, error) {
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" || name == "" {
-		return nil, fmt.Errorf("%.60q is not a time zone such as 'UTC' or 'Europe/Berlin'", name)
-	}
-	return zone, nil
-}
-
 // zoned is for a function whose argument of that number, if it is given, is a time zone.
 func zoned(argument int, compute func(c *operands, row int, zone *time.Location) error) expr.Kernel {
-	zones := memo[*time.Location]{compile: FindZone}
+	zones := memo[*time.Location]{compile: value.FindZone}
 	return func(c *operands, row int) (err error) {
 		zone := time.UTC
 		if argument < len(c.Args) {
