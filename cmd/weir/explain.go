@@ -23,7 +23,7 @@ func explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if config.Inputs, err = pairs("input", "NAME=PATH", inputs); err != nil {
+			if config.Inputs, err = readInputs(inputs); err != nil {
 				return err
 			}
 			config.Set, config.Stdin, config.Notice = script.set, cmd.InOrStdin(), newConsole(cmd.ErrOrStderr()).notice

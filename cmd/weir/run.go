@@ -49,7 +49,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	config, console := f.config, newConsole(cmd.ErrOrStderr())
-	if config.Inputs, err = pairs("input", "NAME=PATH", f.inputs); err != nil {
+	if config.Inputs, err = readInputs(f.inputs); err != nil {
 		return err
 	}
 	for name, path := range config.Inputs {

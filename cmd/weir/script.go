@@ -61,6 +61,17 @@ func readSet(given []string) (map[string]string, error) {
 	return set, err
 }
 
+// readInputs reads the values of --input. Most shells leave a ~ after the equals sign as it is.
+func readInputs(given []string) (map[string]string, error) {
+	inputs, err := pairs("input", "NAME=PATH", given)
+	for name, path := range inputs {
+		if strings.HasPrefix(path, "~/") {
+			inputs[name] = pathFrom("", path)
+		}
+	}
+	return inputs, err
+}
+
 // openText opens a file, or standard input for "-", as UTF-8.
 func openText(cmd *cobra.Command, path string) (text io.Reader, done func(), err error) {
 	raw, done := cmd.InOrStdin(), func() {}

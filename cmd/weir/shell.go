@@ -108,7 +108,7 @@ func (f *shellFlags) open(cmd *cobra.Command, out present.Output) (session shell
 }
 
 func (f *shellFlags) openLocal(cmd *cobra.Command, out present.Output, defaults sql.Defaults) (shell.Session, string, error) {
-	inputs, err := pairs("input", "NAME=PATH", f.inputs)
+	inputs, err := readInputs(f.inputs)
 	if err != nil {
 		return nil, "", err
 	}

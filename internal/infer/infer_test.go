@@ -36,6 +36,7 @@ func TestColumns(t *testing.T) {
 		{`{"a":{"x":[1,null]},"b":[],"c":{},"d":[{"p":1},{"q":"x"}]}|{"a":{"y":false}}`, "a STRUCT<x ARRAY<NUMBER>, y BOOLEAN>, b ARRAY<JSON>, c JSON, d ARRAY<STRUCT<p NUMBER, q STRING>>"},
 		{`{"a":1,"b":-9223372036854775808,"c":1.5,"d":1}|{"a":9223372036854775808,"b":9223372036854775807,"c":100000000000000000000,"d":1` + strings.Repeat("0", 38) + `}`,
 			"a DECIMAL(38,0), b NUMBER, c NUMBER, d STRING"},
+		{`{"a":"10 Mar 2025 10:00:05","b":"Mon, 10 Mar 2025 10:00:05 GMT","c":"10:00","d":"10 Mar 2025"}`, "a TIMESTAMP, b TIMESTAMP, c STRING, d STRING"},
 		{`{"userId":1}|{"USERID":"x"}`, "userId STRING"},
 		{`{"a":1}|{"A":"x"}|{"A":"x","a":2}`, "a NUMBER, A STRING"},
 		{`{"a":1,"A":"x"}`, "a NUMBER, A STRING"},

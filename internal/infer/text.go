@@ -21,6 +21,16 @@ func (in *Inferrer) kindOfString(s []byte) kinds {
 			return numberText
 		}
 	}
+	return kindOfText(s)
+}
+
+// kindOfText takes any spelling with a time of day for a time, since spreadsheets and logs write times as they show them.
+func kindOfText(s []byte) kinds {
+	if bytes.IndexByte(s, ':') >= 0 {
+		if _, err := (value.TimeReader{}).Parse(s); err == nil {
+			return instant
+		}
+	}
 	return text
 }
 
@@ -199,9 +209,5 @@ func (in *Inferrer) kindOfCell(s []byte) kinds {
 	case csvrow.Boolean:
 		return booleanText
 	}
-	// A spreadsheet writes times as it shows them, so every spelling with a time of day counts.
-	if _, err := (value.TimeReader{}).Parse(s); err == nil && bytes.IndexByte(s, ':') >= 0 {
-		return instant
-	}
-	return text
+	return kindOfText(s)
 }
