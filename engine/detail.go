@@ -1,10 +1,14 @@
 package engine
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
 )
 
 // detail is the part of a served query's status that its session knows.
@@ -20,18 +24,37 @@ func (s *session) detail(status *Status) *api.Query {
 	}
 	for _, l := range s.lanes {
 		for p, part := range l.view.parts {
+			if !l.readsTopic() {
+				break
+			}
 			own := l.timing.Own(l.marks[p].Greatest)
 			if l.view.chained {
 				own = l.view.standing.Watermark
 			}
+			if l.Role == sql.Latest {
+				own = window.Unknown
+			}
 			end := max(part.End, part.Position)
-			q.Partitions = append(q.Partitions, api.Partition{
+			q.Partitions = addPartition(q.Partitions, api.Partition{
 				Topic: l.Options.Topic, Partition: p, Offset: part.Position, End: end, Lag: end - part.Position,
 				Watermark: pipeline.TimeOf(own), State: l.partitionState(p),
 			})
 		}
 	}
 	return q
+}
+
+// addPartition lists a partition that a query reads in two ways once, at the lesser of its offsets.
+func addPartition(all []api.Partition, p api.Partition) []api.Partition {
+	i := slices.IndexFunc(all, func(have api.Partition) bool { return have.Topic == p.Topic && have.Partition == p.Partition })
+	if i < 0 {
+		return append(all, p)
+	}
+	if p.Offset < all[i].Offset {
+		p, all[i] = all[i], p
+	}
+	all[i].Watermark = cmp.Or(all[i].Watermark, p.Watermark)
+	return all
 }
 
 func (l *lane) partitionState(p int) string {

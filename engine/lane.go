@@ -18,6 +18,8 @@ type inlet struct {
 	writers []*task
 	// ends are the topic's, when the first session began.
 	ends []int64
+	// rows counts those of a table's file, once it has been read to its end.
+	rows int64
 }
 
 func (in *inlet) readsTopic() bool { return in.file == nil && len(in.links) == 0 }

@@ -20,7 +20,7 @@ const (
 
 // reading is how a session shares its time among partitions.
 type reading struct {
-	last       time.Time // when a record last came
+	last       time.Time // when a stream's record last came
 	order      []lanePartition
 	pieces     []pipeline.Piece
 	nexts      []int64
@@ -167,11 +167,13 @@ func (s *session) read(now time.Time) (bool, error) {
 		l := s.lanes[piece.Source]
 		part := &l.parts[piece.Partition]
 		part.fed, l.view.parts[piece.Partition].Position = true, r.nexts[i]
+		if !l.isTable() {
+			r.last = now
+		}
 		if windowed && !l.isTable() && piece.Least != window.Finished {
 			part.note(stretch{piece.Least, piece.Size})
 		}
 	}
-	r.last = now
 	s.batch.Open(now)
 	s.batch.Records += int(s.pipe.Counts.Read - before)
 	if windowed {

@@ -113,12 +113,16 @@ func (s *snapshot) status() *api.Query {
 	}
 	for i, source := range s.query.Sources {
 		timing, at := window.Timing{Lateness: source.Options.Lateness}, s.position.Inputs[i]
-		if timing.Lateness == sql.Default {
+		if source.Options.Path != "" {
+			continue
+		} else if source.Role == sql.Latest {
+			timing.Lateness = window.Off
+		} else if timing.Lateness == sql.Default {
 			timing.Lateness = defaultLateness
 		}
 		for p, offset := range at.Offsets {
 			own := pipeline.TimeOf(timing.Own(at.Greatest[p]))
-			q.Partitions = append(q.Partitions, api.Partition{Topic: source.Options.Topic, Partition: p, Offset: offset, End: offset, Watermark: own})
+			q.Partitions = addPartition(q.Partitions, api.Partition{Topic: source.Options.Topic, Partition: p, Offset: offset, End: offset, Watermark: own})
 		}
 	}
 	return q

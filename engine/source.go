@@ -23,6 +23,8 @@ type source struct {
 	topic    kafka.Topic
 	upstream *upstream // nil for a file
 	progress string    // its progress topic, once the query has registered there
+	// rewound means that a table is read again from its start, since its topic now has other records at the same offsets.
+	rewound bool
 }
 
 type sources []*source
@@ -141,6 +143,10 @@ func (s *session) startLanes(ctx context.Context, sources sources, stored *posit
 			l.feed = nil
 			return err
 		}
+		if source.rewound {
+			s.pipe.ClearTable(i)
+			l.marks = nil
+		}
 	}
 	s.watermark.Timing = s.lanes[slices.IndexFunc(s.lanes, func(l *lane) bool { return !l.isTable() })].timing
 	return s.poll()
@@ -179,7 +185,7 @@ func (s *source) startFile(ctx context.Context, stored *inputPosition) (feed, er
 	}
 	switch {
 	case s.isTable() && s.file != nil && s.file.pipe == nil:
-		return &tableFeed{linkFeed: newLinkFeed(ctx, s.inlet, position), ctx: ctx, source: s, stale: other}, nil
+		return newTableFeed(ctx, s, position, other), nil
 	case other:
 		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.file.path)
 	}
@@ -224,7 +230,7 @@ func (s *source) resumedOffsets(ctx context.Context, stored *inputPosition, ende
 		return nil, err
 	}
 	if stored.Input != s.identity() {
-		stored.Upstream = nil
+		stored.Upstream, s.rewound = nil, s.isTable() && !ended
 		return starts, s.task.lose(fmt.Sprintf("topic %s has been recreated, and what the old one got after offsets %v is lost", s.topic.Name, stored.Offsets))
 	}
 	if len(stored.Offsets) > len(starts) {
@@ -236,8 +242,12 @@ func (s *source) resumedOffsets(ctx context.Context, stored *inputPosition, ende
 		if from[p] = min(max(offset, starts[p]), ends[p]); offset < starts[p] {
 			gaps += fmt.Sprintf("\n  partition %d: offsets %d to %d were deleted before they were read", p, offset, starts[p]-1)
 		} else if offset > ends[p] {
+			s.rewound = s.isTable() && !ended
 			gaps += fmt.Sprintf("\n  partition %d: it had been read to offset %d, but now ends at %d", p, offset, ends[p])
 		}
+	}
+	if s.rewound {
+		from = starts
 	}
 	if gaps != "" && !ended {
 		return from, s.task.lose("topic " + s.topic.Name + " has lost records:" + gaps)

@@ -1,11 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
+	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/input"
 )
+
+// goneStamp is the stamp of files that are not there.
+const goneStamp = "gone"
 
 // tableFeed reads a table's files, and again whenever they have changed.
 type tableFeed struct {
@@ -19,13 +25,26 @@ type tableFeed struct {
 	looked        time.Time
 }
 
+// newTableFeed does not open a file that this run has already read whole, since it may have gone.
+func newTableFeed(ctx context.Context, s *source, position int64, stale bool) *tableFeed {
+	f := &tableFeed{ctx: ctx, source: s, stale: stale}
+	if position == 0 || position != s.rows {
+		f.linkFeed = newLinkFeed(ctx, s.inlet, position)
+		return f
+	}
+	f.linkFeed = &linkFeed{inlet: s.inlet, stop: func() {}, inputs: []linkInput{{link: new(link), position: position, promise: promise{finished: true}}}}
+	return f
+}
+
 func (f *tableFeed) poll(v *view) error {
 	replaced := f.stale
 	if f.stale = false; v.loaded && time.Since(f.looked) >= lookEvery/2 && !f.source.task.bounded() {
 		f.looked, replaced = time.Now(), f.look()
 	}
 	err := f.linkFeed.poll(v)
-	v.replaced = replaced
+	if v.replaced, f.source.rows = replaced, 0; err == nil && v.loaded {
+		f.source.rows = v.parts[0].Position
+	}
 	return err
 }
 
@@ -34,15 +53,23 @@ func (f *tableFeed) look() bool {
 	in, t := f.source.inlet, f.source.task
 	found, err := input.Find(t.run.fileSystem(), nil, in.file.path)
 	if err != nil || !found.Regular() { // it is being replaced, or has gone; the rows that were read are still the best that there are
+		if f.seen == goneStamp && f.refused != goneStamp {
+			f.refused = goneStamp
+			t.notice("table %s keeps the rows that it had, because its file %s has gone", in.Name, in.file.path)
+		}
+		f.seen = goneStamp
 		return false
 	}
 	stamp := found.Stamp()
+	if f.refused == goneStamp {
+		f.refused = ""
+	}
 	if steady := stamp == f.seen; stamp == in.file.identity || !steady || stamp == f.refused {
 		f.seen = stamp
 		return false
 	}
 	found.Options, found.Notice = in.file.Options, in.file.Notice
-	if err := found.Check(in.file.columns); err != nil {
+	if err := f.check(found); err != nil {
 		f.refused = stamp
 		t.notice("table %s keeps the rows that it had, because its file has changed and cannot be read: %v", in.Name, err)
 		return false
@@ -52,4 +79,21 @@ func (f *tableFeed) look() bool {
 	f.linkFeed.close()
 	f.linkFeed = newLinkFeed(f.ctx, in, 0)
 	return true
+}
+
+// check refuses files whose first block of records has no row at all, since they would only empty the table.
+func (f *tableFeed) check(found *input.Input) error {
+	in := f.source.inlet
+	if err := found.Check(in.file.columns); err != nil {
+		return err
+	}
+	enough := errors.New("one block has been read")
+	err := found.Read(f.ctx, in.file.columns, nil, func(block *input.Block) error {
+		defer block.Recycle()
+		return cmp.Or(pipeline.CheckTable(in.task.query, in.Source, block, time.Now().UnixMilli()), enough)
+	})
+	if errors.Is(err, enough) {
+		return nil
+	}
+	return err
 }

@@ -9,18 +9,21 @@ import (
 
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
 	"github.com/weir/weir/window"
 )
 
 // streams names what the query reads, tables aside.
-func (s *session) streams() string {
+func (s *session) streams() string { return s.streamsWith(" or ") }
+
+func (s *session) streamsWith(conjunction string) string {
 	var names []string
 	for _, l := range s.lanes {
 		if !l.isTable() {
 			names = append(names, l.Name)
 		}
 	}
-	return strings.Join(names, " or ")
+	return strings.Join(names, conjunction)
 }
 
 func (s *session) waitingFor() string {
@@ -42,7 +45,13 @@ func (s *session) waitingFor() string {
 	what := "the window ending %s waits for %s"
 	if w := node.Inputs[0].Window; w != nil && w.Gap > 0 {
 		what = "the session ending %s waits for %s"
-	} else if w == nil || w.Rows {
+	} else if w != nil && w.Rows {
+		what = "the rows of %s wait to be counted into windows, and so for %s"
+	} else if node.Op == sql.Analytic && len(node.Functions) == 0 {
+		what = "the rows of %s wait to be looked up as of their time, and so for %s"
+	} else if node.Op == sql.Analytic {
+		what = "the rows of %s wait to be put in order, and so for %s"
+	} else if w == nil {
 		what = "the " + node.Op.String() + " is at %s, and waits for %s"
 	}
 	return fmt.Sprintf(what, value.FormatTime(when), s.holderText())
@@ -89,7 +98,7 @@ func at(watermark int64) string {
 func (s *session) holderText() string {
 	l, w := s.holder, &s.watermark
 	switch {
-	case l == nil && w.Lateness == window.Off:
+	case l == nil && !slices.ContainsFunc(s.lanes, func(l *lane) bool { return !l.isTable() && l.timing.Lateness != window.Off }):
 		return "the end of " + s.streams()
 	case l == nil && w.Quiet == window.Off:
 		return fmt.Sprintf("more records in %s, %s; quiet is off, so no clock closes it", s.streams(), at(w.Value))
@@ -127,7 +136,7 @@ func (s *session) holderText() string {
 
 // explanation is waitingFor for someone who has asked. It is never empty, and also says why there may be no rows.
 func (s *session) explanation(status *Status) string {
-	text, stream := status.WaitingFor, s.streams()
+	text, stream := status.WaitingFor, s.streamsWith(" and ")
 	switch rest, cut := strings.CutPrefix(text, "waiting "); {
 	case cut:
 		text = "it waits " + rest

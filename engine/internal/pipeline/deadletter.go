@@ -101,7 +101,7 @@ func shownColumns(n *sql.Node) (shown []sql.Output) {
 	names := columnNames(n)
 	for i, f := range n.Columns() {
 		internal := n.Op == sql.IntervalJoin && i < len(n.Own) || slices.ContainsFunc([]string{"POSITION()", "KEY()", "HEADERS()"}, func(part string) bool { return strings.Contains(f.Name, part) })
-		if !internal {
+		if !internal && (f.Name != "_partition" || !slices.Contains(names, "HEADERS()")) {
 			shown = append(shown, sql.Output{Name: names[i], Expr: expr.NewInput(i, f.Name, f.Type)})
 		}
 	}

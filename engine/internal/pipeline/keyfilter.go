@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/sql"
-
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/sql"
 )
 
 // keyFilter passes the keys that meet all its conditions.
@@ -47,7 +46,7 @@ func newKeyFilter(x *Excerpt, texts []string) (*keyFilter, error) {
 			}
 		}
 		if len(condition) == 0 {
-			return nil, fmt.Errorf("the key %q fits no GROUP BY column; they are %s", text, x.describeKeys())
+			return nil, fmt.Errorf("the key %q fits no %s column; they are %s", text, x.keyClause(), x.describeKeys())
 		}
 		f.conditions = append(f.conditions, condition)
 	}
@@ -142,10 +141,23 @@ func (x *Excerpt) keyNames() (names []string) {
 	return names
 }
 
+func (x *Excerpt) keyClause() string {
+	switch x.node.Op {
+	case sql.Aggregate:
+		return "GROUP BY"
+	case sql.Ranking, sql.Analytic:
+		return "PARTITION BY"
+	}
+	return "key"
+}
+
 func (x *Excerpt) describeKeys() string {
 	names := x.keyNames()
 	for i, k := range x.keys {
 		names[i] += " " + k.Expr.Type.String()
+	}
+	if x.node.Outer[0] && x.node.Outer[1] {
+		names = names[:len(names)-1]
 	}
 	return strings.Join(names, ", ")
 }

@@ -51,7 +51,7 @@ func (p *Pipeline) Excerpt(probe Probe) (*Excerpt, error) {
 	case n == 0:
 		return x, nil
 	}
-	s := p.steps[p.stepToShow(probe.Stage)]
+	s := p.steps[p.stepToShow(probe)]
 	x.show(s.node)
 	filter, err := newKeyFilter(x, probe.Keys)
 	if err != nil {
@@ -91,50 +91,23 @@ func (p *Pipeline) Excerpt(probe Probe) (*Excerpt, error) {
 }
 
 // stepToShow is the one asked for, or else the last that holds anything. Tables come last in that.
-func (p *Pipeline) stepToShow(asked int) int {
-	if asked > 0 {
-		return asked - 1
+// A probe with keys passes over steps that have none.
+func (p *Pipeline) stepToShow(probe Probe) int {
+	if probe.Stage > 0 {
+		return probe.Stage - 1
 	}
+	fits := func(s *step) bool { return len(probe.Keys) == 0 || len(s.node.Inputs[0].Keys) > 0 }
 	empty := len(p.steps) - 1
 	for i, s := range slices.Backward(p.steps) {
-		if s.table == nil && s.partials() > 0 {
+		if !fits(s) {
+			continue
+		} else if s.table == nil && s.partials() > 0 {
 			return i
-		} else if p.steps[empty].table != nil {
+		} else if p.steps[empty].table != nil || !fits(p.steps[empty]) {
 			empty = i
 		}
 	}
 	return empty
-}
-
-// peek encodes at once what an operator shows of itself, since that is not a copy.
-func (x *Excerpt) peek(s *step, filter *keyFilter, panes bool) {
-	keys := window.KeyFilter{Only: filter.only}
-	if len(filter.conditions) > 0 {
-		keys.Passes = filter.passes
-	}
-	render := x.renderer()
-	visit := func(rows *window.Rows) { x.peeked = append(x.peeked, render(rows)...) }
-	for _, t := range s.timed {
-		before := len(x.peeked)
-		t.Peek(keys, x.limit+1, visit)
-		layouts, drawn := t.(interface {
-			Layout(key []byte) window.Layout
-		})
-		for _, row := range x.peeked[before:] {
-			if panes && drawn && len(x.layouts) < maxLayouts && !slices.ContainsFunc(x.layouts, func(l keyLayout) bool { return bytes.Equal(l.key, row.key) }) {
-				x.layouts = append(x.layouts, keyLayout{row.key, layouts.Layout(row.key)})
-			}
-		}
-		slices.SortStableFunc(x.peeked, inspectedRow.compare)
-		x.peeked = x.peeked[:min(len(x.peeked), x.limit+1)]
-	}
-	if s.table != nil {
-		s.table.Peek(keys, x.limit+1, visit)
-		slices.SortFunc(x.peeked, func(a, b inspectedRow) int { return bytes.Compare(a.text, b.text) })
-	}
-	if panes && len(x.layouts) == 0 && len(x.peeked) > 0 {
-		x.note("This stage has no panes.")
-	}
 }
 
 type candidate struct {

@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/window"
@@ -48,6 +50,22 @@ func (w *worker) fillTables() bool {
 		}
 	}
 	return true
+}
+
+// CheckTable returns what is wrong with the first of some records of a table's file, if none of them is a row.
+func CheckTable(q *sql.Query, table *sql.Source, records record.Source, now int64) error {
+	p := New(q, Config{Shards: 1, Threads: 1, Format: render.JSON})
+	w := p.newWorker(slices.Index(q.Sources, table))
+	w.piece, w.clock = &Piece{Records: records}, &Clock{Now: now, Watermark: window.Unknown, Arrival: true}
+	if err := records.Unpack(&w.list); err != nil {
+		return err
+	}
+	w.decode()
+	if w.admit(p.Shards); len(w.rejects) == 0 || len(w.rejects) < len(w.list.Records) {
+		return nil
+	}
+	letter := w.letter(w.rejects[0])
+	return fmt.Errorf("%s: %s", letter.Place(), letter.Detail)
 }
 
 // ClearTable empties what a source has filled, so that its file can be read again.
