@@ -163,7 +163,7 @@ func (r *rehearsal) feed(ctx context.Context, f feeding) error {
 func (r *rehearsal) raiseWatermarks(only *mockTopic, to int64) {
 	for _, s := range r.sessions {
 		for _, l := range s.lanes {
-			if t := l.feed.(*mockFeed).topic; t == only || only == nil && !l.view.chained {
+			if t := l.feed.(*mockFeed).topic; t == only || only == nil && len(t.writers) == 0 {
 				for p := range l.marks {
 					l.marks[p].Greatest = max(l.marks[p].Greatest, to+l.timing.Lateness)
 				}

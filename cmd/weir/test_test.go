@@ -73,7 +73,7 @@ func TestVerdicts(t *testing.T) {
 		{"the clock", one + "SELECT NOW() AS now FROM s\n-- clock 2025-03-10 10:00 --\n-- wait 400 days --\n-- in --\n{}\n-- out --\n{\"now\":\"2026-04-14 10:00\"}", 0, ""},
 		{"no DDL", "-- sql --\nSELECT SUM(n) FROM s\n-- in s --\n" + events + "-- out --\n{\"sum_n\":6}", 0, ""},
 		{"a CSV file", "-- sql sums.sql --\n-- in s from s.csv --\n-- end --\n{\"word\":\"c\",\"sum_n\":7}\n-- dead letters --\nmalformed d;1", 0, ""},
-		{"a table's file", "-- sql in/join.sql --\n-- in s --\n{\"n\":1}\n-- out --\n{\"name\":\"one\"}", 0, ""},
+		{"a table's file", "-- sql in/join.sql --\n-- in s --\n{\"n\":1,\"ts\":0}\n-- out --\n{\"name\":\"one\"}", 0, ""},
 		{"more SQL", "-- sql sums.sql --\n-- sql --\nSELECT word FROM sums WHERE sum_n > 2\n-- in --\n" + events + "-- end --\n{\"word\":\"b\"}", 0, ""},
 		{"an expected refusal", "-- sql bad.sql --\n-- error --\nnope", 0, ""},
 		{"another refusal", "-- sql bad.sql --\n-- error --\ncycle", 1, "a.txtar:2: the error is another"},
