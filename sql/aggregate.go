@@ -139,3 +139,22 @@ func (s *selectStatement) groupedExpression(n *node, input *relation) *node {
 	}
 	return n
 }
+
+// expandGroupByAll returns the statement with GROUP BY ALL written out: each item that uses a column, and no aggregate or function with OVER.
+func (s *selectStatement) expandGroupByAll(input *relation) *selectStatement {
+	if len(s.groupBy) != 1 || s.groupBy[0].kind != columnNode || len(s.groupBy[0].path) != 1 || !s.groupBy[0].token.is("ALL") || input.find(s.groupBy[0].token) != nil {
+		return s
+	}
+	expanded := *s
+	expanded.groupBy, expanded.groupsAll = nil, true
+	for _, item := range s.items {
+		switch {
+		case item.expr == nil:
+			fail(item.at, "List the columns, or write SELECT DISTINCT.", "GROUP BY ALL does not go with *")
+		case item.expr.any(func(n *node) bool { return n.kind == callNode || n.kind == overNode }):
+		case item.expr.any(func(n *node) bool { return n.kind == columnNode }):
+			expanded.groupBy = append(expanded.groupBy, item.expr)
+		}
+	}
+	return &expanded
+}

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -20,115 +19,10 @@ type binder struct {
 	functions *overs
 	// items is the select list, whose aliases are a likely slip in WHERE.
 	items []selectItem
+	// starred are the qualifiers of its stars.
+	starred []token
 	// bound, if not nil, keeps results, for a caller that binds each subtree in turn.
 	bound map[*node]*expr.Expr
-}
-
-// find returns the column that a name refers to, or nil.
-func (r *relation) find(name token) (found *expr.Expr) {
-	for _, b := range bounds {
-		if r.window != nil && name.matches(b.Name) {
-			return b.Expr
-		}
-	}
-	var in scope
-	for _, s := range r.scopes() {
-		e := findOutput(s.columns, name)
-		if e == nil || slices.Contains(s.merged, strings.ToLower(name.text)) {
-			continue
-		} else if found != nil {
-			fail(name.at, "Write "+cmp.Or(in.name.text, s.name.text, "alias")+"."+name.text+", or the other's.", "both sides of the join have a column %s", name)
-		}
-		found, in = e, s
-	}
-	return cmp.Or(found, findOutput(r.hidden, name))
-}
-
-// scopeOf returns the FROM item of a name, or nil.
-func (r *relation) scopeOf(name token) *scope {
-	scopes := r.scopes()
-	if i := slices.IndexFunc(scopes, func(s scope) bool { return s.name.kind != endToken && name.matches(s.name.text) }); i >= 0 {
-		return &scopes[i]
-	}
-	return nil
-}
-
-// at is find for a name that may have a qualifier.
-func (r *relation) at(path []token) *expr.Expr {
-	if len(path) == 1 {
-		return r.find(path[0])
-	}
-	s := r.scopeOf(path[0])
-	switch name := path[1]; {
-	case s == nil:
-		return nil
-	case r.window != nil && name.matches(bounds[0].Name) && s.lead > 0:
-		return expr.New(expr.Add, value.Timestamp, bounds[0].Expr, expr.NewInt(value.Interval, s.lead))
-	case r.window != nil && (name.matches(bounds[0].Name) || name.matches(bounds[1].Name)):
-		return r.find(name)
-	}
-	return cmp.Or(findOutput(s.columns, path[1]), findOutput(s.hidden, path[1]))
-}
-
-func findOutput(outputs []Output, name token) *expr.Expr {
-	var near []Output
-	for _, o := range outputs {
-		if o.Name == name.text {
-			return o.Expr
-		}
-		if name.matches(o.Name) {
-			near = append(near, o)
-		}
-	}
-	if len(near) > 1 {
-		fail(name.at, "Write it in the same case as one of them.", "%s could be %q or %q", name, near[0].Name, near[1].Name)
-	}
-	if len(near) == 0 {
-		return nil
-	}
-	return near[0].Expr
-}
-
-func columnHint(name string, names []string) string {
-	if near := suggest.Nearest(name, names); near != "" {
-		return "Did you mean " + near + "?"
-	}
-	if len(names) > 20 {
-		names = append(names[:20:20], "...")
-	}
-	return "The columns are " + printable(strings.Join(names, ", ")) + "."
-}
-
-func (b *binder) checkQualifier(t token) *scope {
-	if s := b.from.scopeOf(t); s != nil {
-		return s
-	}
-	var names []string
-	for _, s := range b.from.scopes() {
-		if s.name.kind != endToken {
-			names = append(names, s.name.text)
-		}
-	}
-	switch {
-	case b.from.find(t) != nil:
-		fail(t.at, "Name the fields that you want.", "%s is a column, and * takes a stream or a subquery", t)
-	case len(names) == 0:
-		fail(t.at, "Name the subquery: (SELECT ...) AS "+t.text+".", "there is no %s in FROM", t)
-	}
-	fail(t.at, "Did you mean "+cmp.Or(suggest.Nearest(t.text, append(b.from.names(), names...)), strings.Join(names, " or "))+"?", "there is no %s in FROM", t)
-	return nil
-}
-
-func (r *relation) names() (names []string) {
-	for _, s := range r.scopes() {
-		for _, c := range s.columns {
-			names = append(names, c.Name)
-		}
-	}
-	if r.window != nil {
-		names = append(names, "window_start", "window_end")
-	}
-	return names
 }
 
 // written is a column as the script has it, with any fields that follow.
@@ -152,9 +46,7 @@ func (b *binder) column(n *node) *expr.Expr {
 		e = findOutput(b.aliases, name)
 	}
 	if e != nil {
-		if *b.from.terms += e.Size; *b.from.terms > maxTerms {
-			fail(name.at, "", "with its subqueries written out, the script is past the limit of %d terms", maxTerms)
-		}
+		b.from.spend(e.Size, name.at)
 		return e
 	}
 	fix := columnHint(name.text, names())
@@ -167,8 +59,6 @@ func (b *binder) column(n *node) *expr.Expr {
 		fix = "It belongs to a record, and these rows are aggregates. Select an aggregate of it in the subquery."
 	case name.is("ROWTIME", "ROWKEY", "ROWPARTITION", "ROWOFFSET"):
 		fix = "In weir it is _" + strings.ToLower(name.text[len("ROW"):]) + "."
-	case name.is("ALL") && b.clause == "GROUP BY":
-		fail(name.at, "List the columns.", "GROUP BY ALL is not supported yet")
 	case slices.ContainsFunc(b.items, func(item selectItem) bool { return name.matches(item.alias.text) }):
 		fix = "WHERE comes before the select list, and cannot use its names. Repeat the expression, or for an aggregate use HAVING."
 	case name.kind == quotedToken && suggest.Nearest(name.text, names()) == "":
@@ -176,53 +66,6 @@ func (b *binder) column(n *node) *expr.Expr {
 	}
 	fail(name.at, fix, "there is no column %s", name)
 	return nil
-}
-
-// item binds one entry of a select list, the first of whose columns has the given position.
-func (b *binder) item(item selectItem, position int) []Output {
-	if item.expr != nil {
-		name := item.alias.text
-		if name == "" {
-			name = defaultName(item.expr, position)
-		}
-		return []Output{{name, b.bind(item.expr)}}
-	}
-	return b.star(item)
-}
-
-// star gives a column that two sides of a join have the name of each side in front.
-func (b *binder) star(item selectItem) (all []Output) {
-	scopes := b.from.scopes()
-	if item.qualifier.kind != endToken {
-		scopes = []scope{*b.checkQualifier(item.qualifier)}
-		scopes[0].merged = nil
-	}
-	shown := func(s scope) []Output {
-		return slices.DeleteFunc(slices.Clone(s.columns), func(c Output) bool { return slices.Contains(s.merged, strings.ToLower(c.Name)) })
-	}
-	sides := map[string]int{}
-	for _, s := range b.from.scopes() {
-		names := map[string]bool{}
-		for _, c := range shown(s) {
-			names[strings.ToLower(c.Name)] = true
-		}
-		for name := range names {
-			sides[name]++
-		}
-	}
-	for _, s := range scopes {
-		for _, c := range shown(s) {
-			path := []token{{kind: quotedToken, text: c.Name, at: item.at}}
-			if s.name.kind != endToken && b.from.joined != nil {
-				path = slices.Insert(path, 0, s.name)
-			}
-			if sides[strings.ToLower(c.Name)] > 1 && item.qualifier.kind == endToken && s.name.kind != endToken {
-				c.Name = s.name.text + "_" + c.Name
-			}
-			all = append(all, Output{c.Name, b.bind(&node{kind: columnNode, token: path[len(path)-1], path: path, within: path})})
-		}
-	}
-	return all
 }
 
 func (b *binder) condition(n *node) *expr.Expr {
@@ -310,7 +153,17 @@ func (b *binder) bindParts(n *node) *expr.Expr {
 	case quantifierNode:
 		refuseQuantifier(n)
 	}
+	if n.op == expr.IsNull {
+		b.refuseMissingWindow(n.args[0])
+	}
 	return b.operator(n)
+}
+
+// refuseMissingWindow refuses a test for NULL that other dialects use to find unmatched rows, and that here would silently find none.
+func (b *binder) refuseMissingWindow(n *node) {
+	if n.kind == columnNode && len(n.path) == 2 && b.from.joined != nil && b.from.window != nil && b.from.scopeOf(n.path[0]) != nil && findOutput(bounds, n.path[1]) != nil {
+		fail(n.start(), "To find unmatched rows, test a column of that side's key.", "%s is the joined row's, and so is never NULL", n.written())
+	}
 }
 
 // grouped returns the aggregation's column for an expression, or nil if its parts must be bound.

@@ -24,6 +24,9 @@ func (q *Query) Meaning() Meaning {
 			if len(q.Sources) > 1 {
 				aspect += " of " + s.Options.Topic
 			}
+			if m[aspect] != "" && m[aspect] != text { // two streams name the topic
+				text = m[aspect] + ", and " + text
+			}
 			m[aspect] = text
 		}
 	}
@@ -31,7 +34,7 @@ func (q *Query) Meaning() Meaning {
 		m["target"] = q.Target.Options.Topic
 	}
 	if !q.HoldsRows() && q.Filter != nil {
-		m["filter"] = q.Filter.String()
+		m["filter"] = canonical(q.From, q.Filter).String()
 	}
 	d := describer{Meaning: m, counts: map[Operation]int{}}
 	d.node(q.From, false)
@@ -73,39 +76,99 @@ func (d *describer) node(n *Node, kept bool) {
 	for _, in := range n.Inputs {
 		d.node(in.From, kept || n.Op > Lookup)
 	}
-	if d.counts[n.Op]++; n.Op == Scan {
+	if n.Op == Scan {
 		d.shape = append(d.shape, "read "+n.Source.Options.Topic)
 		return
 	}
+	// Like HAVING, what is done to rows after the last state that holds them is no part of that state.
+	after := !kept && n.Op <= Lookup && n.holdsRows()
+	if after && n.Op == Unnest {
+		return
+	}
+	d.counts[n.Op]++
 	suffix := fmt.Sprintf(" of %s %d", n.Op, d.counts[n.Op])
 	if d.shape = append(d.shape, n.Op.String()); n.Op == Aggregate && d.counts[n.Op] == 1 {
 		suffix = ""
 	}
 	for side, in := range n.Inputs {
-		suffix := suffix
-		if len(n.Inputs) > 1 {
-			suffix = fmt.Sprintf(" of input %d%s", side+1, suffix)
-		}
-		if in.Filter != nil {
-			d.Meaning["filter"+suffix] = in.Filter.String()
-		}
-		d.Meaning["window"+suffix] = in.Window.String()
-		d.Meaning["grouping"+suffix] = list(in.Keys, func(k Output) string { return typedText(k.Expr) })
-		if n.Op != Aggregate {
-			d.Meaning["arguments"+suffix] = list(in.Args, typedText)
-		}
-		if n.Op > Lookup || n.Op == Lookup && side == 1 || kept {
-			d.Meaning["columns"+suffix] = list(in.Carried, typedText)
+		if after && in.From.holdsRows() {
+			continue
+		} else if len(n.Inputs) > 1 {
+			d.input(n, side, kept, fmt.Sprintf(" of input %d%s", side+1, suffix))
+		} else {
+			d.input(n, side, kept, suffix)
 		}
 	}
-	if a := n.Aggregation; a == nil {
-		d.Meaning["rule"+suffix] = n.rule()
-	} else if d.Meaning["aggregates"+suffix] = a.describeCalls(); a.Window != nil && a.Window.Changes {
-		d.Meaning["emit"] = "changes"
+	if a := n.Aggregation; a != nil {
+		if d.Meaning["aggregates"+suffix] = a.describeCalls(); a.Window != nil && a.Window.Changes {
+			d.Meaning["emit"] = "changes"
+		}
+	} else if !after {
+		rule := *n
+		rule.Condition = canonical(n, n.Condition)
+		d.Meaning["rule"+suffix] = rule.rule()
+	} else if n.Op == Lookup && n.Inputs[1].From.Source.Role == Versions {
+		d.Meaning["rule"+suffix] = "as of " + formatLength(n.Low, false) + " after the row's time"
 	}
 }
 
-func typedText(e *expr.Expr) string { return e.String() + " " + e.Type.String() }
+func (d *describer) input(n *Node, side int, kept bool, suffix string) {
+	in := n.Inputs[side]
+	tell := tellApart(in.From)
+	typed := func(e *expr.Expr) string { return tell(e).String() + " " + e.Type.String() }
+	if in.Filter != nil {
+		d.Meaning["filter"+suffix] = canonical(in.From, in.Filter).String()
+	}
+	d.Meaning["window"+suffix] = in.Window.String()
+	d.Meaning["grouping"+suffix] = list(in.Keys, func(k Output) string { return typed(k.Expr) })
+	d.Meaning["ties"+suffix] = list(in.Order[:in.ties], typed)
+	// An aggregate's name gives its arguments, unless columns share a name.
+	if n.Op != Aggregate || slices.ContainsFunc(in.Args, func(e *expr.Expr) bool { return tell(e).String() != e.String() }) {
+		d.Meaning["arguments"+suffix] = list(in.Args, typed)
+	}
+	if n.Op > Lookup || n.Op == Lookup && side == 1 || kept {
+		d.Meaning["columns"+suffix] = list(in.Carried, typed)
+	}
+}
+
+// tellApart returns what numbers the columns of an operation that have the name of an earlier one, as when a table is looked up twice.
+func tellApart(n *Node) func(*expr.Expr) *expr.Expr {
+	var repeats []int
+	seen := map[string]int{}
+	for _, c := range n.Columns() {
+		repeats = append(repeats, seen[c.Name])
+		seen[c.Name]++
+	}
+	return func(e *expr.Expr) *expr.Expr {
+		return e.Rewrite(func(in *expr.Expr) *expr.Expr {
+			if repeats[in.Index] == 0 {
+				return in
+			}
+			return expr.NewInput(in.Index, fmt.Sprintf("%s#%d", in.Name, repeats[in.Index]+1), in.Type)
+		})
+	}
+}
+
+// canonical gives a condition on an operation's rows with its parts, and the sides of each comparison, in a fixed order.
+func canonical(n *Node, condition *expr.Expr) (sorted *expr.Expr) {
+	mirror := map[expr.Op]expr.Op{
+		expr.Equal: expr.Equal, expr.NotEqual: expr.NotEqual, expr.Less: expr.Greater, expr.Greater: expr.Less,
+		expr.LessOrEqual: expr.GreaterOrEqual, expr.GreaterOrEqual: expr.LessOrEqual,
+	}
+	parts := map[string]*expr.Expr{}
+	for _, e := range conjuncts(tellApart(n)(condition)) {
+		if op, compares := mirror[e.Op]; compares {
+			if a, b := e.Args[0], e.Args[1]; b.Op != expr.Constant && (a.Op == expr.Constant || a.String() > b.String()) {
+				e = expr.New(op, e.Type, b, a)
+			}
+		}
+		parts[e.String()] = e
+	}
+	for _, text := range slices.Sorted(maps.Keys(parts)) {
+		sorted = and(sorted, parts[text])
+	}
+	return sorted
+}
 
 // rule is what an operation other than an aggregation does with its inputs.
 func (n *Node) rule() string {

@@ -51,10 +51,6 @@ func fail(at int, fix, format string, args ...any) {
 	panic(&Error{at: at, Fix: fix, Message: fmt.Sprintf(format, args...)})
 }
 
-func unsupported(at int, what string) {
-	fail(at, "", "%s is not supported yet", what)
-}
-
 // locate fills in the place, and as much of its line as fits a terminal.
 func (e *Error) locate(script string) {
 	const before, after = 100, 60

@@ -127,7 +127,7 @@ func TestErrorLayout(t *testing.T) {
 
 func TestUnbuiltFeaturesAreNamed(t *testing.T) {
 	for _, c := range [][2]string{
-		{"avro", "SET format = 'avro'"}, {"shuffle", "SET topology = 'shuffle'"}, {"GROUP BY ALL", "SELECT a FROM s GROUP BY ALL"},
+		{"avro", "SET format = 'avro'"}, {"shuffle", "SET topology = 'shuffle'"},
 		{"subquery", "SELECT a FROM s WHERE a IN (SELECT b FROM s)"}, {"subquery", "SELECT a FROM s WHERE EXISTS (SELECT b FROM s)"},
 	} {
 		if e := refusal(t, declared+c[1]); !strings.Contains(e.Message, c[0]) || !strings.Contains(e.Message, "not supported") {

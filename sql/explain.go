@@ -3,8 +3,10 @@ package sql
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -93,7 +95,8 @@ func (x *explainer) scan(s *Source) {
 	} else {
 		x.line("read", "topic %s, or the file given for it", s.Options.Topic)
 	}
-	x.line("decode", "%s", cmp.Or(list(s.Reads, func(f Read) string { return f.Name + " " + f.Type.String() }), "no columns"))
+	named := slices.DeleteFunc(slices.Clone(s.Reads), func(r Read) bool { return r.Hidden >= HiddenPosition })
+	x.line("decode", "%s", cmp.Or(list(named, func(f Read) string { return f.Name + " " + f.Type.String() }), "no columns"))
 	if s.Role != Latest {
 		x.line("time", "%s", s.explainTime())
 	}
@@ -104,18 +107,28 @@ func (x *explainer) input(n *Node, side int) {
 	if in.Filter != nil {
 		x.line("filter", "%s", in.Filter)
 	}
-	keys := list(in.Keys, func(k Output) string { return k.Expr.String() })
+	keys := list(slices.DeleteFunc(slices.Clone(in.Keys), func(k Output) bool { return k.Name == nullSide && n.Op >= WindowJoin }), func(k Output) string { return k.Expr.String() })
 	if n.Op == Lookup {
 		x.line("key", "%s", keys)
 	} else if keys != "" {
 		x.line("route", "by %s, to %d shards", keys, cmp.Or(x.query.Settings.Shards, DefaultShards))
 	}
+	if in.ties > 0 {
+		x.line("ties", "by %s", texts(in.Order[:in.ties]))
+	}
 	if in.Window != nil && n.Op != Aggregate {
 		x.line("window", "%s", in.Window)
 	}
-	if len(in.Carried) > 0 && (n.Op > Lookup || n.Op == Lookup && side == 1) {
-		x.line("keep", "%s", texts(in.Carried))
+	if kept := slices.DeleteFunc(slices.Clone(in.Carried), unnamed); len(kept) > 0 && (n.Op > Lookup || n.Op == Lookup && side == 1) {
+		x.line("keep", "%s", texts(kept))
 	}
+}
+
+// unnamed reports whether an expression uses a part of a record that SQL has no name for, and so is weir's own.
+func unnamed(e *expr.Expr) bool {
+	return e.Uses(func(in *expr.Expr) bool {
+		return slices.ContainsFunc(hiddenFields[HiddenOffset:], func(f value.Field) bool { return strings.Contains(in.Name, f.Name) })
+	})
 }
 
 func (x *explainer) forgetting() {
@@ -125,7 +138,10 @@ func (x *explainer) forgetting() {
 }
 
 func (x *explainer) aggregation(a *Aggregation) {
-	if a.Window == nil {
+	if a.Window == nil && x.query.Once && a == x.query.Last() {
+		x.line("distinct", "each row is given once, when it is first read")
+		x.forgetting()
+	} else if a.Window == nil {
 		x.line("total", "running, with no window; each batch gives the groups that it changed")
 		x.forgetting()
 	} else if x.line("window", "%s; %s", a.Window, a.Window.explainPanes()); a.Window.Changes {

@@ -1,9 +1,7 @@
 package sql
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weir/weir/internal/expr"
 	"github.com/weir/weir/internal/value"
@@ -13,17 +11,16 @@ const (
 	// maxOperations and maxSources are a query's. They leave an operation's number a byte, and a source's five bits.
 	maxOperations = 200
 	maxSources    = 32
-	// MaxElements limits the rows that UNNEST makes of one.
-	MaxElements = 1 << 20
 )
 
 // from plans a FROM clause.
 func (c *compiler) from(s *selectStatement) *relation {
 	r := c.fromItem(s.from)
+	s.from.refuseAsOf()
 	for i := range s.joins {
 		j := &s.joins[i]
 		if r.changes() {
-			fail(j.at, ChangesHint, "the subquery is a running total, and cannot be joined")
+			fail(j.at, "Join first, and then aggregate; or give the subquery a window.", "the subquery is a running total, and cannot be joined")
 		}
 		if j.unnest != nil {
 			c.unnest(r, j)
@@ -39,7 +36,7 @@ func (c *compiler) newNode(op Operation, at int, own []value.Field, inputs ...*I
 	if c.operations++; c.operations > maxOperations {
 		fail(at, "Split it into queries that write to streams.", "with its views written out, the query is past the limit of %d operations", maxOperations)
 	}
-	return &Node{Op: op, Own: own, Inputs: inputs, Limit: NoLimit}
+	return &Node{Op: op, Own: own, Inputs: inputs, Limit: NoLimit, at: at}
 }
 
 func (c *compiler) fromItem(item fromItem) *relation {
@@ -47,20 +44,43 @@ func (c *compiler) fromItem(item fromItem) *relation {
 	if item.subquery != nil {
 		r = c.inner(item.subquery)
 	} else if r = c.named(item.stream); r == nil {
-		r = c.scan(c.source(item.stream), Rows, item.stream.at)
+		r = c.scan(c.source(item.stream), item.stream.at)
 	}
 	if r.name = item.stream; item.alias.kind != endToken {
 		r.name = item.alias
 	}
-	if item.asOf != nil {
-		fail(item.asOf.start(), "", "FOR SYSTEM_TIME AS OF goes with a TABLE on the right of a JOIN")
-	}
+	r.rename(item.columns)
 	if w := item.window; w != nil {
+		if findOutput(r.hidden, word("_time", 0)) == nil {
+			fail(w.at, ChangesHint, "the subquery is a running total, and cannot be put in windows")
+		}
 		c.settle(r)
 		r.leaveWindow()
 		r.window, r.windowAt = w.window(), w.at
 	}
 	return r
+}
+
+func (item fromItem) refuseAsOf() {
+	if item.asOf != nil {
+		fail(item.asOf.start(), "Declare it with CREATE TABLE, and name it after JOIN.", "FOR SYSTEM_TIME AS OF goes with a TABLE on the right of a JOIN")
+	}
+}
+
+// rename gives the first columns the names that a list has for them.
+func (r *relation) rename(names []token) {
+	if len(names) > len(r.columns) {
+		fail(names[len(r.columns)].at, "", "the list has %d names, for %d columns", len(names), len(r.columns))
+	}
+	r.columns = slices.Clone(r.columns)
+	for i, name := range names {
+		r.columns[i].Name = name.text
+	}
+	for i, name := range names {
+		if slices.ContainsFunc(r.columns[i+1:], func(o Output) bool { return o.Name == name.text }) {
+			fail(name.at, "", "two columns are called %q", name.text)
+		}
+	}
 }
 
 // inner plans a query whose rows another takes.
@@ -75,15 +95,26 @@ func (c *compiler) inner(s *selectStatement) *relation {
 	return r
 }
 
-func (c *compiler) scan(stream *Stream, role Role, at int) *relation {
+// read has a scan take a stream in a role, in place of any role that it had.
+func (c *compiler) read(scan *Node, stream *Stream, role Role, at int) {
+	if old := scan.Source; old != nil {
+		old.scans--
+		c.sources = slices.DeleteFunc(c.sources, func(s *Source) bool { return s.scans == 0 })
+	}
 	i := slices.IndexFunc(c.sources, func(s *Source) bool { return s.Name == stream.Name && s.Role == role })
 	if i < 0 {
 		if i, c.sources = len(c.sources), append(c.sources, &Source{Stream: stream, Role: role, places: map[value.Field]int{}}); i == maxSources {
-			fail(at, "", "a query reads at most %d streams and tables", maxSources)
+			fail(at, "Split it into queries that write to streams.", "a query reads at most %d streams and tables", maxSources)
 		}
 	}
+	scan.Source = c.sources[i]
+	scan.Source.scans++
+}
+
+func (c *compiler) scan(stream *Stream, at int) *relation {
 	r := &relation{node: c.newNode(Scan, at, nil), terms: &c.terms}
-	r.node.Source = c.sources[i]
+	c.read(r.node, stream, Rows, at)
+	r.spend(len(stream.Columns)/10, at)
 	r.columns, r.hidden = stream.inputs()
 	r.order = []*expr.Expr{stream.hiddenInput(HiddenPosition)}
 	r.envelope = []*expr.Expr{stream.hiddenInput(HiddenRawKey), stream.hiddenInput(HiddenRawHeaders), stream.hiddenInput(HiddenPartition)}
@@ -91,6 +122,8 @@ func (c *compiler) scan(stream *Stream, role Role, at int) *relation {
 	if name := stream.Options.Timestamp; name != "" {
 		if e := stream.timeColumn(name, at); e.Type == value.Timestamp {
 			r.times = append(r.times, timeLike{expr: e})
+		} else {
+			r.rising = []*expr.Expr{e}
 		}
 		return r
 	}
@@ -102,35 +135,6 @@ func (c *compiler) scan(stream *Stream, role Role, at int) *relation {
 	return r
 }
 
-// unnest gives a row for each element of an array.
-func (c *compiler) unnest(r *relation, j *joinClause) {
-	array := (&binder{from: r, clause: "UNNEST"}).bind(j.unnest)
-	if r.pending() && array.Uses(isBound) {
-		c.settle(r)
-		array = (&binder{from: r, clause: "UNNEST"}).bind(j.unnest)
-	}
-	if kind := array.Type.Kind(); kind != value.ArrayKind && kind != value.JSONKind {
-		fail(j.unnest.start(), "", "UNNEST takes an ARRAY, but %.200s is a %s", array, array.Type)
-	}
-	in := r.input()
-	in.Args = []*expr.Expr{r.resolve(array)}
-	element := partType(array.Type)
-	if element == value.Unknown {
-		element = value.JSON
-	}
-	name := "UNNEST(" + in.Args[0].String() + ")"
-	n := c.newNode(Unnest, j.at, []value.Field{{Name: name, Type: element}, {Name: "ORDINALITY(" + name + ")", Type: value.Bigint}}, in)
-	n.Outer[0] = j.outer[0]
-	r.pass(n, 0)
-	r.order = refine(r.order, expr.New(expr.Coalesce, value.Bigint, n.own(1), expr.NewInt(value.Bigint, 0)), MaxElements+1)
-	r.sort, r.key = nil, nil
-	added := scope{name: j.item.alias}
-	for i, column := range j.names {
-		added.columns = append(added.columns, Output{column.text, n.own(i)})
-	}
-	r.add(r.scopes(), added)
-}
-
 // add makes the relation a join of some scopes and more.
 func (r *relation) add(scopes []scope, more ...scope) {
 	for _, s := range more {
@@ -139,161 +143,4 @@ func (r *relation) add(scopes []scope, more ...scope) {
 		}
 	}
 	r.joined, r.scope = slices.Concat(scopes, more), scope{hidden: r.hidden}
-}
-
-// refine adds a digit below radix to an order, keeping one that is all whole numbers to two of them.
-func refine(order []*expr.Expr, digit *expr.Expr, radix int64) []*expr.Expr {
-	if len(order) != 2 || !wholeNumbers(order) {
-		return append(slices.Clip(order), digit)
-	}
-	// A number that is already large stays as it is, and leaves the tie to the rows' values.
-	limit := expr.NewInt(value.Bigint, (1<<63-1)/radix-1)
-	small := and(expr.New(expr.Less, value.Boolean, order[1], limit), expr.New(expr.GreaterOrEqual, value.Boolean, order[1], expr.NewInt(value.Bigint, 0)))
-	refined := expr.New(expr.Add, value.Bigint, expr.New(expr.Multiply, value.Bigint, order[1], expr.NewInt(value.Bigint, radix)), digit)
-	return []*expr.Expr{order[0], expr.New(expr.Case, value.Bigint, small, refined, order[1])}
-}
-
-func wholeNumbers(order []*expr.Expr) bool {
-	return !slices.ContainsFunc(order, func(e *expr.Expr) bool { return e.Type != value.Bigint })
-}
-
-// union plans UNION ALL. Its rows stay in their windows if every branch has the same ones.
-func (c *compiler) union(s *selectStatement) *relation {
-	var branches []*relation
-	for _, branch := range s.union {
-		r := c.inner(branch)
-		if r.changes() {
-			fail(branch.at, "Put the UNION ALL inside the total, or write each total to a stream of its own.", "a running total cannot be part of a UNION ALL, since its rows replace one another")
-		}
-		if branches = append(branches, r); len(r.columns) != len(branches[0].columns) {
-			fail(branch.at, "", "this part of the UNION ALL has %d columns, but the first has %d", len(r.columns), len(branches[0].columns))
-		}
-	}
-	if !samePending(branches) {
-		for _, r := range branches {
-			c.settle(r)
-		}
-	}
-	first := branches[0]
-	if slices.ContainsFunc(branches, func(r *relation) bool { return !r.window.same(first.window) }) {
-		for _, r := range branches {
-			r.leaveWindow()
-		}
-	}
-	u := &unionBuilder{node: c.newNode(Union, s.at, nil), branches: branches, statement: s}
-	for _, r := range branches {
-		u.node.Inputs = append(u.node.Inputs, r.input())
-	}
-	return u.relation()
-}
-
-// samePending reports whether the branches' rows can be put in their windows after the union.
-func samePending(branches []*relation) bool {
-	return !slices.ContainsFunc(branches, func(r *relation) bool {
-		return !r.pending() || !r.window.same(branches[0].window) || slices.ContainsFunc(r.columns, func(o Output) bool { return o.Expr.Uses(isBound) })
-	})
-}
-
-type unionBuilder struct {
-	node      *Node
-	branches  []*relation
-	statement *selectStatement
-}
-
-// column carries an expression of each branch as one column, or returns nil if a branch has none.
-func (u *unionBuilder) column(name string, of func(i int, r *relation) *expr.Expr) *expr.Expr {
-	var values []*expr.Expr
-	var places []*node
-	for i, r := range u.branches {
-		e := of(i, r)
-		if e == nil {
-			return nil
-		}
-		values, places = append(values, e), append(places, &node{token: token{at: u.statement.union[i].at}})
-	}
-	if !slices.ContainsFunc(values, func(e *expr.Expr) bool { return !isBound(e) || e.Index != values[0].Index }) {
-		return values[0]
-	}
-	t := unify(values, places, "column "+name+" of UNION ALL")
-	if t == value.Unknown {
-		return values[0]
-	}
-	for i, in := range u.node.Inputs {
-		in.Carried = append(in.Carried, u.branches[i].resolve(values[i]))
-	}
-	carried := u.node.Inputs[0].Carried
-	return expr.NewInput(len(carried)-1, u.node.carriedName(0, carried[len(carried)-1]), t)
-}
-
-func (u *unionBuilder) relation() *relation {
-	first, zero := u.branches[0], expr.NewInt(value.Bigint, 0)
-	r := &relation{node: u.node, window: first.window, windowAt: first.windowAt, terms: first.terms}
-	for i, c := range first.columns {
-		e := u.column(c.Name, func(_ int, b *relation) *expr.Expr { return b.columns[i].Expr })
-		r.columns = append(r.columns, Output{c.Name, e})
-		like, known := timeLike{e, 1 << 62, -1 << 62}, true
-		for _, b := range u.branches {
-			low, high, ok := b.afterTime(b.columns[i].Expr)
-			like.low, like.high, known = min(like.low, low), max(like.high, high), known && ok
-		}
-		if known {
-			r.times = append(r.times, like)
-		}
-	}
-	for _, h := range first.hidden {
-		if e := u.column(h.Name, func(_ int, b *relation) *expr.Expr { return findOutput(b.hidden, word(h.Name, 0)) }); e != nil {
-			if r.hidden = append(r.hidden, Output{h.Name, e}); h.Name == "_time" {
-				r.times = append(r.times, timeLike{expr: e})
-			}
-		}
-	}
-	for i := range first.bounds {
-		r.bounds = append(r.bounds, u.column(bounds[i].Name, func(_ int, b *relation) *expr.Expr { return b.bounds[i] }))
-	}
-	for place := range 2 {
-		r.order = append(r.order, u.column("order", func(i int, b *relation) *expr.Expr {
-			order := b.order
-			if len(order) > 2 || !wholeNumbers(order) {
-				order = nil
-			}
-			if len(order) == 0 {
-				order = []*expr.Expr{zero}
-			}
-			return refine(order, expr.NewInt(value.Bigint, int64(i)), int64(len(u.branches)))[place]
-		}))
-	}
-	for i, t := range []value.Type{value.String, value.String, value.Bigint} {
-		r.envelope = append(r.envelope, u.column("envelope", func(_ int, b *relation) *expr.Expr {
-			if b.envelope == nil {
-				return expr.NewConstant(t)
-			}
-			return b.envelope[i]
-		}))
-	}
-	return r
-}
-
-// namedTime is a column of a query's results that follows their event time.
-type namedTime struct {
-	Name      string
-	Low, High int64
-}
-
-// writeTimes is the form that an Object has them in.
-func writeTimes(times []namedTime) string {
-	var parts []string
-	for _, t := range times {
-		parts = append(parts, fmt.Sprintf("%q %d %d", t.Name, t.Low, t.High))
-	}
-	return strings.Join(parts, "\n")
-}
-
-func readTimes(text string) (times []namedTime) {
-	for line := range strings.Lines(text) {
-		var t namedTime
-		if _, err := fmt.Sscanf(line, "%q %d %d", &t.Name, &t.Low, &t.High); err == nil {
-			times = append(times, t)
-		}
-	}
-	return times
 }

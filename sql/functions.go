@@ -82,8 +82,10 @@ func checkFunction(name token) {
 		fix = windowHint
 	case name.is("LEAD"):
 		fix = "A row cannot wait for a next one that may never come. Look back from the later row, with LAG."
-	case name.is("FIRST_VALUE", "LAST_VALUE"):
-		fix = "Write " + strings.TrimSuffix(upper, "_VALUE") + "."
+	case name.is("NTILE", "PERCENT_RANK", "CUME_DIST", "NTH_VALUE"):
+		fix = "With OVER there are the aggregates, LAG, FIRST_VALUE, LAST_VALUE, ROW_NUMBER, RANK and DENSE_RANK."
+	case name.is("ROLLUP", "CUBE", "GROUPING"):
+		fix = "Write a SELECT for each grouping, and join them with UNION ALL."
 	case name.is("RANDOM", "RAND", "UUID", "GEN_RANDOM_UUID"):
 		fix = "The same log must give the same answer. To sample, write ABS(XXHASH64(id) % 100) < 10; for an id, use _partition and _offset."
 	}

@@ -52,15 +52,6 @@ func (s *Stream) hiddenInput(h Hidden) *expr.Expr {
 	return expr.NewInput(len(s.Columns)+int(h-HiddenTime), f.Name, f.Type)
 }
 
-// rowOrder is what says which of the relation's rows comes first: their time, if they have one, and then their order.
-func (r *relation) rowOrder() []*expr.Expr {
-	eventTime := findOutput(r.hidden, word("_time", 0))
-	if eventTime == nil {
-		eventTime = expr.NewInt(value.Timestamp, 0)
-	}
-	return r.resolveAll(append([]*expr.Expr{eventTime}, r.order...))
-}
-
 func isHidden(name token) bool {
 	return slices.ContainsFunc(hiddenFields[:HiddenOffset], func(f value.Field) bool { return name.matches(f.Name) })
 }

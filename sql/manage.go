@@ -203,6 +203,8 @@ func (c *compiler) showViews() Answer {
 func showFunctions() Answer {
 	a := Answer{Columns: []string{"name", "kind", "signature", "description", "example"}, Rows: [][]string{
 		{"LAG", "with OVER", "LAG(x[, rows[, default]])", "The value in an earlier row of the partition, by event time.", "LAG(price) OVER (PARTITION BY item ORDER BY ts)"},
+		{"FIRST_VALUE", "with OVER", "FIRST_VALUE(x)", "The value in the first row of the frame.", "FIRST_VALUE(price) OVER (PARTITION BY item ORDER BY ts)"},
+		{"LAST_VALUE", "with OVER", "LAST_VALUE(x)", "The value in the last row of the frame.", "LAST_VALUE(price) IGNORE NULLS OVER (PARTITION BY item ORDER BY ts)"},
 		{"ROW_NUMBER", "with OVER", "ROW_NUMBER()", "The row's place in its partition, from 1.", "ROW_NUMBER() OVER (PARTITION BY id ORDER BY ts)"},
 		{"RANK", "with OVER", "RANK()", "One more than the number of rows that come before it; equal rows share it.", "RANK() OVER (ORDER BY total DESC)"},
 		{"DENSE_RANK", "with OVER", "DENSE_RANK()", "RANK with no gaps.", "DENSE_RANK() OVER (ORDER BY total DESC)"},

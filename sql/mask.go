@@ -169,6 +169,9 @@ func (p *parser) call() *node {
 	p.descend()
 	defer func() { p.depth-- }()
 	n := &node{kind: functionNode, token: p.next()}
+	if n.token.is("FIRST_VALUE", "LAST_VALUE") {
+		return p.edgeValue(n)
+	}
 	refuseForeignAggregate(n.token)
 	if _, aggregate := functions[strings.ToUpper(n.token.text)]; aggregate {
 		n.kind = callNode
@@ -188,13 +191,16 @@ func (p *parser) call() *node {
 		n.filter = p.expression()
 		p.expect(")")
 	}
+	if t := p.peek(); t.is("IGNORE") && p.ahead(1).is("NULLS") {
+		fail(t.at, "LAST_VALUE(x) IGNORE NULLS OVER (...) gives the last value so far; take LAG of that in an outer query.", "only FIRST_VALUE and LAST_VALUE take IGNORE NULLS")
+	}
 	switch own := n.token.is(rankerNames...) || n.token.is("LAG"); {
 	case p.peek().is("OVER") && (own || n.kind == callNode):
 		n.kind, n.over = overNode, p.over()
 	case own:
 		p.expected("OVER (PARTITION BY ... ORDER BY ...)", "OVER")
 	case p.peek().is("OVER"):
-		fail(p.peek().at, "", "only aggregates, LAG, ROW_NUMBER, RANK and DENSE_RANK take OVER")
+		fail(p.peek().at, "", "only aggregates, LAG, FIRST_VALUE, LAST_VALUE, ROW_NUMBER, RANK and DENSE_RANK take OVER")
 	}
 	return n
 }

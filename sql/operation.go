@@ -58,6 +58,8 @@ type Node struct {
 	// Limit, unless it is NoLimit, is the greatest LimitBy that a Ranking or an Analytic need give.
 	Limit   int64
 	LimitBy Ranker
+
+	at int
 }
 
 // Input is what an operation takes from each row of another.
@@ -71,6 +73,8 @@ type Input struct {
 	Args, Carried []*expr.Expr
 	// Order decides between rows of one time.
 	Order []*expr.Expr
+	// ties is how many of those, from the first, the SQL asked for.
+	ties int
 }
 
 // Aggregation groups rows. With no Window it is a running total.
@@ -203,6 +207,11 @@ func (n *Node) holdsRows() bool {
 		return n.Inputs[0].From.holdsRows()
 	}
 	return n.Stateful() || slices.ContainsFunc(n.Inputs, func(in *Input) bool { return in.From.holdsRows() })
+}
+
+// MixesWindows reports whether rows of several inherited windows can come together, so that only a row's time says which it is in.
+func (n *Node) MixesWindows() bool {
+	return n.Op == Analytic || n.Op <= Lookup && slices.ContainsFunc(n.Inputs, func(in *Input) bool { return in.From.MixesWindows() })
 }
 
 // HoldsRows reports whether results wait in state, instead of coming straight from records.

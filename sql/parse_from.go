@@ -2,6 +2,8 @@ package sql
 
 import "strings"
 
+var joinWords = []string{"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS"}
+
 func (p *parser) fromItem() fromItem {
 	var from fromItem
 	if t := p.peek(); t.is("TABLE", "TUMBLE", "HOP", "SESSION") && p.ahead(1).is("(") {
@@ -10,6 +12,9 @@ func (p *parser) fromItem() fromItem {
 		fail(t.at, "Write FROM stream CROSS JOIN UNNEST(array) AS x.", "UNNEST needs the rows whose arrays it takes")
 	}
 	if p.accept("(") {
+		if t := p.peek(); t.isName() && !t.is("SELECT", "WITH") && (p.ahead(1).is(joinWords...) || p.ahead(2).is(joinWords...) || p.ahead(3).is(joinWords...)) {
+			fail(t.at, "Write the joins in a row, or make these a subquery: (SELECT ... FROM a JOIN b ON ...) AS ab.", "joins cannot be put in parentheses")
+		}
 		from.subquery = p.query()
 		p.expect(")")
 	} else {
@@ -21,16 +26,18 @@ func (p *parser) fromItem() fromItem {
 	if p.peek().is("OVER") {
 		from.window = p.window()
 	}
-	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("(", "BY") || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
+	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("BY") || p.ahead(1).is("(") && !(p.ahead(2).isName() && p.ahead(3).is(",", ")")) || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
 		p.expected("OVER, WHERE, GROUP BY or the end of the statement", "OVER", "WHERE", "GROUP")
 	}
-	from.alias = p.alias()
+	if from.alias = p.alias(); from.alias.kind != endToken {
+		from.columns = p.columnNames()
+	}
 	switch t := p.peek(); {
 	case t.is("PARTITION") && p.ahead(1).is("BY"):
 		fail(t.at, "To key the output, declare its stream WITH (key = '...').", "weir has no PARTITION BY clause")
 	case t.is("OVER"):
 		fail(t.at, windowHint, "OVER goes before the alias")
-	case t.is("WINDOW"):
+	case t.is("WINDOW") && !p.startsNamedOver():
 		fail(t.at, windowHint, "weir writes windows with OVER")
 	case t.is("FOR"):
 		fail(t.at, "Write JOIN rates FOR SYSTEM_TIME AS OF p.ts AS r.", "FOR SYSTEM_TIME AS OF goes between the table and its alias")
@@ -88,8 +95,7 @@ func (p *parser) unnest(j *joinClause) {
 		p.expected("AS and a name for the element")
 	}
 	if j.names = []token{alias}; p.peek().is("(") {
-		j.item.alias, j.names = alias, nil
-		p.list(func() { j.names = append(j.names, p.name("the name of a column")) })
+		j.item.alias, j.names = alias, p.columnNames()
 	}
 	if numbered && len(j.names) == 1 {
 		j.names = append(j.names, word("ordinality", alias.at))

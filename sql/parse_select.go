@@ -1,11 +1,5 @@
 package sql
 
-import (
-	"strings"
-
-	"github.com/weir/weir/internal/value"
-)
-
 // clauseWords cannot be an alias without AS, since they would start a clause or go on with an expression.
 var clauseWords = []string{
 	"FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET", "FETCH", "EMIT", "QUALIFY", "WINDOW", "OVER", "UNION", "EXCEPT",
@@ -43,13 +37,12 @@ func (p *parser) with() (named []namedQuery) {
 		fail(t.at, "", "weir has no recursive queries")
 	}
 	for more := true; more; more = p.accept(",") {
-		name := p.name("a name for the query")
-		if t := p.peek(); t.is("(") {
-			fail(t.at, "Name the columns with AS, inside the query.", "WITH takes no list of columns")
-		}
+		item := namedQuery{name: p.name("a name for the query"), columns: p.columnNames()}
 		p.expect("AS")
+		_ = p.accept("MATERIALIZED") || p.accept("NOT", "MATERIALIZED") // neither changes the rows
 		p.expect("(")
-		named = append(named, namedQuery{name, p.query()})
+		p.namedBody(&item)
+		named = append(named, item)
 		p.expect(")")
 	}
 	return named
@@ -63,6 +56,7 @@ func (p *parser) term() (s *selectStatement, enclosed bool) {
 		return s, true
 	}
 	s = &selectStatement{at: p.expect("SELECT").at}
+	based := len(p.based)
 	if t := p.peek(); t.is("DISTINCT") && !p.ahead(1).is(",", "FROM", "AS") {
 		if s.distinct = p.next(); p.peek().is("ON") && p.ahead(1).is("(") {
 			fail(t.at, "Write QUALIFY ROW_NUMBER() OVER (PARTITION BY ... ORDER BY ...) = 1.", "weir has no DISTINCT ON")
@@ -94,9 +88,11 @@ func (p *parser) term() (s *selectStatement, enclosed bool) {
 	if p.accept("HAVING") {
 		s.having = p.expression()
 	}
-	if p.accept("QUALIFY") {
+	if p.namedOvers(s); p.accept("QUALIFY") {
 		s.qualify = p.expression()
 	}
+	p.namedOvers(s) // dialects differ on which of the two comes first
+	p.resolveOvers(s, based)
 	return s, false
 }
 
@@ -113,61 +109,23 @@ func (p *parser) sortItems() (items []sortItem) {
 	return items
 }
 
-// over reads a function's OVER.
-func (p *parser) over() *overClause {
-	at := p.next().at
-	if !p.accept("(") || p.peek().is("WINDOW", "SESSION") {
-		fail(at, "For time windows, put OVER after the stream. "+windowHint, "a function's OVER takes (PARTITION BY ... ORDER BY ...)")
-	}
-	o := &overClause{back: -1}
-	for more := p.accept("PARTITION", "BY"); more; more = p.accept(",") {
-		o.partition = append(o.partition, p.expression())
-	}
-	if p.accept("ORDER") {
-		o.order = p.sortItems()
-	}
-	if o.framed, o.rows = p.peek().is("ROWS", "RANGE"), p.peek().is("ROWS"); o.framed {
-		p.next()
-		between := p.accept("BETWEEN")
-		o.back = p.frameStart(o.rows)
-		if t := p.ahead(1); between && !p.accept("AND", "CURRENT", "ROW") {
-			fail(t.at, "Write AND CURRENT ROW.", "a frame ends at its own row")
-		}
-	}
-	p.expect(")")
-	return o
-}
-
-func (p *parser) frameStart(rows bool) (back int64) {
-	switch t := p.peek(); {
-	case p.accept("CURRENT", "ROW"):
-		return 0
-	case p.accept("UNBOUNDED"):
-		back = -1
-	case rows:
-		back = rowCount(p.next(), 0, "the rows of a frame")
-	default:
-		if t.is("INTERVAL") && p.startsInterval() {
-			n := p.interval()
-			if back = n.millis; n.months == 0 && back >= 0 && back <= value.MaxDuration {
-				break
-			}
-		}
-		fail(t.at, "Write RANGE BETWEEN INTERVAL '1' MINUTE PRECEDING AND CURRENT ROW.", "RANGE goes back by a fixed INTERVAL, of up to 100 years")
-	}
-	p.expect("PRECEDING")
-	return back
-}
-
 func (p *parser) orderLimitAndEmit(s *selectStatement) {
 	for {
 		switch t := p.peek(); {
 		case s.orderBy == nil && s.limit.kind == endToken && p.accept("ORDER"):
+			based := len(p.based)
 			s.orderBy = p.sortItems()
+			p.resolveOvers(s, based)
 		case t.is("UNION"):
 			fail(t.at, "Put that part in parentheses.", "ORDER BY, LIMIT and EMIT come after the whole UNION ALL")
-		case t.is("EXCEPT", "INTERSECT", "OFFSET", "FETCH"):
-			unsupported(t.at, strings.ToUpper(t.text))
+		case t.is("EXCEPT"):
+			fail(t.at, "Write a LEFT JOIN, and keep the rows whose right side IS NULL.", "weir has no EXCEPT")
+		case t.is("INTERSECT"):
+			fail(t.at, "Write a JOIN, with SELECT DISTINCT.", "weir has no INTERSECT")
+		case t.is("OFFSET"):
+			fail(t.at, "Write QUALIFY ROW_NUMBER() OVER (ORDER BY ...) BETWEEN 11 AND 20.", "weir has no OFFSET")
+		case s.limit.kind == endToken && (p.accept("FETCH", "FIRST") || p.accept("FETCH", "NEXT")):
+			s.limit = p.fetchCount(t)
 		case t.is("OVER", "WINDOW"):
 			fail(t.at, windowHint, "a window goes straight after the stream in FROM")
 		case s.limit.kind == endToken && p.accept("LIMIT"):
@@ -184,6 +142,22 @@ func (p *parser) orderLimitAndEmit(s *selectStatement) {
 			return
 		}
 	}
+}
+
+// fetchCount reads the rest of the standard's spelling of LIMIT.
+func (p *parser) fetchCount(fetch token) token {
+	count := token{kind: numberToken, text: "1", at: fetch.at}
+	if p.peek().kind == numberToken {
+		count = p.next()
+	}
+	if !p.accept("ROW") {
+		p.expect("ROWS")
+	}
+	if t := p.peek(); t.is("WITH") {
+		fail(t.at, "Write QUALIFY RANK() OVER (ORDER BY ...) <= "+count.text+".", "weir has no WITH TIES")
+	}
+	p.expect("ONLY")
+	return count
 }
 
 func (p *parser) selectItem() selectItem {

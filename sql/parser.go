@@ -15,6 +15,7 @@ const (
 	maxTerms       = 500000 // in all the columns that a script refers to, likewise
 	maxColumns     = 2000
 	maxQueries     = 200
+	maxStatements  = 5000
 )
 
 // parser reads statements and clauses itself, and leaves expressions to the library (mask.go).
@@ -25,6 +26,10 @@ type parser struct {
 	depth  int
 	// inEnds is the depth at which IN ends an expression, as it does inside POSITION.
 	inEnds int
+	// based are the OVER clauses that name one of a WINDOW clause, which has yet to be read.
+	based []*overClause
+	// copied counts the terms that they have taken from those.
+	copied int
 }
 
 func (p *parser) peek() token { return p.ahead(0) }
@@ -101,6 +106,9 @@ func (p *parser) statements() []statement {
 	for p.peek().kind != endToken {
 		if p.accept(";") {
 			continue
+		}
+		if len(all) == maxStatements {
+			fail(p.peek().at, "", "a script has at most %d statements", maxStatements)
 		}
 		all = append(all, p.statement())
 		if t := p.peek(); t.is("SELECT", "INSERT", "CREATE", "SET") {

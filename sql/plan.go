@@ -93,6 +93,7 @@ type Source struct {
 	Counted bool
 
 	places map[value.Field]int
+	scans  int
 }
 
 // Query is one continuous query.

@@ -42,6 +42,8 @@ type relation struct {
 	key      []Output
 	envelope []*expr.Expr
 	times    []timeLike
+	// rising go up with the event time, but are no fixed distance from it: a count of seconds, or the start of a month.
+	rising []*expr.Expr
 
 	terms *int // used so far by the whole script
 }
@@ -54,12 +56,6 @@ type scope struct {
 	lead int64
 	// merged lists the columns that USING has given to another scope.
 	merged []string
-}
-
-// timeLike is a column that is never less than low, or more than high, after its row's event time.
-type timeLike struct {
-	expr      *expr.Expr
-	low, high int64
 }
 
 func (r *relation) pending() bool { return r.window != nil && !r.window.Inherited }
@@ -123,7 +119,7 @@ func (r *relation) rewrite(replace func(*expr.Expr) *expr.Expr) {
 		outputs(&r.joined[i].columns)
 		outputs(&r.joined[i].hidden)
 	}
-	for _, all := range []*[]*expr.Expr{&r.order, &r.sort, &r.envelope, &r.bounds} {
+	for _, all := range []*[]*expr.Expr{&r.order, &r.sort, &r.envelope, &r.bounds, &r.rising} {
 		*all = slices.Clone(*all)
 		for i, e := range *all {
 			(*all)[i] = replace(e)
@@ -171,10 +167,15 @@ func (r *relation) pass(n *Node, side int) func(*expr.Expr) *expr.Expr {
 	}
 	r.rewrite(through)
 	r.node = n
-	if *r.terms += len(n.Inputs[side].Carried); *r.terms > maxTerms {
-		fail(0, "", "with its subqueries written out, the script is past the limit of %d terms", maxTerms)
-	}
+	r.spend(len(n.Inputs[side].Carried), n.at)
 	return func(e *expr.Expr) *expr.Expr { return carryInputs(e, carry) }
+}
+
+// spend counts work against the script's limit, since a short script can name a long view many times.
+func (r *relation) spend(terms, at int) {
+	if *r.terms += terms; *r.terms > maxTerms {
+		fail(at, "", "with its subqueries written out, the script is past the limit of %d terms", maxTerms)
+	}
 }
 
 // pendingFunction is the least Index of an Input that stands for a function that has yet to be planned.
@@ -189,70 +190,17 @@ func carryInputs(e *expr.Expr, carry func(*expr.Expr) *expr.Expr) *expr.Expr {
 	})
 }
 
-// windowTimes are the times of rows that a window has given.
-func windowTimes(w *Window) (eventTime *expr.Expr, times []timeLike) {
-	end := bounds[1].Expr
-	switch {
-	case w.Rows:
-		return end, []timeLike{{end, 0, 0}}
-	case w.Gap == 0 && !w.Months && w.Zone == nil:
-		times = []timeLike{{bounds[0].Expr, 1 - w.Size, 1 - w.Size}}
-	}
-	eventTime = expr.New(expr.Subtract, value.Timestamp, end, expr.NewInt(value.Interval, 1))
-	return eventTime, append(times, timeLike{end, 1, 1}, timeLike{eventTime, 0, 0})
-}
-
 // enterWindow says that the node's rows come out as their windows close, with the bounds in its columns from first on.
 func (r *relation) enterWindow(w *Window, first int) {
 	r.window, r.bounds = w.inherited(), []*expr.Expr{r.node.own(first), r.node.own(first + 1)}
 	eventTime, times := windowTimes(w)
 	r.hidden = append(slices.DeleteFunc(slices.Clone(r.hidden), func(o Output) bool { return o.Name == "_time" }), Output{"_time", eventTime})
-	r.times = times
+	if r.times, r.rising = times, nil; w.timed() {
+		r.rising = []*expr.Expr{bounds[0].Expr}
+	}
 }
 
 var boundFields = []value.Field{{Name: "window_start", Type: value.Timestamp}, {Name: "window_end", Type: value.Timestamp}}
-
-// afterTime says how far an expression is from its row's event time, if that is known.
-func (r *relation) afterTime(e *expr.Expr) (low, high int64, known bool) {
-	id := r.resolve(e).Identity()
-	for _, t := range r.times {
-		if r.resolve(t.expr).Identity() == id {
-			return t.low, t.high, true
-		}
-	}
-	if e.Op != expr.Add && e.Op != expr.Subtract || e.Type != value.Timestamp {
-		return 0, 0, false
-	}
-	shift, ok := constantMillis(e.Args[1])
-	if e.Op == expr.Subtract {
-		shift = -shift
-	}
-	low, high, known = r.afterTime(e.Args[0])
-	return low + shift, high + shift, known && ok
-}
-
-func constantMillis(e *expr.Expr) (int64, bool) {
-	if e.Type != value.Interval || e.Uses(func(*expr.Expr) bool { return true }) {
-		return 0, false
-	}
-	e, err := expr.Fold(e)
-	if err != nil || e.Value.Null[0] || max(e.Value.Ints[0], -e.Value.Ints[0]) > value.MaxDuration {
-		return 0, false
-	}
-	return e.Value.Ints[0], true
-}
-
-// timeHint says what can stand for the event time.
-func (r *relation) timeHint() string {
-	for _, s := range r.scopes() {
-		for _, c := range s.columns {
-			if low, high, known := r.afterTime(c.Expr); known && low == high {
-				return "The event time is " + c.Name + ", or _time."
-			}
-		}
-	}
-	return "Use _time, or name the column in its stream's timestamp option."
-}
 
 // scopes are the FROM items that the relation's names come from.
 func (r *relation) scopes() []scope {

@@ -38,7 +38,7 @@ func (c *compiler) plan(s *selectStatement, inserted bool) *Query {
 	checkEmit(s, r)
 	if limited {
 		if q.Limit = s.rowLimit(); inserted {
-			fail(s.limit.at, "Give FROM a window, to limit each window's rows.", "with no window, LIMIT ends a query, and an INSERT INTO goes on")
+			fail(s.limit.at, "Give FROM a time window, to limit each window's rows. Sessions and windows of ROWS can be its subquery.", "with no time window, LIMIT ends a query, and an INSERT INTO goes on")
 		}
 	}
 	if inserted && c.ranksTotals > 0 {

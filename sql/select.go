@@ -3,7 +3,6 @@ package sql
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/weir/weir/internal/value"
 
@@ -15,7 +14,7 @@ func (c *compiler) subquery(s *selectStatement) *relation {
 	defer c.withNames(s.with)()
 	if len(s.union) > 0 {
 		r := c.union(s)
-		c.orderRows(r, s, &binder{from: r, clause: "ORDER BY"}, r.columns, nil)
+		c.orderRows(r, s, &binder{from: r, clause: "ORDER BY"}, s == c.outermost)
 		return r
 	}
 	return c.selection(s)
@@ -23,7 +22,7 @@ func (c *compiler) subquery(s *selectStatement) *relation {
 
 // selection plans one SELECT.
 func (c *compiler) selection(s *selectStatement) *relation {
-	r := c.from(s)
+	r, outermost := c.from(s), s == c.outermost
 	if s.where != nil {
 		bind := func() *expr.Expr { return (&binder{from: r, clause: "WHERE", items: s.items}).condition(s.where) }
 		var early, late *expr.Expr
@@ -31,15 +30,17 @@ func (c *compiler) selection(s *selectStatement) *relation {
 			late, early = early, nil
 		}
 		if r.restrict(early); late != nil {
+			r.needBounds(s.where.start())
 			c.settle(r)
 			r.restrict(bind())
 		}
 	}
-	if s.aggregates() && r.pending() && s.computesWithBounds(r) {
+	if s = s.expandGroupByAll(r); s.aggregates() && r.pending() && s.computesWithBounds(r) {
+		r.needBounds(s.at)
 		c.settle(r)
 	}
 	input := *r
-	b := &binder{from: &input, clause: "SELECT", functions: new(overs)}
+	b := &binder{from: &input, clause: "SELECT", functions: new(overs), starred: s.starred()}
 	if s.aggregates() {
 		b.group = c.aggregate(r, s, &input)
 	}
@@ -61,8 +62,15 @@ func (c *compiler) selection(s *selectStatement) *relation {
 		r.restrict(having)
 	}
 	r.scope, r.joined = scope{columns: columns, hidden: r.hidden}, nil
-	c.orderRows(r, s, b, columns, s.qualify)
+	c.orderRows(r, s, b, outermost)
 	return r
+}
+
+// needBounds refuses, for a clause that comes before grouping and uses a window's bounds, the windows that cannot give them.
+func (r *relation) needBounds(at int) {
+	if !r.window.timed() || r.window.Fill > 0 {
+		fail(at, "Use them in the select list or HAVING.", "with SESSION, ROWS or FILL, window_start and window_end are known only after grouping")
+	}
 }
 
 func refuseFunctions(e *expr.Expr, n *node, clause string) {
@@ -72,7 +80,8 @@ func refuseFunctions(e *expr.Expr, n *node, clause string) {
 }
 
 // orderRows plans what follows the select list: functions with OVER, QUALIFY, DISTINCT, ORDER BY and a window's LIMIT.
-func (c *compiler) orderRows(r *relation, s *selectStatement, b *binder, columns []Output, qualify *node) {
+func (c *compiler) orderRows(r *relation, s *selectStatement, b *binder, outermost bool) {
+	columns, qualify := r.columns, s.qualify
 	var later []*expr.Expr
 	for _, item := range s.orderBy {
 		b.clause = "ORDER BY"
@@ -98,7 +107,7 @@ func (c *compiler) orderRows(r *relation, s *selectStatement, b *binder, columns
 		r.restrict(later[len(later)-1])
 	}
 	if s.distinct.kind != endToken {
-		c.distinct(r, s)
+		c.distinct(r, s, outermost)
 		for i, place := range places {
 			later[i] = r.columns[place].Expr
 		}
@@ -106,7 +115,7 @@ func (c *compiler) orderRows(r *relation, s *selectStatement, b *binder, columns
 	if r.window != nil && !r.window.timed() && r.window.Inherited {
 		r.leaveWindow() // each of its rows is a window of its own
 	}
-	if len(s.orderBy) > 0 || s.limit.kind != endToken && r.window != nil {
+	if len(s.orderBy) > 0 || s.limit.kind != endToken && (r.window != nil || !outermost && r.node.Op == Ranking) {
 		c.sortRows(r, s, later[:len(s.orderBy)])
 	}
 	if r.pending() && slices.ContainsFunc(r.columns, func(o Output) bool { return o.Expr.Uses(isBound) && o.Expr.Uses(notBound) }) {
@@ -162,7 +171,7 @@ func (s *selectStatement) calls() (calls []*node) {
 }
 
 func (s *selectStatement) aggregates() bool {
-	return len(s.groupBy) > 0 || s.having != nil || len(s.calls()) > 0
+	return len(s.groupBy) > 0 || s.groupsAll || s.having != nil || len(s.calls()) > 0
 }
 
 // computesWithBounds reports whether a key or an argument needs its row's window, and so a row for each window.
@@ -187,7 +196,7 @@ func (s *selectStatement) computesWithBounds(r *relation) bool {
 
 // distinct groups by the whole select list. With no window, a subquery's rows go on to be used, and
 // so each must be the first by event time, not by the order of reading.
-func (c *compiler) distinct(r *relation, s *selectStatement) {
+func (c *compiler) distinct(r *relation, s *selectStatement, outermost bool) {
 	switch {
 	case r.changes():
 		fail(s.distinct.at, ChangesHint, "the rows of a running total cannot be made DISTINCT")
@@ -196,7 +205,7 @@ func (c *compiler) distinct(r *relation, s *selectStatement) {
 	case r.pending() && slices.ContainsFunc(r.columns, func(o Output) bool { return o.Expr.Uses(isBound) && o.Expr.Uses(notBound) }):
 		c.settle(r)
 	}
-	if r.window == nil && s != c.outermost {
+	if r.window == nil && !outermost {
 		f := &overCall{at: s.distinct.at, name: "ROW_NUMBER()", Function: Function{Kind: Numbering}, byTime: true}
 		for _, column := range r.columns {
 			f.partition = append(f.partition, column.Expr)
@@ -214,20 +223,4 @@ func (c *compiler) distinct(r *relation, s *selectStatement) {
 		}
 	}
 	r.columns, c.once = columns, r.window == nil
-}
-
-// defaultName names an output that has no alias.
-func defaultName(n *node, position int) string {
-	call := n.kind == callNode || n.kind == overNode
-	switch {
-	case n.kind == columnNode:
-		return n.path[len(n.path)-1].text
-	case call && len(n.args) == 0:
-		return strings.ToLower(n.token.text)
-	case call && n.args[0].kind == columnNode && n.distinct:
-		return strings.ToLower(n.token.text) + "_distinct_" + defaultName(n.args[0], 0)
-	case call && n.args[0].kind == columnNode:
-		return strings.ToLower(n.token.text) + "_" + defaultName(n.args[0], 0)
-	}
-	return "col_" + strconv.Itoa(position)
 }

@@ -17,6 +17,7 @@ type fromItem struct {
 	asOf     *node
 	window   *windowClause
 	alias    token
+	columns  []token // new names, after the alias
 }
 
 // joinClause adds a FROM item, or the elements of an array, to those before it.
@@ -40,6 +41,8 @@ func (s sortItem) key(arg int) SortKey { return SortKey{arg, s.descending, s.nul
 
 // overClause is a function's. With no frame it goes back without bound, by time.
 type overClause struct {
+	// base is the name of a WINDOW that it adds to, if any.
+	base         token
 	partition    []*node
 	order        []sortItem
 	framed, rows bool
@@ -58,8 +61,11 @@ type selectStatement struct {
 	joins    []joinClause
 	where    *node
 	groupBy  []*node
-	having   *node
-	qualify  *node
+	// groupsAll means that groupBy was written as ALL, and so groups even if it is empty.
+	groupsAll bool
+	having    *node
+	qualify   *node
+	windows   []namedOver
 
 	orderBy []sortItem
 	limit   token

@@ -7,7 +7,7 @@ import (
 // view is a named query: of CREATE VIEW, or of WITH.
 type view struct {
 	Object
-	query *selectStatement
+	namedQuery
 	// adopted means that it comes from the catalog, so that its places are not in the script.
 	adopted bool
 	// sees are the names of WITH that it can use.
@@ -16,28 +16,43 @@ type view struct {
 }
 
 type createView struct {
-	name                   token
+	namedQuery
 	orReplace, ifNotExists bool
-	query                  *selectStatement
 	text                   string
 }
 
-// namedQuery is one item of WITH.
+// namedQuery is what CREATE VIEW, or one item of WITH, says.
 type namedQuery struct {
-	name  token
-	query *selectStatement
+	name    token
+	columns []token
+	query   *selectStatement
+	terms   int // in its text
 }
 
 func (p *parser) createView(orReplace bool) *createView {
-	s := &createView{orReplace: orReplace, ifNotExists: p.accept("IF", "NOT", "EXISTS"), name: p.topicName()}
-	if t := p.peek(); t.is("(") {
-		fail(t.at, "Name the columns with AS.", "a view takes no list of columns")
-	}
+	s := &createView{orReplace: orReplace, ifNotExists: p.accept("IF", "NOT", "EXISTS")}
+	s.name, s.columns = p.topicName(), p.columnNames()
 	p.expect("AS")
-	from := p.peek().at
-	s.query = p.query()
-	s.text = "CREATE VIEW " + quoteName(s.name.text) + " AS " + p.script[from:p.tokens[p.at-1].end] + ";"
+	from, name := p.peek().at, quoteName(s.name.text)
+	if p.namedBody(&s.namedQuery); s.columns != nil {
+		name += " (" + list(s.columns, func(t token) string { return quoteName(t.text) }) + ")"
+	}
+	s.text = "CREATE VIEW " + name + " AS " + p.script[from:p.tokens[p.at-1].end] + ";"
 	return s
+}
+
+func (p *parser) namedBody(named *namedQuery) {
+	first := p.at
+	named.query = p.query()
+	named.terms = p.at - first + (p.peek().at-p.tokens[first].at)/64
+}
+
+// columnNames reads a list of them, if one comes next.
+func (p *parser) columnNames() (names []token) {
+	if p.peek().is("(") {
+		p.list(func() { names = append(names, p.name("the name of a column")) })
+	}
+	return names
 }
 
 func viewName(v *view) string { return v.Name }
@@ -59,7 +74,7 @@ func (c *compiler) adoptView(o Object) *view {
 	p := parser{script: o.SQL, tokens: lex(o.SQL)}
 	p.expect("CREATE")
 	p.expect("VIEW")
-	v := &view{Object: o, query: p.createView(false).query, adopted: true}
+	v := &view{Object: o, namedQuery: p.createView(false).namedQuery, adopted: true}
 	c.views = append(c.views, v)
 	return v
 }
@@ -86,7 +101,7 @@ func (c *compiler) declareView(s *createView) {
 	case old != nil && !old.adopted && !s.orReplace:
 		fail(s.name.at, "Write CREATE OR REPLACE VIEW.", "view %s already exists", s.name)
 	}
-	v := &view{Object: Object{Kind: ViewKind, Name: s.name.text, SQL: s.text}, query: s.query}
+	v := &view{Object: Object{Kind: ViewKind, Name: s.name.text, SQL: s.text}, namedQuery: s.namedQuery}
 	c.views = append(slices.DeleteFunc(c.views, func(other *view) bool { return other == old }), v)
 	c.startQuery(nil)
 	c.try(func() { c.planView(v, s.name) }) // so that a mistake is found where it is made
@@ -99,13 +114,12 @@ func (c *compiler) withNames(with []namedQuery) (end func()) {
 		if slices.ContainsFunc(with[:i], func(other namedQuery) bool { return named.name.matches(other.name.text) }) {
 			fail(named.name.at, "", "WITH has %s twice", named.name)
 		}
-		c.with = slices.Insert(slices.Clone(c.with), 0, &view{Object: Object{Name: named.name.text}, query: named.query, sees: c.with})
+		if len(c.with) == maxOperations {
+			fail(named.name.at, "", "WITH names at most %d queries", maxOperations)
+		}
+		c.with = slices.Insert(slices.Clone(c.with), 0, &view{Object: Object{Name: named.name.text}, namedQuery: named, sees: c.with})
 	}
 	return func() { c.with = outer }
-}
-
-func (c *compiler) isNamed(name token) bool {
-	return pick(c.with, name, viewName) >= 0 || c.view(name) != nil
 }
 
 // named plans the query of a WITH or a view, afresh for each use. It is nil if the name is neither.
@@ -137,5 +151,8 @@ func (c *compiler) planView(v *view, use token) *relation {
 		}
 		defer relocate(use.at, "in view "+v.Name)
 	}
-	return c.inner(v.query)
+	r := c.inner(v.query)
+	r.rename(v.columns)
+	r.spend(v.terms, use.at)
+	return r
 }

@@ -17,6 +17,8 @@ type port struct {
 	// placer is set if rows are put in time windows here. shift renumbers those of the shorter side of a join.
 	placer *window.Placer
 	shift  int64
+	// finder is set if rows stay in their windows, but a batch can hold several of those.
+	finder *window.Placer
 	// strict means that a row is late if its own time is behind the watermark.
 	strict bool
 
@@ -41,6 +43,8 @@ func (p *Pipeline) newPort(at side) *port {
 	default:
 		if port.shift = (s.spec.Size - w.Size) / w.Slide; !w.Inherited {
 			port.placer = new(window.NewPlacer(specOf(w)))
+		} else if in.From.MixesWindows() {
+			port.finder = new(window.NewPlacer(specOf(w)))
 		}
 	}
 	return port
@@ -70,6 +74,10 @@ func (p *port) take(b *batch, w *worker, failed *failures) {
 		if p.step.windows != nil || p.step.timed != nil && !p.strict {
 			k := b.window - p.shift
 			p.input.Windows = repeated(p.input.Windows, window.Range{First: k, Last: k}, b.n)
+			for i := 0; p.finder != nil && i < len(p.rows); i++ {
+				k = p.finder.Closed(b.times[p.rows[i]]) + 1 - p.shift // a row's time is just before its window's end
+				p.input.Windows[p.rows[i]] = window.Range{First: k, Last: k}
+			}
 		}
 		if w != nil {
 			w.judgeAll(b, p.rows, passed)
