@@ -66,7 +66,8 @@ var errManyMatches = fmt.Errorf("there are more matches than the limit of %d", M
 
 type pattern struct {
 	*regexp.Regexp
-	global bool
+	global   bool
+	landmark landmark
 }
 
 // escapes are those of PostgreSQL that the regexp package lacks, or applies only to ASCII.
@@ -124,6 +125,7 @@ func compileRegexp(key string) (p pattern, err error) {
 	if err != nil {
 		return p, fmt.Errorf("%w (patterns have no backreferences or lookaround)", err)
 	}
+	p.landmark = landmarkOf(tree, fold != "")
 	if p.Regexp, err = regexp.Compile("(?" + fold + lines + ")" + source); err == nil && !isLazy(tree) {
 		p.Longest() // as PostgreSQL chooses between alternatives
 	}

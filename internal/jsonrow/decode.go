@@ -12,7 +12,7 @@ import (
 
 // Decoder converts the wanted parts of JSON objects, and checks that the rest is well formed.
 //
-// It has a general path, and a fast one for an object laid out like the one before (layout.go).
+// It has a general path, and a fast one for an object laid out like a recent one (layout.go).
 // A field matches its column exactly, or else ignoring case; of repeated fields the last counts.
 type Decoder struct {
 	fields     []value.Field
@@ -126,7 +126,7 @@ func (d *Decoder) takeMembers(o *object, b []byte, start, end, row int) error {
 			return err
 		}
 	}
-	o.layout.learn(o, b, start, end)
+	o.layouts.fresh().learn(o, b, start, end)
 	return nil
 }
 

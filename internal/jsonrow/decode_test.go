@@ -86,6 +86,8 @@ func TestLayoutAgreesWithGeneralPath(t *testing.T) {
 	}
 	templates := []string{
 		`{"s":%s,"n":%s,"t":%s}`, `{ "d" : %s , "a name of more than sixteen bytes": %s, "b": %s }`, `{"n":%s,"N":%s,"n":%s}`,
+		// These start alike, so the decoder changes layout part of the way through.
+		`{"s":%s,"n":%s,"d":%s}`, `{"s":%s,"n":%s,"s":%s}`, `{"N":%s,"s":%s,"t":%s}`, `{"N":%s,"s":%s,"n":%s}`,
 	}
 	tails := []string{``, `"}"}"}"}"}"}"}"}"}`, `}}}}}}}}}}}}}}}}}`, `1234567}          `, `99999999999999999`, `aaaaaaaaaaaaaaaaaaaa"}`, `,"t":1}          `}
 	fast, general, hits := newTestDecoder(), newTestDecoder(), 0
@@ -93,7 +95,7 @@ func TestLayoutAgreesWithGeneralPath(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		pick := func() any { return values[r.IntN([]int{2, len(values)}[r.IntN(2)])] }
 		for range 300 {
-			whole := fmt.Appendf(nil, templates[int(seed)%len(templates)], pick(), pick(), pick())
+			whole := fmt.Appendf(nil, templates[(int(seed)+r.IntN(1+int(seed)%5))%len(templates)], pick(), pick(), pick())
 			record := followedBy(whole, []byte(tails[r.IntN(len(tails))]))
 			if r.IntN(5) == 0 { // cut short, with the rest still there
 				record = record[:r.IntN(len(record))]
@@ -218,4 +220,19 @@ func perRecord(b *testing.B, run func(), records int) {
 		run()
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*records), "ns/record")
+}
+
+func TestKindsOfRecordInTurnKeepTheirLayouts(t *testing.T) {
+	records := []string{`{"n":1,"s":"a"}`, `{"n":2,"d":3}`, `{"n":4}`, `{"t":5,"other":{}}`}
+	d := newTestDecoder()
+	d.Reset(1)
+	for i := range 3 * len(records) {
+		record := []byte(records[i%len(records)])
+		if known := d.decodeByLayout(record, 0); known != (i >= len(records)) {
+			t.Fatalf("record %d, %s: took the fast path: %t", i, record, known)
+		}
+		if err := d.Decode(record, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
 }

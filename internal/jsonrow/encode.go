@@ -1,8 +1,6 @@
 package jsonrow
 
 import (
-	"strconv"
-
 	"github.com/weir/weir/internal/value"
 )
 
@@ -13,8 +11,8 @@ type Encoder struct {
 
 type encodedColumn struct {
 	prefix []byte // {"name": or ,"name":
-	// The rows of a window share its bounds, so the last time's text is kept.
-	millis int64
+	// Neighbouring rows' times are mostly in the same second, so its text is kept.
+	second int64 // in milliseconds
 	text   []byte
 }
 
@@ -38,20 +36,26 @@ func (e *Encoder) Append(dst []byte, columns []*value.Column, row int) []byte {
 		case c.Null[row]:
 			dst = append(dst, "null"...)
 		case c.Type == value.Bigint, c.Type == value.Number && !c.IsFloat[row]:
-			dst = strconv.AppendInt(dst, c.Ints[row], 10)
+			dst = value.AppendInt(dst, c.Ints[row])
 		case c.Type == value.String:
 			dst = AppendString(dst, c.Text(row))
 		case c.Type == value.Timestamp:
-			if own.text == nil || own.millis != c.Ints[row] {
-				own.millis = c.Ints[row]
-				own.text = append(value.AppendTime(append(own.text[:0], '"'), own.millis), '"')
-			}
-			dst = append(dst, own.text...)
+			dst = own.appendTime(dst, c.Ints[row])
 		default:
 			dst = c.AppendJSON(dst, row)
 		}
 	}
 	return append(dst, '}')
+}
+
+func (e *encodedColumn) appendTime(dst []byte, millis int64) []byte {
+	if e.text == nil || uint64(millis-e.second) >= 1000 {
+		e.second = value.FloorDiv(millis, 1000) * 1000
+		e.text = value.AppendTime(append(e.text[:0], '"'), e.second)
+		e.text = e.text[:len(e.text)-len("000Z")]
+	}
+	part := uint32(millis - e.second)
+	return append(append(dst, e.text...), '0'+byte(part/100), '0'+byte(part/10%10), '0'+byte(part%10), 'Z', '"')
 }
 
 // AppendString writes UTF-8 text as a JSON string that is safe on a terminal.

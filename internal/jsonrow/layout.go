@@ -1,20 +1,53 @@
 package jsonrow
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/weir/weir/internal/value"
 )
 
-// layout is the last object with its values cut out. A producer writes every record the same
+// layout is an object with its values cut out. A producer writes every record the same
 // way, so comparing the text between values replaces parsing and looking up the names.
-// Each nested object that is read into has a layout of its own.
+// Each nested object that is read into has layouts of its own.
 type layout struct {
 	steps   []step // one for each value, and one for the closing brace
 	text    []byte
 	missing []int
+}
+
+// layouts are the last few, since one topic often carries several kinds of record.
+type layouts struct {
+	all          [4]layout
+	current, old int
+}
+
+// fresh returns the layout to overwrite, which becomes the current one.
+func (ls *layouts) fresh() *layout {
+	ls.current, ls.old = ls.old, (ls.old+1)%len(ls.all)
+	return &ls.all[ls.current]
+}
+
+// branch changes to a layout that has the current one's first n steps, and whose next step rest starts with.
+// So no value is read twice. It returns nil if there is none.
+func (ls *layouts) branch(n int, rest []byte) *layout {
+	from := &ls.all[ls.current]
+	same := func(a, b step) bool { return a.size == b.size && a.field == b.field && a.target == b.target }
+	for i := range ls.all {
+		l := &ls.all[i]
+		if i == ls.current || len(l.steps) <= n {
+			continue
+		}
+		s := &l.steps[n]
+		if bytes.HasPrefix(rest, l.text[s.start:s.start+s.size]) && bytes.HasPrefix(from.text, l.text[:s.start]) && slices.EqualFunc(from.steps[:n], l.steps[:n], same) {
+			ls.current = i
+			return l
+		}
+	}
+	return nil
 }
 
 // step is the text before a value, and the column that the value belongs to.
@@ -65,20 +98,22 @@ func (l *layout) add(text []byte, field int, t *target) {
 
 // followLayout returns where the object ends, or -1 for any surprise, leaving the verdict to the general path.
 func (d *Decoder) followLayout(o *object, b []byte, at, row int) int {
-	l := &o.layout
+	l := &o.layouts.all[o.layouts.current]
 	padded := b[:cap(b)] // whole words are read past the end; positions are checked against b
-	for i := range l.steps {
+	for i := 0; i < len(l.steps); i++ {
 		s := &l.steps[i]
-		if s.size > len(b)-at {
-			return -1
-		}
+		fits := s.size <= len(b)-at
 		if s.size <= 16 && at+16 <= len(padded) {
 			next := padded[at : at+16]
-			if (binary.LittleEndian.Uint64(next)^s.words[0])&s.masks[0]|(binary.LittleEndian.Uint64(next[8:])^s.words[1])&s.masks[1] != 0 {
+			fits = fits && (binary.LittleEndian.Uint64(next)^s.words[0])&s.masks[0]|(binary.LittleEndian.Uint64(next[8:])^s.words[1])&s.masks[1] == 0
+		} else {
+			fits = fits && string(b[at:at+s.size]) == string(l.text[s.start:s.start+s.size])
+		}
+		if !fits {
+			if l = o.layouts.branch(i, b[min(at, len(b)):]); l == nil {
 				return -1
 			}
-		} else if string(b[at:at+s.size]) != string(l.text[s.start:s.start+s.size]) {
-			return -1
+			s = &l.steps[i]
 		}
 		at += s.size
 		switch {

@@ -52,7 +52,7 @@ type object struct {
 	byName   map[string]*target
 	wanted   []*target
 
-	layout  layout
+	layouts layouts
 	members []member
 }
 

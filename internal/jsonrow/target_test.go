@@ -93,7 +93,7 @@ func TestPartsAgreeWithEncodingJSON(t *testing.T) {
 		parts := append(slices.Clip(untyped), some(typedParts)...)
 		fast, general := NewPartDecoder(nestedFields, parts, value.TimeReader{}), NewPartDecoder(nestedFields, parts, value.TimeReader{})
 		for n := range uint64(20) {
-			shape := rand.New(rand.NewPCG(seed, n/5))
+			shape := rand.New(rand.NewPCG(seed, n/10+n%(1+seed%3)))
 			record := fmt.Appendf(nil, `{"a":%s,"b":{"b":[%s],"a":%s},"c":%s}`, randomJSON(shape, r, 3), randomJSON(shape, r, 0), randomJSON(shape, r, 0), randomJSON(shape, r, 1))
 			if r.IntN(10) == 0 {
 				record[r.IntN(len(record))] = `{}[],"`[r.IntN(6)]

@@ -117,6 +117,9 @@ func Header(headers []byte, name string) (found []byte) {
 // AppendHeaders writes the headers of a result row: those of its source record, less weir's
 // own, then the event time and, unless it is nil, the watermark.
 func AppendHeaders(dst, source, eventTime, watermark []byte) []byte {
+	if len(source) <= 1 && watermark == nil { // source has no more than a count
+		return appendBytes(append(append(dst, 1<<1, byte(len(TimeHeader))<<1), TimeHeader...), eventTime)
+	}
 	count := int64(1)
 	if watermark != nil {
 		count++

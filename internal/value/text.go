@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
 	"strconv"
@@ -74,7 +75,7 @@ func (c *Column) AppendText(dst []byte, row int) []byte {
 	case t.Kind() == DecimalKind:
 		return c.Decimals[row].Append(dst, t.Scale())
 	}
-	return strconv.AppendInt(dst, c.Ints[row], 10)
+	return AppendInt(dst, c.Ints[row])
 }
 
 // AppendJSON writes a row as JSON, in the form that it has inside a nested value.
@@ -95,8 +96,9 @@ func (c *Column) AppendJSON(dst []byte, row int) []byte {
 // are escaped, so that the result is safe on a terminal.
 func AppendQuoted(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for at := 0; at < len(text); at++ {
+	plain := plainPrefix(text)
+	dst = append(append(dst, '"'), text[:plain]...)
+	for at := plain; at < len(text); at++ {
 		switch c := text[at]; {
 		case c == '"' || c == '\\':
 			dst = append(dst, '\\', c)
@@ -112,4 +114,23 @@ func AppendQuoted(dst, text []byte) []byte {
 		}
 	}
 	return append(dst, '"')
+}
+
+// plainPrefix is the length of a start of text that is all printable ASCII with no quote or backslash.
+// It looks at whole words, so it may stop short.
+func plainPrefix(text []byte) (n int) {
+	for ; n+8 <= len(text); n += 8 {
+		if !plainWord(binary.LittleEndian.Uint64(text[n:])) {
+			return n
+		}
+	}
+	if n > 0 && plainWord(binary.LittleEndian.Uint64(text[len(text)-8:])) {
+		return len(text)
+	}
+	return n
+}
+
+func plainWord(w uint64) bool {
+	const each = 0x0101010101010101
+	return (w|(w+each)|(w-each*' ')|((w^each*'"')-each)|((w^each*'\\')-each))&(each*0x80) == 0
 }

@@ -101,7 +101,7 @@ func (r *results) appendHeaders(source []byte, t, watermark int64) value.Span {
 		behind = strconv.AppendInt(watermarkText[:0], min(watermark, 2*value.MaxTime), 10)
 	}
 	start := len(r.list.Data)
-	r.list.Data = record.AppendHeaders(r.list.Data, source, strconv.AppendInt(timeText[:0], t, 10), behind)
+	r.list.Data = record.AppendHeaders(r.list.Data, source, value.AppendInt(timeText[:0], t), behind)
 	return r.list.Since(start)
 }
 
