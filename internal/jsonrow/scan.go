@@ -20,7 +20,7 @@ const (
 
 // plainRun skips the bytes of a string that are printable ASCII, other than quote and backslash.
 func plainRun(b []byte, at int) int {
-	for ; at+8 <= len(b); at += 8 {
+	for ; at+8 <= len(b); at = plainBlocks(b, at+8) { // a short string ends before the call
 		w := binary.LittleEndian.Uint64(b[at:])
 		// Each term sets a byte's high bit where it stops the run; a borrow only spoils later bytes.
 		stop := (w | (w - eachByte*' ') | ((w ^ eachByte*'"') - eachByte) | ((w ^ eachByte*'\\') - eachByte)) & highBits

@@ -2,8 +2,9 @@ package kafka
 
 import "github.com/weir/weir/internal/record"
 
-// batchBytes is where a batch is cut, unless its topic's limit is lower. Larger ones compress no better.
-const batchBytes = 64 << 10
+// batchBytes is where a batch is cut, unless its topic's limit is lower. A request holds one batch for each
+// partition and waits for the one before, so small batches cost round trips.
+const batchBytes = 256 << 10
 
 // Batcher deals records for one topic into batches that fit its size limit.
 type Batcher struct {
