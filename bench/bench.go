@@ -23,7 +23,7 @@ type bench struct {
 	dir     string
 
 	broker  *broker.Broker
-	topics  map[workload.Stream]string
+	topics  map[any]string // by the stream that each holds
 	files   map[workload.Stream]string
 	answers map[job]workload.Digest
 }
@@ -45,7 +45,7 @@ func newBench(opts options) (*bench, error) {
 	return &bench{
 		options: opts,
 		dir:     dir,
-		topics:  map[workload.Stream]string{},
+		topics:  map[any]string{},
 		files:   map[workload.Stream]string{},
 		answers: map[job]workload.Digest{},
 	}, nil

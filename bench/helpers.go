@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"sync"
@@ -13,13 +14,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weir/weir/bench/internal/nexmark"
 	"github.com/weir/weir/bench/internal/proc"
 )
 
 // helpers are parts of the benchmark that need a process to themselves.
 var helpers = map[string]func(ctx context.Context, args []string) error{
-	"helper-drain": drain,
-	"helper-spin":  spin,
+	"helper-drain":   drain,
+	"helper-spin":    spin,
+	"helper-nexmark": writeNexmark,
 }
 
 func helperCommand(ctx context.Context, args ...string) (*exec.Cmd, error) {
@@ -89,4 +92,21 @@ func spin(ctx context.Context, args []string) error {
 		burst.Wait()
 	}
 	return nil
+}
+
+// writeNexmark writes events.jsonl and side.csv in a directory, for profiles and for trying the queries by hand.
+func writeNexmark(_ context.Context, args []string) error {
+	if len(args) != 2 {
+		return errors.New("usage: helper-nexmark DIRECTORY EVENTS")
+	}
+	events, err := strconv.Atoi(args[1])
+	if err != nil {
+		return err
+	}
+	f, err := os.Create(filepath.Join(args[0], "events.jsonl"))
+	if err != nil {
+		return err
+	}
+	return errors.Join(nexmark.Stream{Seed: 1, Events: events}.WriteLines(f), f.Close(),
+		os.WriteFile(filepath.Join(args[0], "side.csv"), nexmark.SideInput(), 0o644))
 }

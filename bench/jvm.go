@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -41,26 +42,32 @@ type peerJob struct {
 	manyKeys bool
 }
 
-func buildPeers(ctx context.Context) error {
+func (b *bench) preparePeers(ctx context.Context) error {
+	if b.brokerKind != "kafka" {
+		return errors.New("the peers run only with -broker kafka")
+	}
 	_, err := proc.Run(exec.CommandContext(ctx, "mvn", "-q", "-B", "-f", "peers/pom.xml", "compile"))
 	return err
 }
 
-func (p peer) command(ctx context.Context, j peerJob, addr, input, output, dir string) (*exec.Cmd, error) {
+func (p peer) java(ctx context.Context, dir string, flags []string, args ...string) (*exec.Cmd, error) {
 	target := filepath.Join("peers", p.module, "target")
 	jars, err := os.ReadFile(filepath.Join(target, "classpath"))
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"-Xmx" + p.heap}
+	flags = append(flags, "-XX:+UseParallelGC", "-Djava.io.tmpdir="+dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+		"-cp", filepath.Join(target, "classes")+":"+string(jars), p.class)
+	return exec.CommandContext(ctx, "java", append(flags, args...)...), nil
+}
+
+func (p peer) command(ctx context.Context, j peerJob, addr, input, output, dir string) (*exec.Cmd, error) {
+	flags := []string{"-Xmx" + p.heap}
 	if j.manyKeys {
-		args = []string{"-Xms3g", "-Xmx3g", "-Dmany.keys=true"}
+		flags = []string{"-Xms3g", "-Xmx3g", "-Dmany.keys=true"}
 	}
-	return exec.CommandContext(ctx, "java", append(args, "-XX:+UseParallelGC",
-		"-Djava.io.tmpdir="+dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
-		"-cp", filepath.Join(target, "classes")+":"+string(jars), p.class,
-		addr, input, output, filepath.Join(dir, "state"), strconv.Itoa(j.query.Window), strconv.Itoa(j.query.Slide),
-		fmt.Sprint(peerCommitInterval.Milliseconds()), strconv.Itoa(runtime.NumCPU()))...), nil
+	return p.java(ctx, dir, flags, addr, input, output, filepath.Join(dir, "state"), strconv.Itoa(j.query.Window), strconv.Itoa(j.query.Slide),
+		fmt.Sprint(peerCommitInterval.Milliseconds()), strconv.Itoa(runtime.NumCPU()))
 }
 
 // A stage is the input up to a cut, and the result rows that it gives in all.

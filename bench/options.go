@@ -17,12 +17,12 @@ type options struct {
 	suites  []suite
 	command string
 
-	weir, duckdb, brokerKind, engines string
-	resultsPath, plots                string
+	weir, duckdb, brokerKind, engines  string
+	resultsPath, plots, saved, queries string
 
 	seed                                   uint64
 	records, peerRecords, peerWarmUp, rate int
-	repeats                                int
+	repeats, events                        int
 	duration, timeout                      time.Duration
 }
 
@@ -35,26 +35,29 @@ func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f.StringVar(&o.weir, "weir", "../bin/weir", "the weir `binary`")
 	f.StringVar(&o.duckdb, "duckdb", "", "the DuckDB `binary` (default: from PATH, or else installed from conda-forge)")
 	f.StringVar(&o.brokerKind, "broker", "kafka", "kafka, or embedded for weir's own")
-	f.StringVar(&o.engines, "engines", "weir,flink,streams", "which engines the peers and keys suites run")
+	f.StringVar(&o.engines, "engines", "weir,flink,streams", "which engines the peers, keys and nexmark suites run")
 	f.StringVar(&o.resultsPath, "results", "results.md", "the `file` to write the tables to")
 	f.StringVar(&o.plots, "plots", "../docs/plots", "the `directory` to draw plots in")
 	f.Uint64Var(&o.seed, "seed", 1, "seed of the generated records")
 	f.IntVar(&o.records, "records", 10_000_000, "records in the reference input; other inputs are sized from it")
 	f.IntVar(&o.peerRecords, "peer-records", 3_000_000, "records in each of Flink's measurements on 1,000 keys; Kafka Streams gets a third")
 	f.IntVar(&o.peerWarmUp, "peer-warm-up", 3_000_000, "records that Flink processes before it is measured; Kafka Streams gets a third")
+	f.IntVar(&o.events, "events", 3_000_000, "events in the nexmark suite; the first half warms Flink up")
+	f.StringVar(&o.queries, "queries", "", "which queries the nexmark suite runs, as in q5,q7 (default: all)")
+	f.StringVar(&o.saved, "saved", "nexmark/flink.json", "the `file` of Flink's Nexmark figures: written when Flink runs, and read when it does not")
 	f.IntVar(&o.rate, "rate", 40_000, "mean records a second in the trigger and sweep suites")
 	f.IntVar(&o.repeats, "repeats", 3, "runs to take the median of")
 	f.DurationVar(&o.duration, "duration", 10*time.Second, "length of an idle or trigger run; a sweep run takes half, and a server run five times as long")
 	f.DurationVar(&o.timeout, "timeout", 5*time.Minute, "limit on any one run")
 	f.Usage = func() {
 		var b strings.Builder
-		b.WriteString("Usage: go run . [flags] SUITE...\n\n  all       every suite\n")
-		b.WriteString("  quick     those marked *, small, once, on the embedded broker\n")
+		b.WriteString("Usage: go run . [flags] SUITE...\n\n  all        every suite\n")
+		b.WriteString("  quick      those marked *, small, once, on the embedded broker\n")
 		for _, s := range suites {
 			if s.quick {
 				s.about += " *"
 			}
-			fmt.Fprintf(&b, "  %-9s %s\n", s.name, s.about)
+			fmt.Fprintf(&b, "  %-10s %s\n", s.name, s.about)
 		}
 		_, _ = fmt.Fprintf(out, "%s\nFlags:\n", b.String())
 		f.PrintDefaults()
@@ -112,11 +115,16 @@ func (o *options) validate() error {
 			return fmt.Errorf("-engines takes weir, flink and streams, not %q", name)
 		}
 	}
+	for name := range strings.SplitSeq(o.queries, ",") {
+		if o.queries != "" && !slices.ContainsFunc(nexmarkQueries, func(q nexmarkQuery) bool { return q.name == name }) {
+			return fmt.Errorf("-queries takes the names of the queries in nexmark/weir, such as q5, not %q", name)
+		}
+	}
 	switch {
 	case o.brokerKind != "kafka" && o.brokerKind != "embedded":
 		return fmt.Errorf("-broker must be kafka or embedded, not %q", o.brokerKind)
-	case o.records < minRecords:
-		return fmt.Errorf("-records must be at least %d", minRecords)
+	case min(o.records, o.events) < minRecords:
+		return fmt.Errorf("-records and -events must be at least %d", minRecords)
 	case o.rate < 1000:
 		return errors.New("-rate must be at least 1000")
 	case min(o.repeats, o.peerRecords, o.peerWarmUp) < 1:
@@ -129,4 +137,8 @@ func (o *options) validate() error {
 
 func (o *options) runs(engine string) bool {
 	return slices.Contains(strings.Split(o.engines, ","), engine)
+}
+
+func (o *options) asksFor(q nexmarkQuery) bool {
+	return o.queries == "" || slices.Contains(strings.Split(o.queries, ","), q.name)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -49,10 +48,7 @@ func suiteKeys(ctx context.Context, b *bench) error {
 // comparePeers returns weir's measurement, if it runs, and then the peers'.
 func (b *bench) comparePeers(ctx context.Context, title, plotName string, ours job, theirs peerJob) (all []measurement, err error) {
 	if b.engines != "weir" {
-		if b.brokerKind != "kafka" {
-			return nil, errors.New("the peers run only with -broker kafka")
-		}
-		if err := buildPeers(ctx); err != nil {
+		if err := b.preparePeers(ctx); err != nil {
 			return nil, err
 		}
 	}

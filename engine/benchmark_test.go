@@ -43,13 +43,14 @@ func BenchmarkQueries(b *testing.B) {
 			measure(b, fmt.Sprintf(query, shape.window), Config{Inputs: map[string]string{"words": writeFile(b, "words", input.String())}})
 		})
 		b.Run(shape.name+"/kafka", func(b *testing.B) {
-			config := Config{Brokers: loadBroker(b, input.String()), StateDir: b.TempDir(), Until: UntilEnd, Reset: true}
+			config := Config{Brokers: loadBroker(b, "words", input.String()), StateDir: b.TempDir(), Until: UntilEnd, Reset: true}
 			measure(b, "INSERT INTO stats "+fmt.Sprintf(query, shape.window), config)
 		})
 	}
+	b.Run("nexmark", benchmarkNexmark)
 }
 
-func loadBroker(b *testing.B, text string) (addresses []string) {
+func loadBroker(b *testing.B, topic, text string) (addresses []string) {
 	broker, err := embedded.Start("127.0.0.1:0")
 	if err != nil {
 		b.Fatal(err)
@@ -60,7 +61,7 @@ func loadBroker(b *testing.B, text string) (addresses []string) {
 		b.Fatal(err)
 	}
 	defer client.Close()
-	load := &topicio.Load{Topic: "words", Partitions: 4}
+	load := &topicio.Load{Topic: topic, Partitions: 4}
 	from, err := input.Find(nil, strings.NewReader(text), "-")
 	if err == nil {
 		err = load.Prepare(b.Context(), from)

@@ -72,3 +72,27 @@ func produce(ctx context.Context, client *kgo.Client, topic string, s workload.S
 	}
 	return nil
 }
+
+// LoadValues writes n records with no key. value appends the i'th, and says
+// where it goes: to the partition of that number, modulo Partitions.
+func (b *Broker) LoadValues(ctx context.Context, topic string, n int, value func(dst []byte, i int) ([]byte, uint64)) error {
+	client, err := b.Client(kgo.ProducerBatchCompression(kgo.SnappyCompression()), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	const chunk = 4000
+	records, values := make([]*kgo.Record, 0, chunk), []byte(nil)
+	for from := 0; from < n; from += chunk {
+		records, values = records[:0], values[:0]
+		for i := from; i < min(from+chunk, n); i++ {
+			text, route := value(values, i)
+			records = append(records, &kgo.Record{Topic: topic, Partition: int32(route % Partitions), Value: text[len(values):]})
+			values = text
+		}
+		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -60,7 +60,7 @@ public final class FlinkPeer {
         .formatted(input, slide, size);
   }
 
-  private static Configuration settings(String stateDir, String commitMillis, String threads) {
+  static Configuration settings(String stateDir, String commitMillis, String threads) {
     return Configuration.fromMap(Map.ofEntries(
         Map.entry("parallelism.default", threads),
         Map.entry("pipeline.object-reuse", "true"),

@@ -1,0 +1,3 @@
+-- Pass through.
+INSERT INTO ${output}
+SELECT auction, bidder, price, date_time, extra FROM bids;
