@@ -76,16 +76,17 @@ func (n *nexmarkRun) checkSaved() error {
 	return nil
 }
 
-// runFlink runs a query to the end of the input, and saves its figures. The first half warms the JVM.
+// runFlink runs a query to the end of the input, and saves its figures. The first two thirds warm the JVM.
 // Closing the last windows, the last commit and shutting down are not measured either.
 func (n *nexmarkRun) runFlink(ctx context.Context, dir string, q nexmarkQuery) (*nexmark.Rows, error) {
 	script, output, err := n.script(ctx, dir, "flink", q)
 	if err != nil {
 		return nil, err
 	}
+	warmUp := n.events.Events / 3 * 2
 	cmd, err := nexmarkPeer.java(ctx, dir, []string{"-Xms" + nexmarkPeer.heap, "-Xmx" + nexmarkPeer.heap},
 		script, filepath.Join(dir, "state"), fmt.Sprint(peerCommitInterval.Milliseconds()), strconv.Itoa(runtime.NumCPU()),
-		strconv.Itoa(n.events.Events/2), strconv.Itoa(n.events.Events))
+		strconv.Itoa(warmUp), strconv.Itoa(n.events.Events))
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +99,6 @@ func (n *nexmarkRun) runFlink(ctx context.Context, dir string, q nexmarkQuery) (
 	_, figures, _ := strings.Cut(printed.String(), "measured ")
 	if _, err := fmt.Sscan(figures, &m.records, &m.CPU, &m.Wall); err != nil || m.records == 0 || m.CPU == 0 {
 		return nil, fmt.Errorf("no measurement in %q: raise -events", printed.String())
-	}
-	if read := m.records + n.events.Events/2; read > n.events.Events {
-		return nil, errors.New("its plan reads the input more than once")
 	}
 	m.log()
 	rows := nexmark.NewRows(q.keyFields)

@@ -42,7 +42,7 @@ func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f.IntVar(&o.records, "records", 10_000_000, "records in the reference input; other inputs are sized from it")
 	f.IntVar(&o.peerRecords, "peer-records", 3_000_000, "records in each of Flink's measurements on 1,000 keys; Kafka Streams gets a third")
 	f.IntVar(&o.peerWarmUp, "peer-warm-up", 3_000_000, "records that Flink processes before it is measured; Kafka Streams gets a third")
-	f.IntVar(&o.events, "events", 3_000_000, "events in the nexmark suite; the first half warms Flink up")
+	f.IntVar(&o.events, "events", 3_000_000, "events in the nexmark suite; the first two thirds warm Flink up")
 	f.StringVar(&o.queries, "queries", "", "which queries the nexmark suite runs, as in q5,q7 (default: all)")
 	f.StringVar(&o.saved, "saved", "nexmark/flink.json", "the `file` of Flink's Nexmark figures: written when Flink runs, and read when it does not")
 	f.IntVar(&o.rate, "rate", 40_000, "mean records a second in the trigger and sweep suites")

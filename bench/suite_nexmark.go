@@ -59,7 +59,7 @@ func suiteNexmark(ctx context.Context, b *bench) error {
 	t := report.Table{
 		Title: "Nexmark",
 		Note: fmt.Sprintf("%s events, Kafka to Kafka, exactly once, JSON in and out. weir is measured from start to exit, "+
-			"and Flink SQL once warm, on the second half. The two gave the same rows.", report.Count(b.events)),
+			"and Flink SQL once warm, on the last third. The two gave the same rows.", report.Count(b.events)),
 		Header: []string{"Query", "Result rows", "weir, events per CPU-second", "Flink, events per CPU-second", "Ratio", "weir, peak MB", "Flink, peak MB"},
 	}
 	if !b.runs("flink") {

@@ -34,6 +34,9 @@ public final class NexmarkPeer {
     meter.start();
     job.await();
     meter.join(1000);
+    if (SourceMeter.await(0) != Long.parseLong(args[5])) {
+      throw new IllegalStateException("the plan did not read each event once");
+    }
     System.exit(0);
   }
 
