@@ -56,9 +56,9 @@ type committer struct {
 	mark                 state.Mark
 	written              []bool // by shard, in this session
 
-	store           *state.Store
-	checkpointSoon  chan struct{}
-	checkpointFails bool
+	store                        *state.Store
+	checkpointSoon, checkpointed chan struct{}
+	checkpointFails              atomic.Bool
 
 	mu     sync.Mutex
 	err    error
@@ -109,7 +109,7 @@ func (o *topicOutput) settle() error {
 // startCommitting starts the committer, the checkpoints and the watch on the progress topic.
 // Commits outlive the context by stopGrace. The function returned stops all three.
 func (o *topicOutput) startCommitting(ctx context.Context) (stop func()) {
-	o.jobs, o.checkpointSoon = make(chan job, queuedJobs), make(chan struct{}, 1)
+	o.jobs, o.checkpointSoon, o.checkpointed = make(chan job, queuedJobs), make(chan struct{}, 1), make(chan struct{}, 1)
 	o.written = make([]bool, len(o.journals))
 	o.wanted.Store(o.board.Awaited())
 	patient, abandon := context.WithCancel(context.Background())
@@ -239,7 +239,7 @@ func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c 
 	if c.counts && !c.opened.IsZero() {
 		t.delay.Store(time.Since(c.opened).Milliseconds())
 	}
-	if o.mark.Time = now; o.store.Apply(c.changes, o.mark) > checkpointBytes || c.definition != nil {
+	if o.mark.Time = now; o.store.Apply(c.changes, o.mark) > 2*int(t.load.Load()) || c.definition != nil {
 		kafka.Signal(o.checkpointSoon)
 	}
 	if guarantee == sql.AtMostOnce {
@@ -297,13 +297,13 @@ func (o *topicOutput) checkpointRegularly(ctx context.Context) {
 	}
 }
 
-// checkpoint cannot fail the query: Kafka has the state, and a restart only replays more of it.
+// checkpoint cannot fail the query: Kafka has the state, and a restart only replays more of it. See stow for when it stops it.
 func (o *topicOutput) checkpoint() {
 	err := o.store.Checkpoint()
-	if err != nil && !o.checkpointFails {
-		o.task.notice("state directory %s: %v; going on without checkpoints, since the changelog has the state", o.task.stateDir(), err)
-	} else if err == nil && o.checkpointFails {
+	if failed := o.checkpointFails.Swap(err != nil); err != nil && !failed {
+		o.task.notice("state directory %s: %v; going on without checkpoints while memory lasts, since the changelog has the state", o.task.stateDir(), err)
+	} else if err == nil && failed {
 		o.task.notice("checkpoints are being written again")
 	}
-	o.checkpointFails = err != nil
+	kafka.Signal(o.checkpointed)
 }

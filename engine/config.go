@@ -46,6 +46,8 @@ type Config struct {
 	Cluster string
 	// StateDir holds checkpoints, which only speed up a restart. It defaults to "weir-state".
 	StateDir string
+	// Memory is the default of the memory setting, in bytes: state past it goes to the disk. 0 is half of what the process may use.
+	Memory int64
 	// Inputs maps names of streams to JSON or CSV files, or to patterns of them. The path "-" is Stdin.
 	Inputs map[string]string
 	Stdin  io.Reader
@@ -82,4 +84,6 @@ type testHooks struct {
 	pieceRows int
 	// batchBytes is how much output closes a batch.
 	batchBytes int
+	// memory is every query's allowance, and blockBytes the size of what it spills in.
+	memory, blockBytes int
 }

@@ -50,12 +50,17 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
 	}
+	defer func() { _ = disk.Close() }() // nothing was written
 	s, err := loadCheckpoint(disk)
-	if err = errors.Join(err, disk.Close()); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("state directory %s: %w", dir, err)
 	}
-	in, err := s.inspect(api.InspectOptions{Keys: config.Keys, Limit: config.Limit, Stage: config.Stage, Panes: config.Panes})
-	if err != nil {
+	var in api.Inspection
+	if unread := state.Catch(func() {
+		in, err = s.inspect(api.InspectOptions{Keys: config.Keys, Limit: config.Limit, Stage: config.Stage, Panes: config.Panes})
+	}); unread != nil {
+		return nil, fmt.Errorf("state directory %s: %w", dir, unread)
+	} else if err != nil {
 		return nil, err
 	}
 	return json.Marshal(in)

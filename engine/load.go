@@ -54,6 +54,17 @@ func newJournals(shards int) (all journals) {
 	return all
 }
 
+func (js journals) blocks(store *state.Store) func(shard int, step byte) state.BlockStore {
+	return func(shard int, step byte) state.BlockStore { return store.Blocks(js[shard], step) }
+}
+
+func (js journals) drain() (changes []state.Change) {
+	for _, j := range js {
+		changes = j.Drain(changes)
+	}
+	return changes
+}
+
 // errMiscount means that every entry was sound, but they are not those of one commit.
 var errMiscount = errors.New("entries")
 
@@ -66,6 +77,9 @@ func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(
 	}
 	if err == nil {
 		err = js.scan(store, false, pipe.Load)
+	}
+	if err == nil {
+		err = pipe.Loaded()
 	}
 	switch {
 	case err != nil:

@@ -13,23 +13,39 @@ import (
 	"github.com/weir/weir/state"
 )
 
-// checkpointBytes is how much committed state may wait in memory before a checkpoint comes early.
-const checkpointBytes = 64 << 20
-
 func (t *task) stateDir() string { return t.run.stateDirOf(t.query.Name) }
 
-func (t *task) openDisk() (state.Disk, error) {
+func (t *task) openDisk(ctx context.Context) (state.Disk, error) {
 	if open := t.run.test.disk; open != nil {
 		return open(t.stateDir())
 	}
-	disk, err := state.OpenBadger(t.stateDir())
-	if err != nil {
+	var disk *state.Badger
+	var err error
+	if stopped := t.awaitDisk(ctx, "the state directory "+t.stateDir(), func() error {
+		if disk, err = state.OpenBadger(t.stateDir()); errors.Is(err, state.ErrDiskFull) {
+			return err
+		}
+		return nil
+	}); stopped != nil {
+		return nil, stopped
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the state directory %s: %w", t.stateDir(), err)
 	}
 	if disk.Damage != nil {
 		t.notice("the state directory %s was damaged (%v); rebuilding it from the changelog", t.stateDir(), disk.Damage)
 	}
 	return disk, nil
+}
+
+// blameDisk has a spilled block that cannot be read rebuilt from the changelog, unless that is where it has just come from.
+func (t *task) blameDisk(err error, committed bool) error {
+	again := t.distrusted && !committed
+	if t.distrusted = errors.As(err, new(state.Fault)); !t.distrusted {
+		return err
+	} else if again {
+		return fmt.Errorf("topic %s: %w\nGive --reset to drop the state and start again", t.run.name(changelogKind, t.query.Name), err)
+	}
+	return fmt.Errorf("%w: state directory %s: %s", kafka.ErrInterrupted, t.stateDir(), err.Error())
 }
 
 // restore brings the store up to the changelog's end, and makes a session from it. If the
@@ -52,6 +68,9 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 		return nil, nil, fmt.Errorf("state directory %s: %w", t.stateDir(), err)
 	}
 	flaw := checkMark(o.store.Mark(), o.changelog.ID(), starts, ends, limits.TombstoneLife)
+	if t.distrusted {
+		flaw = "is damaged"
+	}
 	for {
 		mark := o.store.Mark()
 		if flaw != "" {
@@ -63,12 +82,14 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 			}
 			mark = state.Mark{Changelog: o.changelog.ID(), Offsets: starts, Time: time.Now().UnixMilli()}
 		}
-		if o.mark, err = replay(ctx, o.client, o.changelog, o.store, mark, ends, o.checkpoint); err != nil {
+		if o.mark, err = replay(ctx, o.client, o.changelog, o.store, mark, ends, o.replayed(ctx, mark.Offsets, ends)); err != nil {
 			return nil, nil, err
 		}
-		s = newSession(t, t.query, config, o)
-		// Only the whole changelog can show that a query has never committed.
 		o.journals = newJournals(config.Shards)
+		config.Blocks = o.journals.blocks(o.store)
+		s = newSession(t, t.query, config, o)
+		s.room.stow = o.stow
+		// Only the whole changelog can show that a query has never committed.
 		stored, err = o.journals.load(o.store, s.pipe, t.checkDefinition)
 		switch damaged := errors.Is(err, state.ErrDamaged); {
 		case damaged && flaw != "":
@@ -77,6 +98,30 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 			return s, stored, err
 		}
 		flaw = "is damaged"
+	}
+}
+
+// replayed returns what keeps a replay within memory, and says how far it has come.
+func (o *topicOutput) replayed(ctx context.Context, from, ends []int64) func(at []int64, waiting int) error {
+	const noticeEvery = 5 * time.Second
+	t, said := o.task, time.Now()
+	return func(at []int64, waiting int) error {
+		var done, all int64
+		for p := range ends {
+			done, all = done+min(at[p], ends[p])-from[p], all+ends[p]-from[p]
+		}
+		t.starting("it is restoring its state from the changelog, and has read %d%% of %d records", 100*done/max(all, 1), all)
+		if time.Since(said) >= noticeEvery {
+			said = time.Now()
+			t.notice("%s", *t.preparing.Load())
+		}
+		patient := waiting <= t.allow(0)/4
+		if waiting <= 2*int(t.load.Load()) || patient && o.checkpointFails.Load() {
+			return nil
+		} else if o.checkpoint(); patient || !o.checkpointFails.Load() {
+			return nil
+		}
+		return t.awaitDisk(ctx, "the state directory "+t.stateDir(), o.store.Checkpoint)
 	}
 }
 
@@ -98,8 +143,8 @@ func checkMark(mark state.Mark, changelog string, starts, ends []int64, tombston
 	return ""
 }
 
-// replay brings a store from a mark up to the changelog's ends, and calls full whenever it holds enough for a checkpoint.
-func replay(ctx context.Context, client *kafka.Client, changelog kafka.Topic, store *state.Store, mark state.Mark, ends []int64, full func()) (state.Mark, error) {
+// replay brings a store from a mark up to the changelog's ends, and tells step of the offsets and of the bytes that await a checkpoint.
+func replay(ctx context.Context, client *kafka.Client, changelog kafka.Topic, store *state.Store, mark state.Mark, ends []int64, step func(at []int64, waiting int) error) (state.Mark, error) {
 	from := mark.Offsets
 	mark.Offsets = append([]int64(nil), from...)
 	var changes []state.Change
@@ -109,10 +154,7 @@ func replay(ctx context.Context, client *kafka.Client, changelog kafka.Topic, st
 			changes = append(changes, state.Change{Shard: shard, Key: records.Bytes(r.Key), Value: bytes.Clone(records.Bytes(r.Value))})
 			mark.Offsets[shard] = r.Offset + 1
 		}
-		if store.Apply(changes, mark) > checkpointBytes {
-			full()
-		}
-		return nil
+		return step(mark.Offsets, store.Apply(changes, mark))
 	})
 	if err == nil {
 		mark = state.Mark{Changelog: mark.Changelog, Offsets: ends, Time: time.Now().UnixMilli()}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,18 +11,24 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/memory"
+
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
 )
 
-const progressEvery = 250 * time.Millisecond
+const (
+	progressEvery   = 250 * time.Millisecond
+	defaultStateDir = "weir-state"
+)
 
 // run is one call of Run.
 type run struct {
 	Config
 	tasks   []*task
 	printer *render.Printer
+	pool    *memory.Pool
 	// client is for checks and lookups. Whatever writes has its own, which it closes after a fault.
 	client *kafka.Client
 	// keepsProgress, if it is set, says that a query which has yet to claim a stream is about to use its progress topic.
@@ -148,7 +155,7 @@ func (r *run) checkConfig() error {
 		r.Cluster = "weir"
 	}
 	if r.StateDir == "" {
-		r.StateDir = "weir-state"
+		r.StateDir = defaultStateDir
 	}
 	if r.Format == "" {
 		r.Format = string(render.JSON)
@@ -161,6 +168,8 @@ func (r *run) checkConfig() error {
 	switch {
 	case sql.CheckTopic(r.Cluster) != nil || len(r.Cluster) > maxClusterName:
 		return invalidf("--cluster: %q is not a name of up to %d ASCII letters, digits, dots, dashes and underscores", r.Cluster, maxClusterName)
+	case r.Memory != 0 && (r.Memory < memory.Least || r.Memory > memory.Most):
+		return invalidf("--memory: %d bytes is not from 1MB to 1024TB", r.Memory)
 	case r.Until != "" && r.Until != UntilEnd && r.Until != UntilCaughtUp:
 		return invalidf("--until: %q is neither end nor caught-up", r.Until)
 	case format != render.JSON && format != render.CSV && format != render.Table:
@@ -177,6 +186,12 @@ func (r *run) checkConfig() error {
 func (r *run) runTasks(ctx context.Context) ([]Status, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	// The queries share the most that any of them may have.
+	most, usual := int64(0), cmp.Or(r.Memory, memory.Default())
+	for _, t := range r.tasks {
+		most = max(most, cmp.Or(t.query.Settings.Memory, usual))
+	}
+	r.pool = memory.NewPool(most)
 	failures := make([]error, len(r.tasks))
 	var tasks sync.WaitGroup
 	for i, t := range r.tasks {

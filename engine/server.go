@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/weir/weir/internal/memory"
 
 	"github.com/weir/weir/engine/internal/catalog"
 	"github.com/weir/weir/internal/api"
@@ -22,6 +25,8 @@ type ServerConfig struct {
 	// Brokers are required. Cluster and StateDir are as in Config.
 	Brokers           []string
 	Cluster, StateDir string
+	// Memory is what the state of all its queries may take together, in bytes. 0 is half of what the process may use.
+	Memory int64
 	// FilesDir is the only place where SQL sent over HTTP can read files. With none, it can read none.
 	FilesDir string
 	// Token, if it is not empty, must come with every request of the API.
@@ -67,7 +72,8 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
-	s.shared = &run{Config: Config{Brokers: config.Brokers, Cluster: config.Cluster, StateDir: config.StateDir, test: config.test}}
+	s.shared = &run{Config: Config{Brokers: config.Brokers, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: config.test}}
+	s.shared.pool = memory.NewPool(cmp.Or(config.Memory, memory.Default()))
 	s.shared.Notice, s.shared.keepsProgress = func(message string) { s.log.Warn(message) }, s.keepsProgress
 	if err := s.shared.checkConfig(); err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func (s *Server) newAmendment(ctx context.Context, next *catalog.Catalog) *amend
 
 // newRun returns a run for one request. It borrows the server's client, and so is never disconnected.
 func (s *Server) newRun() *run {
-	r := &run{Config: s.shared.Config, client: s.shared.client}
+	r := &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool}
 	r.files = noFiles{}
 	if s.files != nil {
 		r.files = s.files

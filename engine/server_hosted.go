@@ -151,11 +151,7 @@ func (h *hosted) supervise() {
 	h.settle()
 	if h.life.Err() == nil && h.entry.Plan != nil && !h.entry.Dropping && h.latest.Load() == nil {
 		err := h.contain(func() error {
-			snapshot, err := h.snapshot(h.life)
-			if err == nil {
-				h.latest.Store(snapshot.status())
-			}
-			return err
+			return h.snapshot(h.life, func(s *snapshot) { h.latest.Store(s.status()) })
 		})
 		if err != nil && h.life.Err() == nil {
 			h.log.Warn("cannot read what it had committed, so its status has no counts", "error", err.Error())

@@ -103,6 +103,7 @@ type session struct {
 
 	reading  reading
 	reporter reporter
+	room     room
 }
 
 // promise is what the query tells those downstream.
@@ -115,7 +116,8 @@ func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *sess
 	config.Sink = out
 	config.Threads = cmp.Or(t.run.test.threads, runtime.GOMAXPROCS(0))
 	config.PieceRows = cmp.Or(t.run.test.pieceRows, pieceRows)
-	s := &session{task: t, pipe: pipeline.New(q, config), out: out}
+	config.BlockBytes = t.run.test.blockBytes
+	s := &session{task: t, pipe: pipeline.New(q, config), out: out, room: room{share: t.share}}
 	s.watermark = window.Watermark{Value: window.Unknown, Holder: -1}
 	s.committed.promise.watermark = window.Unknown
 	settings := t.query.Settings
@@ -210,6 +212,9 @@ func (s *session) closeWindows(ctx context.Context, now time.Time) error {
 		if err == nil && full {
 			s.reporter.closedBy.Limit++
 			err = s.commit()
+		}
+		if err == nil {
+			err = s.relieve(ctx)
 		}
 		if err != nil {
 			return err

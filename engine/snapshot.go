@@ -27,36 +27,40 @@ type snapshot struct {
 }
 
 func loadSnapshot(q *sql.Query, store *state.Store, shards int) (*snapshot, error) {
-	s := &snapshot{query: q, pipe: pipeline.New(q, pipeline.Config{Shards: shards, Threads: 1, Format: render.JSON}), at: time.UnixMilli(store.Mark().Time)}
 	journals := newJournals(shards)
+	config := pipeline.Config{Shards: shards, Threads: 1, Format: render.JSON, Blocks: journals.blocks(store)}
+	s := &snapshot{query: q, pipe: pipeline.New(q, config), at: time.UnixMilli(store.Mark().Time)}
 	var err error
 	s.position, err = journals.load(store, s.pipe, func(stored chain.Definition) error { return checkDefinition(q, stored) })
 	s.bytes = journals.bytes()
 	return s, err
 }
 
-// noDisk is a state directory with nothing in it.
-type noDisk struct{ state.Disk }
-
-func (noDisk) Scan(func(key, value []byte) error) error { return nil }
-
-// snapshot reads a stopped query's checkpoint and the changelog after it, and changes neither.
-func (h *hosted) snapshot(ctx context.Context) (s *snapshot, err error) {
+// snapshot lends use a stopped query's checkpoint with the changelog after it, and changes neither.
+func (h *hosted) snapshot(ctx context.Context, use func(*snapshot)) error {
 	select {
 	case h.server.snapshots <- struct{}{}:
 		defer func() { <-h.server.snapshots }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 	r, q := h.server.shared, h.entry.Plan
 	changelog, err := r.client.Topic(ctx, r.name(changelogKind, q.Name))
 	if err != nil {
-		return nil, err
+		return err
 	}
+	lend := func(s *snapshot, err error) error {
+		if err != nil {
+			return err
+		}
+		return state.Catch(func() { use(s) })
+	}
+	scratch := r.scratchDisk()
+	defer func() { _ = scratch.Close() }() // the next one removes what is left
 	if !changelog.Exists() || changelog.ID() == h.entry.Void {
-		store, _ := state.NewStore(noDisk{})
+		store, _ := state.NewStore(scratch)
 		store.Apply(nil, state.Mark{Time: time.Now().UnixMilli()})
-		return loadSnapshot(q, store, 1)
+		return lend(loadSnapshot(q, store, 1))
 	}
 	if happened(h.rested) && r.test.disk == nil {
 		err = h.withDirectory(ctx, func() error {
@@ -64,14 +68,13 @@ func (h *hosted) snapshot(ctx context.Context) (s *snapshot, err error) {
 			if err != nil {
 				return err
 			}
-			s, err = replaySnapshot(ctx, r.client, changelog, q, disk)
-			return errors.Join(err, disk.Close())
+			return errors.Join(lend(replaySnapshot(ctx, r.client, changelog, q, disk)), disk.Close())
 		})
 		if err == nil {
-			return s, nil
+			return nil
 		}
 	}
-	return replaySnapshot(ctx, r.client, changelog, q, noDisk{})
+	return lend(replaySnapshot(ctx, r.client, changelog, q, scratch))
 }
 
 func replaySnapshot(ctx context.Context, client *kafka.Client, changelog kafka.Topic, q *sql.Query, disk state.Disk) (*snapshot, error) {
@@ -92,12 +95,18 @@ func replaySnapshot(ctx context.Context, client *kafka.Client, changelog kafka.T
 		return nil, err
 	}
 	mark := store.Mark()
-	if disk == (noDisk{}) {
+	_, scratch := disk.(*state.Scratch)
+	if scratch {
 		mark.Offsets = starts
 	} else if flaw := checkMark(mark, changelog.ID(), starts, ends, limits.TombstoneLife); flaw != "" {
 		return nil, errors.New("the checkpoint " + flaw)
 	}
-	if _, err := replay(ctx, client, changelog, store, mark, ends, func() {}); err != nil {
+	if _, err := replay(ctx, client, changelog, store, mark, ends, func(_ []int64, waiting int) error {
+		if scratch && waiting > mostLoad {
+			return store.Checkpoint()
+		}
+		return nil
+	}); err != nil {
 		return nil, err
 	}
 	return loadSnapshot(q, store, len(ends))
@@ -167,7 +176,9 @@ func (b backend) Inspect(ctx context.Context, name string, options api.InspectOp
 	take := func(s *session) {
 		s.publish()
 		watermark = s.watermark.Value
-		excerpt, err = s.pipe.Excerpt(probeOf(options))
+		if unread := state.Catch(func() { excerpt, err = s.pipe.Excerpt(probeOf(options)) }); unread != nil {
+			err = unread
+		}
 	}
 	if await(ctx, h.settled) == nil && h.current() == api.Running && h.visit(ctx, take) {
 		if err != nil {
@@ -178,9 +189,8 @@ func (b backend) Inspect(ctx context.Context, name string, options api.InspectOp
 	} else if ctx.Err() != nil {
 		return in, api.Errorf(api.Unavailable, "query %s did not get to the request in time. %s", h.entry.Name, h.status().WaitingFor)
 	} else {
-		stopped, err := h.snapshot(ctx)
-		if err == nil {
-			in, err = stopped.inspect(options)
+		if unread := h.snapshot(ctx, func(s *snapshot) { in, err = s.inspect(options) }); unread != nil {
+			err = unread
 		}
 		if err != nil {
 			return in, refusal(err)

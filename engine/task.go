@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/memory"
+
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/sql"
@@ -39,6 +41,11 @@ type task struct {
 	preparing atomic.Pointer[string]
 	client    atomic.Pointer[kafka.Client] // of the latest session
 	delay     atomic.Int64                 // of the last batch, in milliseconds
+
+	share *memory.Share
+	// load is how much goes to the disk at a time, and distrusted means that what was read from it was damaged.
+	load       atomic.Int64
+	distrusted bool
 
 	inlets  []*inlet
 	readers fanOut
@@ -147,7 +154,8 @@ func (t *task) execute(ctx context.Context) error {
 
 // runSessions runs a query that writes to Kafka, for as long as it recovers from its faults.
 func (t *task) runSessions(ctx context.Context) error {
-	disk, err := t.openDisk()
+	defer t.joinPool()()
+	disk, err := t.openDisk(ctx)
 	if err != nil {
 		return err
 	}
@@ -162,6 +170,7 @@ func (t *task) runSessions(ctx context.Context) error {
 		if t.commits.Load() > before {
 			failures, backoff = 0, 50*time.Millisecond
 		}
+		err = t.blameDisk(err, t.commits.Load() > before)
 		// What was read from a pipe cannot be read again.
 		if !errors.Is(err, kafka.ErrInterrupted) || failures == maxRecoveries || slices.ContainsFunc(t.inlets, func(in *inlet) bool { return len(in.links) > 0 }) {
 			return err
@@ -179,7 +188,17 @@ func (t *task) runSessions(ctx context.Context) error {
 // runLocal runs a query that prints its rows or passes them on in memory.
 func (t *task) runLocal(ctx context.Context) error {
 	out := newLocalOutput(t)
-	s := newSession(t, out.query, out.config(cmp.Or(t.query.Settings.Shards, sql.DefaultShards)), out)
+	config := out.config(cmp.Or(t.query.Settings.Shards, sql.DefaultShards))
+	defer t.joinPool()()
+	spilled := t.run.newScratch(config.Shards)
+	defer func() {
+		if err := spilled.close(); err != nil {
+			t.notice("cannot remove what it had spilled: %v", err)
+		}
+	}()
+	config.Blocks = spilled.journals.blocks(spilled.store)
+	s := newSession(t, out.query, config, out)
+	s.room.stow = spilled.stow
 	sources, err := t.findSources(ctx, t.run.client)
 	defer sources.close()
 	if err != nil {

@@ -21,6 +21,8 @@ const (
 	maxBatchBytes  = 32 << 20
 	maxUnsaved     = 2 << 20
 	maxTransaction = kafka.TransactionTimeout / 3
+	// With little memory it closes on fewer groups, but not on fewer than these.
+	leastUnsaved = 64 << 10
 	// maxStampAhead stays inside the hour by which Kafka 4 lets a timestamp be ahead.
 	maxStampAhead = 55 * 60 * 1000
 )
@@ -90,7 +92,7 @@ func (o *topicOutput) pass(s *session) (full bool, err error) {
 		s.trigger.Auto.Observe(sample)
 	}
 	o.registerAsReader()
-	return o.sentBytes+size >= cmp.Or(o.task.run.test.batchBytes, maxBatchBytes) || s.pipe.Unsaved() >= maxUnsaved ||
+	return o.sentBytes+size >= cmp.Or(o.task.run.test.batchBytes, maxBatchBytes) || s.pipe.Unsaved() >= min(max(s.room.allowance/512, leastUnsaved), maxUnsaved) ||
 		o.sentBytes > 0 && time.Since(o.firstSent) >= maxTransaction, nil
 }
 
@@ -136,9 +138,8 @@ func (o *topicOutput) commit(s *session) error {
 	if err := o.put(positionKey, o.position(s)); err != nil {
 		return err
 	}
-	for _, j := range o.journals {
-		closing.changes = j.Drain(closing.changes)
-	}
+	closing.changes = o.journals.drain()
+	o.store.Lend(closing.changes)
 	// Only a batch that the controller's interval closed says anything about that interval.
 	if b := &s.batch; b.Awaited && b.CaughtUp && !s.trigger.Full(b) {
 		closing.sample = trigger.Sample{Duration: started.Sub(b.Opened), Work: b.Busy + time.Since(started)}

@@ -313,6 +313,12 @@ func (d memoryDisk) Write(changes map[string][]byte) error {
 	return nil
 }
 
+func (d memoryDisk) Read(key []byte, use func([]byte) error) error {
+	var value []byte
+	d.with(func(entries map[string][]byte) { value = entries[string(key)] })
+	return use(value)
+}
+
 func (d memoryDisk) Scan(visit func(key, value []byte) error) (err error) {
 	d.with(func(entries map[string][]byte) {
 		for key, value := range entries {

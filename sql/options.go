@@ -84,7 +84,7 @@ func (o *StreamOptions) set(name, text string, alsoKnown []string) error {
 		o.given = o.given.with(name, text)
 		return prefixed(name, set(o, text))
 	}
-	if slices.Contains(optionsNotBuilt, name) || slices.Contains(settingsNotBuilt, name) {
+	if slices.Contains(optionsNotBuilt, name) {
 		return unknownName{fmt.Errorf("%s is not supported yet", name)}
 	}
 	if _, ok := settings[name]; ok {

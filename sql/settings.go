@@ -1,6 +1,10 @@
 package sql
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/weir/weir/internal/memory"
+)
 
 // Guarantee says what a crash can do to the output.
 type Guarantee string
@@ -22,6 +26,7 @@ type Settings struct {
 	FailOnError        bool
 	CheckpointInterval int64
 	StateTTL           int64 // 0: keys are kept for ever
+	Memory             int64 // 0: whatever the process allows
 	Shards             int   // 0: as stored, or DefaultShards
 }
 
@@ -40,6 +45,10 @@ var settings = map[string]func(s *Settings, text string) error{
 		s.StateTTL = max(s.StateTTL, 0)
 		return err
 	},
+	"memory": func(s *Settings, text string) (err error) {
+		s.Memory, err = memory.ParseSize(text)
+		return err
+	},
 	"guarantee": func(s *Settings, text string) error {
 		word, err := choose(strings.ReplaceAll(text, "_", "-"), string(ExactlyOnce), string(AtLeastOnce), string(AtMostOnce))
 		s.Guarantee = Guarantee(word)
@@ -54,5 +63,3 @@ var settings = map[string]func(s *Settings, text string) error{
 		return only(text, []string{"auto", "single"}, "broadcast", "shuffle")
 	},
 }
-
-var settingsNotBuilt = []string{"memory"}

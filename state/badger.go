@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -29,6 +30,12 @@ const reservedBytes = 64 << 20
 type Badger struct {
 	dir string
 	db  *badger.DB
+	// scratch means that writes need not be durable.
+	scratch bool
+	garbage garbage
+	// reads share a transaction, since starting one costs more than a read. It ends with each write.
+	reading sync.RWMutex
+	reads   *badger.Txn
 	// Damage is why the directory's old contents were thrown away on opening, if they were.
 	Damage error
 }
@@ -82,9 +89,8 @@ func (b *Badger) open() (err error) {
 	}()
 	settings := badger.DefaultOptions(b.dir).WithLogger(nil).WithMetricsEnabled(false).
 		WithMemTableSize(2 << 20).WithNumMemtables(2).
-		// Every record stays in the tables. A few large values in the value log would never cause the compaction that frees them.
-		WithValueThreshold(PartSize + 1024).WithValueLogFileSize(1 << 20).
-		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithSyncWrites(true).
+		WithValueThreshold(largeValue).WithValueLogFileSize(logFileBytes).
+		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithSyncWrites(!b.scratch).
 		// Badger's own compactors wake 40 times a second, which is most of an idle query's cost. See compact.
 		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32).WithCompactL0OnClose(false)
 	if err := checkTables(settings); err != nil {
@@ -95,8 +101,10 @@ func (b *Badger) open() (err error) {
 	}
 	if err != nil && strings.Contains(err.Error(), "Another process is using") {
 		return ErrLocked
+	} else if err != nil {
+		return err
 	}
-	return err
+	return b.survey()
 }
 
 func (b *Badger) checkRoom(size int) error {
@@ -127,28 +135,53 @@ func (b *Badger) Write(changes map[string][]byte) error {
 		if err != nil {
 			return err
 		}
+		b.garbage.note(key, len(changes[key]))
 	}
-	if err := batch.Flush(); err != nil {
+	err := batch.Flush()
+	if b.endReads(); err != nil {
 		return err
 	}
 	return b.compact()
 }
 
-// compact merges the tables once the new ones are a fair share of the whole, so that its cost
-// stays in proportion to what is written.
-func (b *Badger) compact() error {
-	const leastNewTables = 6
-	levels, total := b.db.Levels(), int64(0)
-	for _, level := range levels {
-		total += level.Size
+func (b *Badger) endReads() {
+	b.reading.Lock()
+	defer b.reading.Unlock()
+	if b.reads != nil {
+		b.reads.Discard()
+		b.reads = nil
 	}
-	if levels[0].NumTables < leastNewTables || levels[0].Size < total/4 {
-		return nil
+}
+
+// Read implements Disk.
+func (b *Badger) Read(key []byte, use func(value []byte) error) error {
+	b.reading.RLock()
+	for b.reads == nil {
+		b.reading.RUnlock()
+		if b.reading.Lock(); b.reads == nil {
+			b.reads = b.db.NewTransaction(false)
+		}
+		b.reading.Unlock()
+		b.reading.RLock()
 	}
-	if err := b.checkRoom(int(total)); err != nil {
-		return err
+	defer b.reading.RUnlock()
+	// A value that is moved between finding and reading it comes back empty, and is found again at its new place.
+	for tries := 3; ; tries-- {
+		item, err := b.reads.Get(key)
+		if err != nil {
+			return fmt.Errorf("%w: the entry with key %x: %w", ErrDamaged, key, err)
+		}
+		moved := false
+		err = item.Value(func(value []byte) error {
+			if moved = len(value) == 0 && tries > 0; moved {
+				return nil
+			}
+			return use(value)
+		})
+		if !moved {
+			return err
+		}
 	}
-	return b.db.Flatten(1)
 }
 
 // Scan implements Disk.
@@ -158,7 +191,9 @@ func (b *Badger) Scan(visit func(key, value []byte) error) error {
 		defer it.Close()
 		for it.Rewind(); it.Valid(); it.Next() {
 			var visited error
-			if err := it.Item().Value(func(value []byte) error {
+			if key := it.Item().Key(); isBlock(key) {
+				visited = visit(key, nil)
+			} else if err := it.Item().Value(func(value []byte) error {
 				visited = visit(it.Item().Key(), value)
 				return nil
 			}); err != nil {
@@ -174,7 +209,7 @@ func (b *Badger) Scan(visit func(key, value []byte) error) error {
 
 // Clear implements Disk. It removes only Badger's own files, those with the newest entries first.
 func (b *Badger) Clear() error {
-	if b.db != nil {
+	if b.endReads(); b.db != nil {
 		_ = b.db.Close() // what it failed to flush is about to go
 		b.db = nil
 	}
@@ -196,7 +231,7 @@ func (b *Badger) Clear() error {
 
 // Close implements Disk.
 func (b *Badger) Close() error {
-	if b.db == nil {
+	if b.endReads(); b.db == nil {
 		return nil
 	}
 	return b.db.Close()

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -114,5 +115,41 @@ func TestRewritingDoesNotGrowTheDirectory(t *testing.T) {
 		if written := checkpoints * entries * size; total > written/3 {
 			t.Errorf("entries of %d bytes: %d MB written, and %d MB on disk", size, written>>20, total>>20)
 		}
+	}
+}
+
+// Blocks are replaced all the time, and few enough that Badger would never merge a table by itself.
+func TestDeadBlocksLeaveTheValueLog(t *testing.T) {
+	dir := t.TempDir()
+	b, err := OpenBadger(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = b.Close() }()
+	const live, rounds = 16, 50
+	key := func(n int) string { return fmt.Sprintf("block %08d", n) }
+	for round := range rounds {
+		changes := map[string][]byte{}
+		for n := round * live; n < (round+1)*live; n++ {
+			if changes[key(n)] = bytes.Repeat([]byte{byte(n)}, blockBytes); n-live != 7 {
+				changes[key(n-live)] = nil
+			}
+		}
+		if err := b.Write(changes); err != nil {
+			t.Fatal(err)
+		}
+		for _, n := range []int{7, round * live} {
+			if err := b.Read([]byte(key(n)), func(value []byte) error {
+				if len(value) != blockBytes || value[blockBytes-1] != byte(n) {
+					t.Fatalf("in round %d, block %d has %d bytes", round, n, len(value))
+				}
+				return nil
+			}); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if size := DiskBytes(dir); size > 4*logFileBytes {
+		t.Errorf("%d MB are live, and the directory has %d MB", live*blockBytes>>20, size>>20)
 	}
 }

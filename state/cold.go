@@ -9,6 +9,9 @@ import (
 // them recovers it, and must then drop their state.
 type Fault struct{ Err error }
 
+func (f Fault) Error() string { return f.Err.Error() }
+func (f Fault) Unwrap() error { return f.Err }
+
 // BlockStore gives back the blocks that a Cold has saved, from the moment that it has.
 type BlockStore interface {
 	// ReadBlock lends a block's bytes to read. Several goroutines may call it at once.
@@ -39,8 +42,8 @@ type Cold struct {
 
 	loading *loading
 
-	memory, stored, unsaved int
-	misses                  atomic.Int64
+	memory, stored, unsaved, freed int
+	misses                         atomic.Int64
 }
 
 // NewCold returns one that holds nothing.
@@ -72,15 +75,30 @@ func (c *Cold) named(name byte) *Spill {
 // Usage is the size of a Cold.
 type Usage struct {
 	// Memory is that of its heads and filters, which stay. Stored is the size of its blocks,
-	// and Unsaved that of those which stay in memory until Save.
-	Memory, Stored, Unsaved int
+	// Unsaved that of those which stay in memory until Save, and Freed that of those which Save will delete.
+	Memory, Stored, Unsaved, Freed int
 	// Misses counts the hashes for which Find has had to read.
 	Misses int64
 }
 
 // Usage is cheap.
 func (c *Cold) Usage() Usage {
-	return Usage{c.memory, c.stored, c.unsaved + 16*c.removals, c.misses.Load()}
+	return Usage{c.memory, c.stored, c.unsaved + 16*c.removals + headBytes*len(c.fresh), c.freed, c.misses.Load()}
+}
+
+// Add makes it the sum of two.
+func (u *Usage) Add(other Usage) {
+	*u = Usage{u.Memory + other.Memory, u.Stored + other.Stored, u.Unsaved + other.Unsaved, u.Freed + other.Freed, u.Misses + other.Misses}
+}
+
+// Owed is about how many bytes Tidy would write, at most. It is 0 only if Tidy has nothing to do.
+func (c *Cold) Owed() (bytes int) {
+	for _, s := range c.spills {
+		if !s.settled {
+			bytes += s.owed + 1
+		}
+	}
+	return min(bytes, c.Room)
 }
 
 // Tidy gives back the room of what is removed or expired, and merges runs until it has written
@@ -112,7 +130,7 @@ func (c *Cold) adopt(b *block, to *run) {
 
 func (c *Cold) release(b *block) {
 	if c.memory, c.stored = c.memory-b.memory(), c.stored-b.size; b.data == nil {
-		c.gone = append(c.gone, b)
+		c.gone, c.freed = append(c.gone, b), c.freed+b.size
 	} else {
 		c.unsaved -= b.size
 	}

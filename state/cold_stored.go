@@ -53,7 +53,7 @@ func (c *Cold) Save(w Writer) {
 	if len(c.marked)+len(c.gone) > 0 {
 		c.saveRemovals(w)
 	}
-	c.fresh, c.marked, c.gone, c.removals, c.unsaved = nil, nil, nil, 0, 0
+	c.fresh, c.marked, c.gone, c.removals, c.unsaved, c.freed = nil, nil, nil, 0, 0, 0
 }
 
 func (c *Cold) saveRemovals(w Writer) {

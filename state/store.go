@@ -13,7 +13,9 @@ import (
 type Disk interface {
 	// Write makes the changes durable. A nil value deletes its key.
 	Write(changes map[string][]byte) error
-	// Scan visits every entry. The bytes are valid only during the call.
+	// Read lends an entry's value to use. It may run beside a Write of other entries, and beside itself.
+	Read(key []byte, use func(value []byte) error) error
+	// Scan visits every entry, but may leave out the values of spilled blocks. The bytes are valid only during the call.
 	Scan(visit func(key, value []byte) error) error
 	Clear() error
 	Close() error
@@ -32,11 +34,13 @@ type Mark struct {
 const markKey = "mark"
 
 // Store is a query's committed state: a checkpoint on disk, and the changes since in memory.
-// Checkpoint may run beside Apply; nothing else may.
+// Checkpoint, Apply, Lend, Waiting and the reading of blocks may run beside one another; nothing else may.
 type Store struct {
 	disk    Disk
 	damaged bool // so onDisk may lack some of what is there
 	written Mark // on the disk
+	// checkpointing lets one checkpoint be written at a time.
+	checkpointing sync.Mutex
 
 	mu      sync.Mutex
 	mark    Mark
@@ -44,13 +48,18 @@ type Store struct {
 	size    int
 	onDisk  map[string]bool // or perhaps so, after a failed write
 	fresh   bool            // the mark has changed since the last checkpoint
+	// lent are blocks that are not committed yet, and writing the changes of the checkpoint under way.
+	lent, writing         map[string][]byte
+	lentSize, writingSize int
 }
 
 // NewStore reads the checkpoint's mark. Without a sound one, Mark is zero and the caller must Clear.
 func NewStore(disk Disk) (*Store, error) {
-	s := &Store{disk: disk, pending: map[string][]byte{}, onDisk: map[string]bool{}}
+	s := &Store{disk: disk, pending: map[string][]byte{}, lent: map[string][]byte{}, onDisk: map[string]bool{}}
 	err := disk.Scan(func(key, value []byte) error {
-		if string(key) != markKey {
+		if string(key) == string(flushKey) {
+			return nil
+		} else if string(key) != markKey {
 			s.onDisk[string(key)] = true
 			return nil
 		}
@@ -91,6 +100,10 @@ func (s *Store) Apply(changes []Change, mark Mark) (pendingBytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range changes {
+		if lent := s.lent[string(c.Key)]; lent != nil && c.Value != nil {
+			delete(s.lent, string(c.Key))
+			s.lentSize -= len(lent)
+		}
 		s.size += len(c.Value) - len(s.pending[string(c.Key)])
 		if c.Value == nil && !s.onDisk[string(c.Key)] {
 			delete(s.pending, string(c.Key)) // it came and went between checkpoints
@@ -103,15 +116,25 @@ func (s *Store) Apply(changes []Change, mark Mark) (pendingBytes int) {
 	return s.size
 }
 
+// Waiting is the size of the changes that the store holds in memory.
+func (s *Store) Waiting() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lentSize + s.size + s.writingSize
+}
+
 // Checkpoint writes the changes, and then the mark. If it is torn, replay from the old mark mends it.
 // After a failure the changes stay in memory for the next try.
 func (s *Store) Checkpoint() error {
+	s.checkpointing.Lock()
+	defer s.checkpointing.Unlock()
 	s.mu.Lock()
 	if !s.fresh {
 		s.mu.Unlock()
 		return nil
 	}
 	changes, mark := s.pending, s.mark
+	s.writing, s.writingSize = changes, s.size
 	s.pending, s.size, s.fresh = map[string][]byte{}, 0, false
 	for key := range changes {
 		s.onDisk[key] = true
@@ -122,9 +145,12 @@ func (s *Store) Checkpoint() error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
+	if s.writing, s.writingSize = nil, 0; err != nil {
 		maps.Copy(changes, s.pending)
-		s.pending, s.fresh = changes, true
+		s.pending, s.size, s.fresh = changes, 0, true
+		for _, value := range changes {
+			s.size += len(value)
+		}
 		return fmt.Errorf("writing a checkpoint: %w", err)
 	}
 	for key, value := range changes {
@@ -160,16 +186,16 @@ func (s *Store) writeMark(mark Mark) error {
 	return err
 }
 
-// Scan visits every committed record, in no particular order.
+// Scan visits every committed record but the spilled blocks, in no particular order.
 func (s *Store) Scan(visit func(key, value []byte) error) error {
 	err := s.disk.Scan(func(key, value []byte) error {
-		if _, replaced := s.pending[string(key)]; replaced || string(key) == markKey {
+		if _, replaced := s.pending[string(key)]; replaced || string(key) == markKey || string(key) == string(flushKey) || isBlock(key) {
 			return nil
 		}
 		return visit(key, value)
 	})
 	for key, value := range s.pending {
-		if err == nil && value != nil {
+		if err == nil && value != nil && !isBlock([]byte(key)) {
 			err = visit([]byte(key), value)
 		}
 	}

@@ -39,6 +39,8 @@ func (d *fakeDisk) Write(changes map[string][]byte) error {
 	return nil
 }
 
+func (d *fakeDisk) Read(key []byte, use func([]byte) error) error { return use(d.entries[string(key)]) }
+
 func (d *fakeDisk) Scan(visit func(key, value []byte) error) error {
 	err := d.scanErr
 	for key, value := range d.entries {

@@ -57,7 +57,7 @@ func (in *Input) Route(keys []*value.Column, rows []int32, n, shards int) {
 	}
 }
 
-// Config describes an operator. Everything in it but TTL is part of what its stored state means.
+// Config describes an operator. Everything in it but TTL and Cold is part of what its stored state means.
 type Config struct {
 	Keys  []value.Type
 	Calls []aggregator.Call
@@ -68,6 +68,8 @@ type Config struct {
 	Salt uint64
 	// TTL is the event time after which an untouched key is forgotten, or 0. Windows have no need of it.
 	TTL int64
+	// Cold is where a Spiller keeps what is out of memory. It may be nil if Shrink is never called.
+	Cold *state.Cold
 }
 
 // Rows are results: the key columns, then the aggregates, then any window's start and end.
@@ -79,7 +81,7 @@ type Rows struct {
 	Window   int64
 	// Times are the rows' event times. Only a Timed operator sets them.
 	Times []int64
-	// Partial means that the window has more rows to come.
+	// Partial means that the window has more rows to come, or that a Spiller needs a pause before it gives more.
 	Partial bool
 }
 

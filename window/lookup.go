@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/weir/weir/state"
+
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/internal/value"
@@ -12,6 +14,8 @@ import (
 
 // LookupConfig describes a TABLE.
 type LookupConfig struct {
+	// Colds has one for each shard. See Config.Cold.
+	Colds   []*state.Cold
 	Columns []value.Type
 	// Versioned keeps old rows, for AS OF.
 	Versioned bool

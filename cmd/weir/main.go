@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/weir/weir/internal/memory"
+
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine"
@@ -20,7 +22,7 @@ const (
 )
 
 func main() {
-	tuneCollector()
+	memory.TuneCollector()
 	os.Exit(execute(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

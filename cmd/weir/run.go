@@ -34,6 +34,7 @@ func runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.inputs, "input", nil, "read a stream from a file, as `NAME=PATH`; - is standard input (repeatable)")
 	flags.StringVar(&f.config.StateDir, "state-dir", "weir-state", "the `DIR` for checkpoints")
+	flags.Var((*sizeFlag)(&f.config.Memory), "memory", "the `SIZE` of the state that the queries keep in memory, such as 512MB (default: half of what the process may use)")
 	flags.StringVar(&f.config.Cluster, "cluster", "weir", "the `NAME` that starts internal topics, groups and transactional ids")
 	flags.StringVar((*string)(&f.config.Until), "until", "", "`WHEN` to stop: end closes every window for good, and caught-up leaves them for the next run")
 	flags.BoolVar(&f.config.Reset, "reset", false, "drop the queries' state and positions first; rows will repeat")

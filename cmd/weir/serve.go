@@ -62,6 +62,7 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", api.DefaultAddress, "the `HOST:PORT` of the API and the console; port 0 picks a free one")
 	flags.StringVar(&f.config.StateDir, "state-dir", "weir-state", "the `DIR` for checkpoints, and for the embedded broker's records")
+	flags.Var((*sizeFlag)(&f.config.Memory), "memory", "the `SIZE` of the state that all queries together keep in memory, such as 4GB (default: half of what the process may use)")
 	flags.StringVar(&f.config.Cluster, "cluster", "weir", "the `NAME` that starts internal topics, groups and transactional ids")
 	flags.StringVar(&f.brokerListen, "broker-listen", defaultBroker, "the `HOST:PORT` of the embedded broker; if the default is taken, it picks a free port")
 	flags.String("token-file", "", "a `FILE` that holds the token which requests must bear (or set WEIR_TOKEN)")

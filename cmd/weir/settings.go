@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir/internal/memory"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/sql"
@@ -28,6 +30,7 @@ var settings = map[string]setting{
 	"brokers":       {list: true, check: func(text string) error { return kafka.CheckBrokers([]string{text}) }},
 	"cluster":       {check: checkCluster},
 	"state-dir":     {path: true},
+	"memory":        {check: checkSize},
 	"output":        {choices: []string{"json", "csv", "table"}},
 	"server":        {check: checkServer},
 	"token-file":    {path: true},
@@ -101,3 +104,23 @@ func checkOrigin(origin string) error {
 	}
 	return nil
 }
+
+// sizeFlag is a number of bytes, or 0 until it is set.
+type sizeFlag int64
+
+func (f *sizeFlag) Type() string { return "size" }
+
+func (f *sizeFlag) String() string {
+	if *f == 0 {
+		return ""
+	}
+	return strconv.FormatInt(int64(*f), 10)
+}
+
+func (f *sizeFlag) Set(text string) error {
+	size, err := memory.ParseSize(text)
+	*f = sizeFlag(size)
+	return err
+}
+
+func checkSize(text string) error { return new(sizeFlag).Set(text) }

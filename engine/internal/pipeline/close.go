@@ -47,11 +47,16 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 		p.forgetVersions(promise)
 		return false, nil
 	}
-	next := p.releaser(chosen)
+	// Printed rows are sorted, which needs all those of a window at once. Memory comes first.
+	whole := p.Printed && chosen.outlets[0].port == nil && !chosen.spilled()
+	next := p.releaser(chosen, whole)
 	if outlet := chosen.outlets[0]; outlet.port != nil {
 		for shard := range p.Shards {
-			for rows := next(shard); rows != nil; rows = next(shard) {
+			for given, rows := 0, next(shard); rows != nil; rows = next(shard) {
 				p.carry(chosen, outlet, rows, nil)
+				if given += rows.Len; rows.Partial || given >= p.PieceRows {
+					break
+				}
 			}
 		}
 		return true, p.gatherFailures(chosen)
@@ -64,7 +69,7 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 			changer = chosen.changers[shard]
 		}
 		for rows := next(shard); rows != nil; rows = next(shard) {
-			if p.carry(chosen, outlet, rows, changer); !p.Printed && (rows.Partial || len(outlet.results.rows) >= p.PieceRows) {
+			if p.carry(chosen, outlet, rows, changer); !whole && (rows.Partial || len(outlet.results.rows) >= p.PieceRows) {
 				return
 			}
 		}
@@ -73,10 +78,10 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 }
 
 // releaser returns what gives a shard's next rows, up to a point that all shards share.
-func (p *Pipeline) releaser(s *step) func(shard int) *window.Rows {
+func (p *Pipeline) releaser(s *step, whole bool) func(shard int) *window.Rows {
 	budget, piece := min(stepRows, p.PieceRows), p.PieceRows
-	if p.Printed && s.outlets[0].port == nil && s.windows != nil {
-		piece = math.MaxInt32 // one pass, since sorting needs the whole window anyway
+	if whole && s.windows != nil {
+		piece = math.MaxInt32 // in one pass
 	}
 	switch {
 	case s.windows != nil:

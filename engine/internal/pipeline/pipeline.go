@@ -28,6 +28,10 @@ type Config struct {
 	// PieceRows is how many groups of one shard are encoded at a time.
 	PieceRows int
 	Sink      Sink
+	// Blocks gives back what a shard of a step has spilled and saved. It may be nil if nothing will be.
+	Blocks func(shard int, step byte) state.BlockStore
+	// BlockBytes, unless it is 0, replaces the size of a spilled block.
+	BlockBytes int
 }
 
 // Sink takes a query's results, on the goroutine that called the pipeline.
@@ -85,6 +89,9 @@ type Pipeline struct {
 	// lastStep is the work of the last step, as a guess at the next one's.
 	lastStep int
 	now      int64
+
+	tenants, chosen []*tenant
+	tidied          int // the tenant that had the last turn
 }
 
 // New returns a pipeline with no state.
@@ -93,6 +100,7 @@ func New(q *sql.Query, c Config) *Pipeline {
 	p := &Pipeline{Config: c, query: q, Newest: window.Unknown, routes: make([][]route, n), workers: make([][]*worker, n), busy: make([]int, n)}
 	for _, node := range q.Stateful {
 		p.steps = append(p.steps, p.newStep(node))
+		p.addTenants(p.steps[len(p.steps)-1])
 	}
 	if p.trace(q.From, route{}); q.From.Op != sql.Lookup {
 		p.final = p.stepOf(q.From)
@@ -148,6 +156,7 @@ func (p *Pipeline) Save(journals []*state.Journal) {
 			s.table.Save(writers)
 		}
 	}
+	p.SaveCold(journals)
 }
 
 // Discard stands in for Save, in a run that stores nothing.
@@ -171,7 +180,9 @@ func (p *Pipeline) Load(shard int, key, value []byte) error {
 		return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
 	}
 	s := p.steps[key[0]]
-	if s.table != nil {
+	if state.IsCold(key[1:]) {
+		return s.colds[shard].Load(key[1:], value)
+	} else if s.table != nil {
 		return s.table.Load(key[1:], value)
 	}
 	return s.operators[shard].Load(key[1:], value)

@@ -73,6 +73,11 @@ func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 		p.each(p.Shards, size, func(shard int) {
 			for _, w := range workers {
 				for _, f := range w.flows {
+					f.port.expect(shard)
+				}
+			}
+			for _, w := range workers {
+				for _, f := range w.flows {
 					f.port.add(shard)
 				}
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir/state"
+
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/internal/expr"
@@ -25,6 +27,7 @@ type step struct {
 	// changers are the same again, if their rows replace one another.
 	changers []window.Changer
 	table    *window.Lookup
+	colds    []*state.Cold // by shard
 
 	// feeders are the steps whose rows it takes.
 	feeders []*step
@@ -60,11 +63,11 @@ func sortKeys(keys []sql.SortKey) (converted []window.SortKey) {
 }
 
 func (p *Pipeline) newStep(n *sql.Node) *step {
-	s, in := &step{node: n, reached: window.Unknown, promise: window.Unknown}, n.Inputs[0]
+	s, in := &step{node: n, colds: p.newColds(), reached: window.Unknown, promise: window.Unknown}, n.Inputs[0]
 	if n.Op == sql.Lookup {
 		versioned := n.Inputs[1].From.Source.Role == sql.Versions
 		timed := versioned && n.Inputs[1].From.Source.TimeColumn >= 0
-		s.table = window.NewLookup(window.LookupConfig{Columns: typesOf(n.Inputs[1].Carried), Versioned: versioned, Timed: timed})
+		s.table = window.NewLookup(window.LookupConfig{Colds: s.colds, Columns: typesOf(n.Inputs[1].Carried), Versioned: versioned, Timed: timed})
 		return s
 	}
 	config := window.Config{
@@ -80,7 +83,7 @@ func (p *Pipeline) newStep(n *sql.Node) *step {
 	if w := cmp.Or(n.Window, in.Window); w != nil {
 		s.spec = specOf(w)
 	}
-	for range p.Shards {
+	for _, config.Cold = range s.colds {
 		var operator window.Operator
 		switch w := in.Window; {
 		case n.Op == sql.Aggregate && w == nil:

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/state"
+
 	"github.com/weir/weir/window"
 )
 
@@ -21,7 +23,7 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 		defer func() {
 			switch cause := recover().(type) {
 			case nil:
-			case window.Limit:
+			case window.Limit, state.Fault:
 				broken.Store(new(any(cause)))
 			default:
 				broken.Store(new(any(fmt.Sprintf("%v\n%s", cause, debug.Stack()))))
@@ -41,12 +43,14 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 	}
 }
 
-// CatchLimit, when deferred, makes an error of an operator that is full. The pipeline must not be saved after that.
+// CatchLimit, when deferred, makes an error of an operator that is full, or cannot read what it has spilled. The pipeline must not be saved after that.
 func CatchLimit(err *error) {
 	switch cause := recover().(type) {
 	case nil:
 	case window.Limit:
 		*err = fmt.Errorf("%w; nothing since the last commit is kept. Hold fewer rows, or for a join or a ranking, reset the query with more shards", cause)
+	case state.Fault:
+		*err = cause
 	default:
 		panic(cause)
 	}
