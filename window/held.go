@@ -28,6 +28,7 @@ type heldRows struct {
 	spare, bare  []int32 // empty blocks, with memory and without
 	open         int32   // the block that takes new rows
 	weight, live int     // of all that is in the blocks, and of what has not been dropped
+	room         int     // the sum of the blocks'
 
 	heldPieces
 }
@@ -43,6 +44,7 @@ type heldBlock struct {
 	bytes        []byte
 	ids          []int32 // noHeld for a dropped row
 	weight, live int
+	room         int // its memory when it was last measured
 
 	pieces []heldPiece
 	saved  int32 // how many of ids are in pieces
@@ -69,6 +71,7 @@ func (s *heldRows) begin() []byte {
 		}
 	}
 	filled := s.open != noHeld
+	s.seal()
 	s.open = s.emptyBlock()
 	b := &s.blocks[s.open]
 	if filled && cap(b.bytes) < heldBlockRoom {
@@ -136,12 +139,13 @@ func (s *heldRows) vacate(p heldPlace) {
 		s.open = noHeld
 	}
 	if used := len(s.blocks) - len(s.spare) - len(s.bare); len(s.spare) < used+heldSpares && cap(b.bytes) <= 2*heldBlockRoom {
-		*b = heldBlock{bytes: b.bytes[:0], ids: b.ids[:0], pieces: b.pieces[:0], listed: b.listed}
+		*b = heldBlock{bytes: b.bytes[:0], ids: b.ids[:0], room: b.room, pieces: b.pieces[:0], listed: b.listed}
 		s.spare = append(s.spare, p.block)
 	} else {
-		*b = heldBlock{listed: b.listed}
+		*b = heldBlock{room: b.room, listed: b.listed}
 		s.bare = append(s.bare, p.block)
 	}
+	s.measure(b)
 }
 
 // tidy moves the rows out of blocks that are mostly waste, once most of the whole is.
@@ -149,7 +153,7 @@ func (s *heldRows) tidy() {
 	if s.weight <= s.live*5/2+heldSlack {
 		return
 	}
-	s.open = noHeld
+	s.seal()
 	for at := range s.blocks {
 		if b := &s.blocks[at]; 2*b.live >= b.weight {
 			continue

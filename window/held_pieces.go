@@ -185,6 +185,7 @@ func (s *heldRows) loadRows(number uint64, stored []byte, accept func(id int32, 
 		}
 	}
 	b.saved = int32(len(b.ids))
+	s.measure(b)
 	b.pieces, s.loadedBlocks[number] = []heldPiece{{number: number, to: b.saved}}, at
 	return nil
 }
