@@ -36,6 +36,8 @@ type bank interface {
 	lowerCells(cells []int32, c *Call, out *value.Column, failed []int32) []int32
 	store(dst []byte, cell int32) []byte
 	load(r *reader, cell int32)
+	bytes() int
+	weight(cell int32) int
 
 	growGroups(n int)
 	enter(moves []Move)
@@ -54,13 +56,32 @@ func grow[T any](s []T, n int) []T {
 
 type cellBank[P any] struct {
 	fn    function[P]
+	keep  func(into, from *P) // combines two cells
 	cells []P
+	// scale is nil unless fn is weighty. held is what the cells and any groups weigh together.
+	scale   weighty[P]
+	weights []int
+	held    int
 }
 
-func (b *cellBank[P]) growCells(n int) { b.cells = grow(b.cells, n) }
+func newCellBank[P any](fn function[P]) cellBank[P] {
+	b := cellBank[P]{fn: fn, keep: fn.combine}
+	if keeper, ok := fn.(interface{ keep(into, from *P) }); ok {
+		b.keep = keeper.keep
+	}
+	b.scale, _ = fn.(weighty[P])
+	return b
+}
+
+func (b *cellBank[P]) growCells(n int) {
+	if b.cells = grow(b.cells, n); b.scale != nil {
+		b.weights = grow(b.weights, n)
+	}
+}
 
 func (b *cellBank[P]) lift(cells []int32, in arguments, rows []int32) {
 	b.fn.lift(b.cells, cells, in, rows)
+	b.reweigh(cells...)
 }
 
 func (b *cellBank[P]) clearCells(cells []int32) {
@@ -68,12 +89,18 @@ func (b *cellBank[P]) clearCells(cells []int32) {
 	for _, c := range cells {
 		b.cells[c] = empty
 	}
+	b.reweigh(cells...)
 }
 
-func (b *cellBank[P]) merge(into, from int32) { b.fn.combine(&b.cells[into], &b.cells[from]) }
+func (b *cellBank[P]) merge(into, from int32) {
+	b.keep(&b.cells[into], &b.cells[from])
+	b.reweigh(into)
+}
 
 func (b *cellBank[P]) lowerCells(cells []int32, c *Call, out *value.Column, failed []int32) []int32 {
-	return b.lower(b.cells, cells, c, out, failed)
+	failed = b.lower(b.cells, cells, c, out, failed)
+	b.reweigh(cells...) // a histogram settles
+	return failed
 }
 
 func (b *cellBank[P]) lower(partials []P, which []int32, c *Call, out *value.Column, failed []int32) []int32 {
@@ -85,5 +112,13 @@ func (b *cellBank[P]) lower(partials []P, which []int32, c *Call, out *value.Col
 	return failed
 }
 
-func (b *cellBank[P]) store(dst []byte, cell int32) []byte { return b.fn.store(dst, &b.cells[cell]) }
-func (b *cellBank[P]) load(r *reader, cell int32)          { b.fn.load(r, &b.cells[cell]) }
+func (b *cellBank[P]) store(dst []byte, cell int32) []byte {
+	dst = b.fn.store(dst, &b.cells[cell])
+	b.reweigh(cell)
+	return dst
+}
+
+func (b *cellBank[P]) load(r *reader, cell int32) {
+	b.fn.load(r, &b.cells[cell])
+	b.reweigh(cell)
+}

@@ -121,6 +121,16 @@ func (d *distinctText) lift(partials []multiset[string], cells []int32, in argum
 		// The borrowed string is only compared; a copy is what is kept.
 		if m := &partials[cells[i]]; m.find(unsafe.String(unsafe.SliceData(text), len(text))) < 0 {
 			m.insert(string(text), 1)
+			m.text += textBytes(len(text))
+		}
+	}
+}
+
+// keep is combine for a cell, which may outlive the one whose strings it takes.
+func (*distinctText) keep(into, from *multiset[string]) {
+	for _, v := range from.values {
+		if into.hold(v) {
+			into.text += textBytes(len(v))
 		}
 	}
 }
@@ -135,6 +145,8 @@ func (*distinctText) store(dst []byte, p *multiset[string]) []byte {
 
 func (*distinctText) load(r *reader, p *multiset[string]) {
 	for n := r.int(); n > 0 && !r.bad; n-- {
-		p.insert(r.text(), 1)
+		text := r.text()
+		p.insert(text, 1)
+		p.text += textBytes(len(text))
 	}
 }

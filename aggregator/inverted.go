@@ -16,24 +16,36 @@ type inverted[P any] struct {
 }
 
 func invertedBank[P any](fn invertible[P]) *inverted[P] {
-	return &inverted[P]{cellBank: cellBank[P]{fn: fn}, inverse: fn}
+	return &inverted[P]{cellBank: newCellBank[P](fn), inverse: fn}
 }
 
 func (b *inverted[P]) growGroups(n int) { b.groups = grow(b.groups, n) }
 
 func (b *inverted[P]) enter(moves []Move) {
 	for _, m := range moves {
-		b.fn.combine(&b.groups[m.Group], &b.cells[m.Cell])
+		g := &b.groups[m.Group]
+		b.held -= b.weighGroup(g)
+		b.fn.combine(g, &b.cells[m.Cell])
+		b.held += b.weighGroup(g)
 	}
+}
+
+func (b *inverted[P]) weighGroup(g *P) int {
+	if b.scale == nil {
+		return 0
+	}
+	return b.scale.weigh(g)
 }
 
 func (b *inverted[P]) leave(moves []Move) {
 	var empty P
 	for _, m := range moves {
-		if m.Last {
-			b.groups[m.Group] = empty
+		g := &b.groups[m.Group]
+		if b.held -= b.weighGroup(g); m.Last {
+			*g = empty
 		} else {
-			b.inverse.invert(&b.groups[m.Group], &b.cells[m.Cell])
+			b.inverse.invert(g, &b.cells[m.Cell])
+			b.held += b.weighGroup(g)
 		}
 	}
 }
@@ -48,6 +60,7 @@ type indexable[P, G any] interface {
 	function[P]
 	enter(g *G, p *P)
 	leave(g *G, p *P)
+	weighGroup(g *G) int
 	lowerGroup(g *G, c *Call, out *value.Column, row int) bool
 }
 
@@ -59,24 +72,29 @@ type indexed[P, G any] struct {
 }
 
 func indexedBank[P, G any](fn indexable[P, G]) bank {
-	return &indexed[P, G]{cellBank: cellBank[P]{fn: fn}, slider: fn}
+	return &indexed[P, G]{cellBank: newCellBank[P](fn), slider: fn}
 }
 
 func (b *indexed[P, G]) growGroups(n int) { b.groups = grow(b.groups, n) }
 
 func (b *indexed[P, G]) enter(moves []Move) {
 	for _, m := range moves {
-		b.slider.enter(&b.groups[m.Group], &b.cells[m.Cell])
+		g := &b.groups[m.Group]
+		b.held -= b.slider.weighGroup(g)
+		b.slider.enter(g, &b.cells[m.Cell])
+		b.held += b.slider.weighGroup(g)
 	}
 }
 
 func (b *indexed[P, G]) leave(moves []Move) {
 	var empty G
 	for _, m := range moves {
-		if m.Last {
-			b.groups[m.Group] = empty
+		g := &b.groups[m.Group]
+		if b.held -= b.slider.weighGroup(g); m.Last {
+			*g = empty
 		} else {
-			b.slider.leave(&b.groups[m.Group], &b.cells[m.Cell])
+			b.slider.leave(g, &b.cells[m.Cell])
+			b.held += b.slider.weighGroup(g)
 		}
 	}
 }

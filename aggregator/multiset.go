@@ -9,6 +9,7 @@ type multiset[K comparable] struct {
 	values []K
 	counts []int32
 	index  map[K]int32
+	text   int // the memory of its strings, unless they are borrowed
 }
 
 func (m *multiset[K]) find(v K) int {

@@ -15,11 +15,12 @@ type trees[P comparable] struct {
 	pick     func(a, b P) P
 	commutes bool
 	groups   []flatFAT[P]
+	nodes    int // of all the groups
 	answer   P
 }
 
 func treeBank[P comparable](fn selective[P]) bank {
-	return &trees[P]{cellBank: cellBank[P]{fn: fn}, pick: fn.pick, commutes: fn.commutes()}
+	return &trees[P]{cellBank: newCellBank[P](fn), pick: fn.pick, commutes: fn.commutes()}
 }
 
 func (b *trees[P]) growGroups(n int) { b.groups = grow(b.groups, n) }
@@ -42,7 +43,9 @@ func (b *trees[P]) enter(moves []Move) {
 	for _, m := range moves {
 		t, p := &b.groups[m.Group], b.cells[m.Cell]
 		if m.OwnLeaf {
+			b.nodes -= len(t.nodes)
 			t.insert(int(m.Leaf), p, b.pick)
+			b.nodes += len(t.nodes)
 		} else {
 			t.set(int(m.Leaf), b.pick(t.get(int(m.Leaf)), p), b.pick)
 		}
@@ -52,8 +55,10 @@ func (b *trees[P]) enter(moves []Move) {
 func (b *trees[P]) leave(moves []Move) {
 	b.warm(moves)
 	for _, m := range moves {
-		if m.OwnLeaf {
-			b.groups[m.Group].pop(b.pick)
+		if t := &b.groups[m.Group]; m.OwnLeaf {
+			b.nodes -= len(t.nodes)
+			t.pop(b.pick)
+			b.nodes += len(t.nodes)
 		}
 	}
 }

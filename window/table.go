@@ -121,6 +121,9 @@ func (t *table) withPrefix(dst []int32, prefix uint32, depth uint8) []int32 {
 	return dst
 }
 
+// bytes is the memory that the table takes.
+func (t *table) bytes() int { return 8*cap(t.slots) + 12*cap(t.entries) + cap(t.keys) }
+
 func (t *table) reset() {
 	clear(t.slots)
 	t.entries, t.keys = t.entries[:0], t.keys[:0]
