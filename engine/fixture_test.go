@@ -26,16 +26,39 @@ CREATE STREAM input (k STRING, n BIGINT, x DOUBLE, ts TIMESTAMP) WITH (timestamp
 INSERT INTO out SELECT k, window_end, COUNT(*), COUNT(n), SUM(n), AVG(x), MIN(n), MAX(x), MIN(k), COUNT(DISTINCT n), COUNT(DISTINCT k)
   FROM input OVER (WINDOW 3 SECONDS, SLIDE 1 SECOND) GROUP BY k;
 INSERT INTO totals SELECT n, SUM(x) FROM input GROUP BY n HAVING COUNT(*) < 3;
+CREATE TABLE latest (k STRING, n BIGINT, PRIMARY KEY (k));
+CREATE TABLE versions (k STRING, n BIGINT, ts TIMESTAMP, PRIMARY KEY (k)) WITH (timestamp = 'ts', lateness = '0s');
+INSERT INTO operators
+  SELECT 'session' AS kind, k, SUM(n) AS n FROM input OVER (SESSION 2 SECONDS) GROUP BY k
+  UNION ALL SELECT 'rows', k, MAX(n) FROM input OVER (WINDOW 3 ROWS, SLIDE 2 ROWS) GROUP BY k
+  UNION ALL SELECT 'rank', k, n FROM input OVER (WINDOW 1 MINUTE) QUALIFY RANK() OVER (PARTITION BY k ORDER BY n) <= 2
+  UNION ALL SELECT 'per record', k, LAG(n, 1, 0) OVER (PARTITION BY k ORDER BY ts) + DENSE_RANK() OVER (PARTITION BY k ORDER BY ts)
+    + SUM(n) OVER (PARTITION BY k ORDER BY ts ROWS BETWEEN 2 PRECEDING AND CURRENT ROW)
+    + MIN(n) OVER (PARTITION BY k ORDER BY ts RANGE BETWEEN INTERVAL '1' MINUTE PRECEDING AND CURRENT ROW)
+    + COUNT(*) OVER (PARTITION BY k ORDER BY ts) FROM input
+  UNION ALL SELECT 'first', k, n FROM input QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts) = 1
+  UNION ALL SELECT 'window join', a.k, b.n FROM input OVER (WINDOW 1 MINUTE) a FULL JOIN input OVER (WINDOW 1 MINUTE) b ON a.k = b.k
+  UNION ALL SELECT 'interval join', a.k, b.n FROM input a FULL JOIN input b ON a.k = b.k AND b.ts BETWEEN a.ts + INTERVAL '1' SECOND AND a.ts + INTERVAL '3' SECOND
+  UNION ALL SELECT 'tables', i.k, l.n * 10 + v.n FROM input i JOIN latest l ON i.k = l.k JOIN versions FOR SYSTEM_TIME AS OF i.ts AS v ON i.k = v.k;
 INSERT INTO minutes SELECT k, SUM(count) AS n FROM out OVER (WINDOW 1 MINUTE) GROUP BY k;`
 
 var (
-	fixtureQueries = []string{"out", "totals", "minutes"}
+	fixtureQueries = []string{"out", "totals", "operators", "minutes"}
 	fixtureBefore  = []string{
 		`{"k":"a","n":1,"x":0.1,"ts":0}`, `{"k":"b","n":1,"x":1e300,"ts":500}`, `{"k":null,"n":-7,"x":-2.5,"ts":1500}`,
 		`{"k":"a","n":null,"x":0.2,"ts":2500}`, `{"k":"a","n":2,"x":3,"ts":700}`, `not JSON`,
 	}
 	fixtureAfter = []string{`{"k":"b","n":1,"x":1,"ts":2600}`, `{"k":"a","n":2,"x":4,"ts":4000}`}
 )
+
+func (w *world) fillFixtureTables() {
+	for _, table := range []string{"latest", "versions"} {
+		w.create(table, 1)
+		for i, k := range []string{"a", "b", "a", "b"} {
+			w.deliver(delivery{topic: table, key: []byte(k), value: fmt.Appendf(nil, `{"k":%q,"n":%d,"ts":%d}`, k, i, 1000*i)})
+		}
+	}
+}
 
 func (w *world) runFixture(records []string, until Until) *process {
 	for _, text := range records {
@@ -55,6 +78,7 @@ func TestWriteFixtures(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.create("input", 1)
+		w.fillFixtureTables()
 		w.check(w.runFixture(fixtureBefore, UntilCaughtUp).wait())
 		for _, query := range fixtureQueries {
 			topics["weir.changelog."+query], topics["weir.progress."+query] = w.read("weir.changelog."+query), w.read("weir.progress."+query)
@@ -105,6 +129,7 @@ func resumeFrom(t *testing.T, changelogs map[string][]stored) (rows []string, er
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.create("input", 1)
+		w.fillFixtureTables()
 		for _, query := range fixtureQueries {
 			w.create("weir.changelog."+query, 2)
 			for _, r := range changelogs["weir.changelog."+query] {
@@ -117,7 +142,7 @@ func resumeFrom(t *testing.T, changelogs map[string][]stored) (rows []string, er
 		}
 		script, _, _ := strings.Cut(fixtureScript, "INSERT INTO minutes")
 		err = w.start(script, Config{Until: UntilEnd, AcceptLoss: true}).wait()
-		rows = append(w.values("out"), w.values("totals")...)
+		rows = slices.Concat(w.values("out"), w.values("totals"), w.values("operators"))
 	})
 	return rows, err
 }
@@ -127,10 +152,11 @@ func TestStoredStateOfEveryVersionResumes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.create("input", 1)
+		w.fillFixtureTables()
 		w.check(w.runFixture(fixtureBefore, UntilCaughtUp).wait())
-		out, totals := len(w.read("out")), len(w.read("totals"))
+		out, totals, operators := len(w.read("out")), len(w.read("totals")), len(w.read("operators"))
 		w.check(w.runFixture(fixtureAfter, UntilEnd).wait())
-		want = append(w.values("out")[out:], w.values("totals")[totals:]...)
+		want = slices.Concat(w.values("out")[out:], w.values("totals")[totals:], w.values("operators")[operators:])
 	})
 	for version := 1; version <= state.Version; version++ {
 		var topics map[string][]stored

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -287,5 +288,17 @@ func TestADropFinishesWhereverItIsInterrupted(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestAPanicIsOneLineAndItsStackIsLogged(t *testing.T) {
+	var log strings.Builder
+	h := &hosted{log: slog.New(slog.NewTextHandler(&log, nil))}
+	err := h.contain(func() error { panic("broken\nthe stack of another thread") })
+	if !lasting(err) || !strings.Contains(err.Error(), "broken") || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %v", err)
+	}
+	if !strings.Contains(log.String(), "another thread") || !strings.Contains(log.String(), "server_faults_test.go") {
+		t.Errorf("the log has %s", &log)
 	}
 }
