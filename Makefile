@@ -37,7 +37,7 @@ kafka:
 
 SEEDS ?= 20000
 simulate:
-	go test -tags synctests -count=1 -timeout 0 -run 'TestSimulation$$' -v ./engine -seeds $(SEEDS)
+	go test -tags synctests -count=1 -timeout 0 -run 'TestSimulation(OfPlans)?$$' -v ./engine -seeds $(SEEDS)
 
 soak:
 	go test -count=1 -timeout 0 -run TestSoak -v ./integration -soak 10m

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/kafka"
@@ -47,6 +48,9 @@ func newLocalOutput(t *task) *localOutput {
 		fields = append(fields, value.Field{Name: column.Name, Type: column.Expr.Type})
 	}
 	o.printed = t.run.printer.NewResult(fields)
+	if slices.ContainsFunc(t.run.tasks, func(other *task) bool { return other != t && !other.durable() && len(other.readers.links) == 0 }) {
+		o.printed.Title = t.query.Name
+	}
 	return o
 }
 

@@ -283,6 +283,11 @@ func (s *session) commit() error {
 func (s *session) finish(ctx context.Context) error {
 	stopped := ctx.Err() != nil
 	s.finished, s.dozing = s.inputEnded && !stopped, 0
+	if s.finished {
+		if err := s.pipe.FinishTotal(); err != nil {
+			return err
+		}
+	}
 	if s.openIfMoved(time.Now()); !s.batch.Opened.IsZero() {
 		if err := s.commit(); err != nil {
 			return err

@@ -36,7 +36,6 @@ func (p *randomPlan) report(seen *tally) {
 	seen.note("checked against another run", p.loose)
 }
 
-// The order of printed rows is compared too, unless they have been through a stream.
 func TestRandomPlansOnFilesMatchTheModel(t *testing.T) {
 	trySeeds(t, planCases(), func(t *testing.T, seed uint64, seen *tally) {
 		p := newPlan(seed, true, 300)
@@ -47,21 +46,20 @@ func TestRandomPlansOnFilesMatchTheModel(t *testing.T) {
 		for topic, content := range files {
 			inputs[topic] = writeFile(t, topic+".jsonl", string(content))
 		}
-		var outputs [][]string
-		for _, hooks := range []testHooks{{threads: 3, pieceRows: 1 + p.r.IntN(20)}, {threads: 1}} {
+		for run, hooks := range []testHooks{{threads: 3, pieceRows: 1 + p.r.IntN(20)}, {threads: 1}} {
 			var out bytes.Buffer
 			statuses, err := Run(t.Context(), p.script(), Config{Inputs: inputs, Output: &out, test: hooks})
 			if err != nil {
 				t.Fatalf("%v\n%s", err, p.script())
 			}
 			rows := slices.Sorted(slices.Values(splitLines(out.String())))
-			if p.loose && outputs == nil {
+			if p.loose && run == 0 {
 				p.want = rows
 			}
 			if diff := difference(rows, p.want) + p.miscounts(statuses); diff != "" {
 				t.Fatalf("%s\n%s", diff, p.script())
 			}
-			outputs, p.settings = append(outputs, rows), ""
+			p.settings = ""
 		}
 		p.report(seen)
 	})

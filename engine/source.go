@@ -185,7 +185,7 @@ func (s *source) startFile(ctx context.Context, stored *inputPosition) (feed, er
 	}
 	switch {
 	case s.isTable() && s.file != nil && s.file.pipe == nil:
-		return newTableFeed(ctx, s, position, other), nil
+		return newTableFeed(ctx, s, position, other)
 	case other:
 		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.file.path)
 	}

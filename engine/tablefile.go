@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/weir/weir/engine/internal/pipeline"
@@ -26,14 +27,19 @@ type tableFeed struct {
 }
 
 // newTableFeed does not open a file that this run has already read whole, since it may have gone.
-func newTableFeed(ctx context.Context, s *source, position int64, stale bool) *tableFeed {
+func newTableFeed(ctx context.Context, s *source, position int64, stale bool) (feed, error) {
 	f := &tableFeed{ctx: ctx, source: s, stale: stale}
+	if position == 0 {
+		if err := f.check(s.file.Input); err != nil {
+			return nil, fmt.Errorf("table %s: %w", s.Name, err)
+		}
+	}
 	if position == 0 || position != s.rows {
 		f.linkFeed = newLinkFeed(ctx, s.inlet, position)
-		return f
+		return f, nil
 	}
 	f.linkFeed = &linkFeed{inlet: s.inlet, stop: func() {}, inputs: []linkInput{{link: new(link), position: position, promise: promise{finished: true}}}}
-	return f
+	return f, nil
 }
 
 func (f *tableFeed) poll(v *view) error {
@@ -81,19 +87,26 @@ func (f *tableFeed) look() bool {
 	return true
 }
 
-// check refuses files whose first block of records has no row at all, since they would only empty the table.
+// check refuses files that have records but no row, since they would only empty the table.
 func (f *tableFeed) check(found *input.Input) error {
 	in := f.source.inlet
 	if err := found.Check(in.file.columns); err != nil {
 		return err
 	}
-	enough := errors.New("one block has been read")
+	var first error
+	hasRow := errors.New("it has a row")
 	err := found.Read(f.ctx, in.file.columns, nil, func(block *input.Block) error {
 		defer block.Recycle()
-		return cmp.Or(pipeline.CheckTable(in.task.query, in.Source, block, time.Now().UnixMilli()), enough)
-	})
-	if errors.Is(err, enough) {
+		flaw := pipeline.CheckTable(in.task.query, in.Source, block, time.Now().UnixMilli())
+		if first = cmp.Or(first, flaw); flaw == nil {
+			return hasRow
+		}
 		return nil
+	})
+	if errors.Is(err, hasRow) {
+		return nil
+	} else if err == nil && first != nil {
+		return fmt.Errorf("none of its records is a row; the first is %w", first)
 	}
 	return err
 }

@@ -194,6 +194,8 @@ func TestTableFileIsReadAgainWhenItChanges(t *testing.T) {
 		f.write(`{"k":"a","n":77}`)
 		f.gives(77)
 		w.check(p.stop())
+		f.write(`{"k":"a","n":"no number"}`)
+		w.contains(fmt.Sprint(w.start(f.script(f.path), Config{}).wait()), "table prices: none of its records is a row", "line 1")
 		w.check(os.Remove(f.path))
 		w.contains(fmt.Sprint(w.start(f.script(f.path), Config{}).wait()), "table prices", "prices.jsonl")
 	})

@@ -28,6 +28,9 @@ func NewPrinter(to io.Writer, format Format) *Printer { return &Printer{format: 
 
 // Result collects one query's rows between flushes.
 type Result struct {
+	// Title, unless it is empty, goes above a table's header.
+	Title string
+
 	printer *Printer
 	fields  []value.Field
 	rows    []byte
@@ -101,6 +104,9 @@ func (r *Result) table(rows []byte, last *Result) []byte {
 	if widened || last != r {
 		if last != nil {
 			text = append(text, '\n')
+		}
+		if r.Title != "" {
+			text = append(AppendSafe(text, []byte(r.Title)), ":\n"...)
 		}
 		for _, width := range r.widths {
 			rules = append(rules, strings.Repeat("-", width))

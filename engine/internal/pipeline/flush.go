@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weir/weir/aggregator"
+	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/window"
 )
 
@@ -36,6 +38,22 @@ func (p *Pipeline) Flush() (more bool, err error) {
 		}
 	})
 	return p.Changed(), p.gatherResults(s)
+}
+
+// FinishTotal gives the one row of a printed total with no GROUP BY that has had no rows, as SQL does of an empty table.
+func (p *Pipeline) FinishTotal() error {
+	s := p.final
+	if !p.Printed || !p.Totals() || len(s.node.Aggregation.Keys) > 0 || len(s.node.Aggregation.Calls) == 0 || p.Counts.Rows > 0 || s.partials() > 0 {
+		return nil
+	}
+	set, rows := aggregator.NewSet(s.node.Aggregation.Calls), window.Rows{Columns: make([]value.Column, len(s.node.Own)), Len: 1}
+	set.Number(1)
+	rows.Failures = set.LowerCells([]int32{0}, rows.Columns, nil)
+	for _, outlet := range s.outlets {
+		outlet.results.reset()
+	}
+	p.carry(s, s.outlets[0], &rows, nil)
+	return p.gatherResults(s)
 }
 
 // RoundLimit is the most records to give Process at once. All the rows that they change must go in one commit.
