@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -11,7 +12,7 @@ import (
 	"github.com/weir/weir/window"
 )
 
-// parallelRows is the least work worth waking another thread for.
+// parallelRows is the least work worth waking another thread for, unless pieces are smaller still.
 const parallelRows = 2048
 
 // each calls do for 0 to n-1, on several threads if the work is about that many rows.
@@ -34,7 +35,7 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(p.Threads, n, rows/parallelRows+1) - 1 {
+	for range min(p.Threads, n, rows/min(parallelRows, cmp.Or(p.PieceRows, parallelRows))+1) - 1 {
 		helpers.Go(work)
 	}
 	work()
