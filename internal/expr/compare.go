@@ -2,7 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/weir/weir/internal/value"
 )
@@ -16,11 +15,16 @@ var outcomes = [...][3]int64{
 func (ev *Evaluator) comparison(a, b *value.Column, rows []int32) {
 	out, outcome := &ev.out, outcomes[ev.expr.Op]
 	integers := a.Type == b.Type && (a.Type == value.Bigint || a.Type == value.Timestamp)
+	if integers && ev.expr.Op != Distinct {
+		x, y, results, null := a.Ints, b.Ints, out.Ints, out.Null
+		for _, r := range rows { // with no branch on the values, which are hard to predict
+			results[r], null[r] = outcome[1+oneIf(x[r] > y[r])-oneIf(x[r] < y[r])], a.Null[r] || b.Null[r]
+		}
+		return
+	}
 	texts := a.Type == value.String
 	for _, r := range rows {
 		switch {
-		case integers && !a.Null[r] && !b.Null[r]:
-			out.SetInt(int(r), outcome[cmp.Compare(a.Ints[r], b.Ints[r])+1])
 		case texts && !a.Null[r] && !b.Null[r]:
 			out.SetInt(int(r), outcome[bytes.Compare(a.Text(int(r)), b.Text(int(r)))+1])
 		case !a.Null[r] && !b.Null[r]:
@@ -31,6 +35,13 @@ func (ev *Evaluator) comparison(a, b *value.Column, rows []int32) {
 			out.Null[r] = true
 		}
 	}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func compare(a, b *value.Column, row int) int { return value.Compare(a, row, b, row) }

@@ -123,7 +123,7 @@ func (d *Decoder) followLayout(o *object, b []byte, at, row int) int {
 			d.setNull(l.missing, row)
 			return at
 		case s.field == unwanted:
-			at = skipValue(b, at, o.depth)
+			at = skipLikelyPlain(b, at, o.depth)
 		default:
 			at = d.decodeParts(s.target, b, at, row)
 		}
@@ -132,6 +132,16 @@ func (d *Decoder) followLayout(o *object, b []byte, at, row int) int {
 		}
 	}
 	return -1
+}
+
+// skipLikelyPlain is skipValue with a short cut for a string that has no escapes.
+func skipLikelyPlain(b []byte, at, depth int) int {
+	if isAt(b, at, '"') {
+		if end := plainBlocks(b[:cap(b)], at+1); isAt(b, end, '"') {
+			return end + 1
+		}
+	}
+	return skipValue(b, at, depth)
 }
 
 func (d *Decoder) decodeParts(t *target, b []byte, at, row int) int {
