@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -252,22 +253,40 @@ func FuzzCompile(f *testing.F) {
 			f.Add(typed + "SELECT " + c[0] + " FROM v")
 		}
 	}
+	for _, c := range slices.Concat(joinMistakes, overMistakes, compositionMistakes) {
+		f.Add(strings.Replace(c.sql, "^", "", 1))
+	}
+	for _, c := range slices.Concat(joinPlans, overPlans, compositionPlans) {
+		f.Add(c[0])
+	}
 	for _, d := range function.All() {
 		f.Add("SELECT " + d.Example + " FROM s")
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		script, err := Compile(declared+text, NewDefaults())
-		if err != nil {
-			var e *Error
-			if !errors.As(err, &e) || e.Line < 1 || e.Column < 1 || strings.HasPrefix(e.Message, "weir cannot compile") || strings.Contains(e.Error(), "\x1b") {
-				t.Fatalf("%q: %v", text, err)
-			}
-			return
-		}
-		for _, q := range script.Queries {
-			if evaluate(t, q); q.Meaning()["source"] == "" || !strings.HasPrefix(q.Explain(), "query ") {
-				t.Fatalf("%q: the plan cannot describe itself", text)
-			}
-		}
+		checkSound(t, declared, text)
+		checkSound(t, several, text)
 	})
+}
+
+// checkSound requires a script to give a mistake with a place, or plans that work. It reports which.
+func checkSound(t *testing.T, declarations, text string) (compiles bool) {
+	script, err := Compile(declarations+text, NewDefaults())
+	if err != nil {
+		var e *Error
+		if !errors.As(err, &e) || e.Line < 1 || e.Column < 1 || strings.HasPrefix(e.Message, "weir cannot compile") || strings.Contains(e.Error(), "\x1b") {
+			t.Fatalf("%q: %v", text, err)
+		}
+		return false
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Fatalf("%q: %v\n%s", text, cause, debug.Stack())
+		}
+	}()
+	for _, q := range script.Queries {
+		if evaluate(t, q); q.Meaning()["source"] == "" || !strings.HasPrefix(q.Explain(), "query ") {
+			t.Fatalf("%q: the plan cannot describe itself", text)
+		}
+	}
+	return true
 }

@@ -12,16 +12,18 @@ const declared = "CREATE STREAM s (a BIGINT, b BIGINT, d DOUBLE, word STRING, ok
 
 func refusal(t *testing.T, script string) *Error {
 	t.Helper()
-	var mistake *Error
-	if _, err := Compile(script, NewDefaults()); !errors.As(err, &mistake) {
+	var e *Error
+	if _, err := Compile(script, NewDefaults()); !errors.As(err, &e) {
 		t.Errorf("%.200s: got %v, want a mistake", script, err)
 		return &Error{}
 	}
-	return mistake
+	return e
 }
 
-// mistakes have a ^ where the error must point.
-var mistakes = []struct{ sql, message, fix string }{
+// mistake has a ^ where the error must point.
+type mistake struct{ sql, message, fix string }
+
+var mistakes = []mistake{
 	{"^SELCT a FROM s", "expected a statement", "Did you mean SELECT?"},
 	{"SELECT a ^FORM s", "expected a comma or FROM", "Did you mean FROM?"},
 	{"SELECT a, ^FROM s", "expected a column", "Remove the comma"},
@@ -105,10 +107,14 @@ var mistakes = []struct{ sql, message, fix string }{
 	{"^DELETE FROM s", "weir has no DELETE", ""},
 }
 
-func TestMistakes(t *testing.T) {
-	for _, c := range mistakes {
+func TestMistakes(t *testing.T) { checkMistakes(t, declared, mistakes) }
+
+// checkMistakes takes one line of declarations to put before each.
+func checkMistakes(t *testing.T, declarations string, all []mistake) {
+	t.Helper()
+	for _, c := range all {
 		before, after, _ := strings.Cut(c.sql, "^")
-		e, column := refusal(t, declared+before+after), utf8.RuneCountInString(before)+1
+		e, column := refusal(t, declarations+before+after), utf8.RuneCountInString(before)+1
 		if e.Line != 2 || e.Column != column || !strings.Contains(e.Message, c.message) || !strings.Contains(e.Fix, c.fix) || c.fix == "" && e.Fix != "" {
 			t.Errorf("%s: got\n%v\nwant 2:%d, %q and %q", c.sql, e, column, c.message, c.fix)
 		}
@@ -144,6 +150,15 @@ func numbered(format string, n int, separator string) string {
 	return strings.Join(items, separator)
 }
 
+// chained is numbered from 1, and also gives each item the number before its own.
+func chained(format string, n int, separator string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = fmt.Sprintf(format, i+1, i)
+	}
+	return strings.Join(items, separator)
+}
+
 // doubled is a short subquery whose column a, written out, has 2^n terms.
 func doubled(n int) string {
 	return strings.Repeat("(SELECT a + a AS a FROM ", n) + "s" + strings.Repeat(")", n)
@@ -164,6 +179,15 @@ func TestLimits(t *testing.T) {
 		{"2000 columns", "SELECT " + numbered("%d", 2001, ",") + " FROM s"},
 		{"2000 columns", "SELECT 1 FROM s GROUP BY " + numbered("a + %d", 2001, ",")},
 		{"2000 columns", "CREATE STREAM t (" + numbered("c%d INT", 2001, ",") + ")"},
+		{"5000 statements", repeat("SET shards = 1;", 5001)},
+		{"200 operations", "CREATE VIEW v0 AS SELECT a FROM s;" + chained("CREATE VIEW v%d AS SELECT a FROM v%d UNION ALL SELECT a FROM v%[2]d", 60, ";")},
+		{"200 operations", "WITH v0 AS (SELECT a FROM s)," + chained("v%d AS (SELECT a FROM v%d UNION ALL SELECT a FROM v%[2]d)", 60, ",") + " SELECT a FROM v60"},
+		{"100 levels", "CREATE VIEW v0 AS SELECT 1 FROM s;" + chained("CREATE VIEW v%d AS SELECT 1 FROM v%d", 200, ";")},
+		{"500000 terms", "CREATE VIEW v AS SELECT 1" + repeat("+1", 4000) + " FROM s;" + numbered("CREATE VIEW v%d AS SELECT 1 FROM v", 4000, ";")},
+		{"500000 terms", "SELECT " + numbered("LAG(%d) OVER w", 1000, ",") + " FROM s WINDOW w AS (ORDER BY 1" + repeat("+1", 4000) + ")"},
+		{"200 queries", "WITH " + numbered("v%d AS (SELECT a FROM s)", 20000, ",") + " SELECT a FROM s"},
+		{"32 streams", numbered("CREATE STREAM t%d (a INT);", 33, "") + numbered("SELECT a FROM t%d", 33, " UNION ALL ")},
+		{"200 joins", "SELECT 1 FROM s" + repeat(", s", 201)},
 		{"200 queries", repeat("SELECT a FROM s;", 201)},
 	} {
 		if e := refusal(t, declared+c[1]); !strings.Contains(e.Message, c[0]) || len(e.Error()) > 600 {

@@ -31,6 +31,9 @@ func windowTimes(w *Window) (eventTime *expr.Expr, times []timeLike) {
 
 // afterTime says how far an expression is from its row's event time, if that is known.
 func (r *relation) afterTime(e *expr.Expr) (low, high int64, known bool) {
+	if r.pending() && e.Uses(isBound) { // a row has yet to be given one window
+		return 0, 0, false
+	}
 	for e = r.resolve(e); e != nil && e.Type == value.Timestamp; {
 		for _, t := range r.times {
 			if same(r.resolve(t.expr), e) {
@@ -109,6 +112,9 @@ func (r *relation) timeHint() string {
 				return "The event time is " + c.Name + ", or _time."
 			}
 		}
+	}
+	if n := r.node; n.Op == Scan && r.rising == nil && n.Source.Options.Timestamp != "" { // it is not selected
+		return "The event time is " + n.Source.Options.Timestamp + ", or _time."
 	}
 	if len(r.rising) > 0 {
 		return "Use _time, which is the event time as a TIMESTAMP."

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/value"
 )
 
 // joiner plans one JOIN.
@@ -203,6 +204,7 @@ func (x *joiner) equate(e *expr.Expr) bool {
 	exact := a.Type == b.Type
 	if !exact {
 		t, _ := merge(a.Type, b.Type)
+		exact = t == value.Number && !isDecimal(a.Type) && !isDecimal(b.Type) // nothing is rounded
 		a, _ = convert(a, t, x.clause.at)
 		b, _ = convert(b, t, x.clause.at)
 	}

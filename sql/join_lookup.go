@@ -52,7 +52,7 @@ func (x *joiner) asOf(n *node, table *Stream) (args []*expr.Expr, lag int64) {
 	x.analytic(r, nil, n.start())
 	e := (&binder{from: r, clause: "AS OF"}).bind(n)
 	low, high, known := r.afterTime(e)
-	if !known || high > 1 || r.pending() && e.Uses(isBound) {
+	if !known || high > 1 {
 		fail(n.start(), r.timeHint(), "AS OF takes the event time of the rows on the left, or a fixed time before it")
 	}
 	if table.Options.Path != "" && table.Options.Timestamp == "" {

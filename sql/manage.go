@@ -146,6 +146,11 @@ func (c *compiler) dropView(v *view, s *dropStatement, d Drop) {
 	case s.kind != ViewKind:
 		fail(s.name.at, "Write DROP VIEW.", "%s is a view", s.name)
 	}
+	for _, name := range c.streamNames() { // else its name would come to mean a topic
+		if other := c.view(token{kind: quotedToken, text: name}); other != nil && other != v && other.query.reads(v.Name) {
+			fail(s.name.at, "Drop that first.", "view %s is used by view %s", s.name, name)
+		}
+	}
 	c.views = slices.DeleteFunc(c.views, func(other *view) bool { return other == v })
 	if i := slices.IndexFunc(c.Known, func(o Object) bool { return o.Kind == ViewKind && o.Name == v.Name }); i >= 0 {
 		d.Name = v.Name

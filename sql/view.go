@@ -156,3 +156,19 @@ func (c *compiler) planView(v *view, use token) *relation {
 	r.spend(v.terms, use.at)
 	return r
 }
+
+// reads reports whether a query takes rows from something of that name outside itself.
+func (s *selectStatement) reads(name string) bool {
+	for _, named := range s.with {
+		if named.query.reads(name) {
+			return true
+		} else if named.name.matches(name) {
+			return false
+		}
+	}
+	is := func(item fromItem) bool {
+		return item.stream.kind != endToken && item.stream.matches(name) || item.subquery != nil && item.subquery.reads(name)
+	}
+	return is(s.from) || slices.ContainsFunc(s.joins, func(j joinClause) bool { return is(j.item) }) ||
+		slices.ContainsFunc(s.union, func(branch *selectStatement) bool { return branch.reads(name) })
+}
