@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// manualSources are declared for an example that shows only its SQL, unless it declares them itself.
+var manualSources = []string{
+	"CREATE STREAM clicks (word STRING, visitor STRING, ts TIMESTAMP) WITH (timestamp = 'ts');",
+	"CREATE STREAM searches (word STRING, ts TIMESTAMP) WITH (timestamp = 'ts');",
+	"CREATE STREAM readings (sensor STRING, ts TIMESTAMP) WITH (timestamp = 'ts');",
+	"CREATE STREAM payments (id BIGINT, ts TIMESTAMP) WITH (timestamp = 'ts');",
+	"CREATE STREAM orders (id BIGINT, shop STRING, customer BIGINT, amount BIGINT, items ARRAY<STRUCT<sku STRING, quantity BIGINT>>, ts TIMESTAMP) WITH (timestamp = 'ts');",
+	"CREATE TABLE customers (id BIGINT PRIMARY KEY, tier STRING);",
+}
+
+func TestExamplesOfTheSQLManual(t *testing.T) {
+	fenced := regexp.MustCompile("(?s)```(sql|txtar)\n(.*?)```")
+	for _, name := range []string{"sql", "windows", "joins", "ranking"} {
+		page, err := os.ReadFile("../docs/" + name + ".md")
+		examples := fenced.FindAllStringSubmatch(string(page), -1)
+		if len(examples) == 0 {
+			t.Fatalf("%s has no examples: %v", name, err)
+		}
+		for _, example := range examples {
+			text := example[2]
+			if example[1] == "sql" {
+				text = wholeTest(text)
+			}
+			if _, err := Test(t.Context(), writeFile(t, "example.txtar", text), false); err != nil {
+				t.Errorf("%s.md:\n%s\n%v", name, example[2], err)
+			}
+		}
+	}
+}
+
+// wholeTest runs some SQL on no records.
+func wholeTest(statements string) string {
+	text := "-- sql --\n"
+	for _, declaration := range manualSources {
+		if start, _, _ := strings.Cut(declaration, "("); !strings.Contains(statements, start) {
+			text += declaration + "\n"
+		}
+	}
+	if !strings.Contains(statements, "SELECT") {
+		statements += "SELECT word FROM clicks;\n"
+	}
+	return text + statements + "-- end --\n"
+}
