@@ -26,6 +26,8 @@ type mistake struct{ sql, message, fix string }
 var mistakes = []mistake{
 	{"^SELCT a FROM s", "expected a statement", "Did you mean SELECT?"},
 	{"SELECT a ^FORM s", "expected a comma or FROM", "Did you mean FROM?"},
+	{"SELECT 1 + 1^", "expected a comma or FROM", "add FROM"},
+	{"SELECT * ^EXCEPT (a) FROM s", "expected a comma or FROM", "list the columns"},
 	{"SELECT a, ^FROM s", "expected a column", "Remove the comma"},
 	{"SELECT a AS ^FROM s", "expected a name", ""},
 	{"SELECT a AS ^'x' FROM s", "single quotes make a string", `Write "x"`},

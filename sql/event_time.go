@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,7 +123,28 @@ func (r *relation) timeHint() string {
 	if r.node.Op == IntervalJoin {
 		return "Use _time, which is the later of a pair's two times."
 	}
-	return "Use _time, or name the column in its stream's timestamp option."
+	return cmp.Or(r.untimedHint(), "Use _time, or name the column in its stream's timestamp option.")
+}
+
+// untimedHint is for the rows of a stream that takes its event time from none of its columns.
+func (r *relation) untimedHint() string {
+	if r.node.Op != Scan {
+		return ""
+	}
+	s := r.node.Source
+	if s.Options.Timestamp != "" || s.implied {
+		return ""
+	}
+	return fmt.Sprintf("No column of %s is its event time: declare it WITH (%s), or use its _time.", quoteName(s.Name), s.LikelyTimestamp())
+}
+
+// LikelyTimestamp is the option to suggest for a stream that lacks it.
+func (s *Stream) LikelyTimestamp() string {
+	name := "column"
+	if i := slices.IndexFunc(s.Columns, func(f value.Field) bool { return f.Type == value.Timestamp }); i >= 0 {
+		name = s.Columns[i].Name
+	}
+	return "timestamp = " + quote(name, "'")
 }
 
 // namedTime is a column of a query's results that follows their event time.

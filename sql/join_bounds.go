@@ -2,6 +2,7 @@ package sql
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/expr"
@@ -129,9 +130,13 @@ func (x *joiner) below(a, b *expr.Expr, strict bool) (exact bool) {
 }
 
 func (x *joiner) checkBounds() {
+	const unbounded = "this join would have to keep every row for ever, since ON does not bound the event times"
+	untimed := strings.TrimSpace(strings.Join(slices.Compact([]string{x.sides[0].untimedHint(), x.sides[1].untimedHint()}), " "))
 	switch at := x.clause.at; {
+	case !x.bounded[0] && !x.bounded[1] && untimed != "" && x.node.Condition != nil: // it may well compare other times
+		fail(at, untimed+" "+boundingHint, unbounded)
 	case !x.bounded[0] && !x.bounded[1]:
-		fail(at, boundingHint+x.whereHint()+" "+x.sides[0].timeHint(), "this join would have to keep every row for ever, since ON does not bound the event times")
+		fail(at, boundingHint+x.whereHint()+" "+x.sides[0].timeHint(), unbounded)
 	case !x.bounded[0] || !x.bounded[1]:
 		fail(at, boundingHint+x.whereHint(), "this join would have to keep one side's rows for ever, since ON bounds the event times from one side only")
 	case x.low > x.high:

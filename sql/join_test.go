@@ -29,6 +29,8 @@ var joinPlans = [][2]string{
 
 var joinMistakes = []mistake{
 	{"SELECT 1 FROM a ^JOIN b ON a.k = b.k", "every row for ever", "The event time is ts"},
+	{"CREATE STREAM u (k STRING, at TIMESTAMP); SELECT 1 FROM a ^JOIN u ON a.k = u.k AND u.at BETWEEN a.ts AND a.ts + INTERVAL '1' HOUR", "every row for ever", "No column of u is its event time: declare it WITH (timestamp = 'at')"},
+	{"SELECT COUNT(*) FROM a JOIN b ON a.k = b.k AND " + within + " ^OVER (WINDOW 1m)", "straight after", "make the join a subquery"},
 	{"SELECT 1 FROM a ^JOIN b ON a.k = b.k AND b.ts > a.ts", "from one side only", "BETWEEN"},
 	{"SELECT 1 FROM a ^LEFT JOIN b ON a.k = b.k WHERE " + within, "every row for ever", "must be in ON"},
 	{"SELECT 1 FROM e ^JOIN e f ON e.k = f.k AND f.secs BETWEEN e.secs AND e.secs + 5", "every row for ever", "Use _time"},

@@ -21,6 +21,7 @@ var overPlans = [][2]string{
 
 var overMistakes = []mistake{
 	{"SELECT ^LAG(v) OVER (ORDER BY v) FROM a", "goes by event time", "The event time is ts"},
+	{"CREATE STREAM u (v INT, at TIMESTAMP); SELECT ^LAG(v) OVER (ORDER BY at) FROM u", "goes by event time", "WITH (timestamp = 'at')"},
 	{"SELECT ^LAG(v) OVER (ORDER BY ts DESC) FROM a", "goes by event time", "Leave out DESC"},
 	{"SELECT ^LAG(v) OVER (ORDER BY ts, k) FROM a", "goes by event time", "One number or timestamp"},
 	{"SELECT ^SUM(v) OVER (ORDER BY ts, v) FROM a", "goes by event time", "ROWS UNBOUNDED PRECEDING"},

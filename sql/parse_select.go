@@ -71,6 +71,9 @@ func (p *parser) term() (s *selectStatement, enclosed bool) {
 	if last := s.items[len(s.items)-1].alias; !p.peek().is("FROM") && last.kind == wordToken && p.peek().isName() && !p.tokens[p.at-2].is("AS") {
 		p.at-- // more likely a slip for FROM, or a missing comma, than an alias
 	}
+	if t := p.peek(); t.kind == endToken || t.is(";") {
+		fail(t.at, "Every SELECT reads a stream: add FROM and its name.", "expected a comma or FROM, found %s", t)
+	}
 	if !p.accept("FROM") {
 		p.expected("a comma or FROM", "FROM")
 	}
@@ -126,6 +129,8 @@ func (p *parser) orderLimitAndEmit(s *selectStatement) {
 			fail(t.at, "Write QUALIFY ROW_NUMBER() OVER (ORDER BY ...) BETWEEN 11 AND 20.", "weir has no OFFSET")
 		case s.limit.kind == endToken && (p.accept("FETCH", "FIRST") || p.accept("FETCH", "NEXT")):
 			s.limit = p.fetchCount(t)
+		case t.is("OVER") && len(s.joins) > 0:
+			fail(t.at, "To put a window over a join, make the join a subquery: FROM (SELECT ... JOIN ...) OVER (WINDOW 1 MINUTE).", "a window goes straight after a stream or subquery in FROM")
 		case t.is("OVER", "WINDOW"):
 			fail(t.at, windowHint, "a window goes straight after the stream in FROM")
 		case s.limit.kind == endToken && p.accept("LIMIT"):

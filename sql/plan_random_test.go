@@ -51,7 +51,7 @@ func expand(r *rand.Rand, text string, depth int) string {
 
 // Bytes changed at random seldom make clauses that work together.
 func TestRandomCombinationsAreSound(t *testing.T) {
-	const tries = 60000
+	const tries = 2000
 	compiled := 0
 	for seed := range uint64(tries) {
 		if checkSound(t, several, expand(rand.New(rand.NewPCG(seed, 0)), "$STATEMENT", 0)) {

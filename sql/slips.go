@@ -16,6 +16,8 @@ func (p *parser) slip() string {
 		return windowHint
 	case t.is("TO") && isIntervalUnit(p.ahead(1)) && p.ahead(2).is(")"):
 		return "To round a time down, write DATE_TRUNC('" + strings.ToLower(p.ahead(1).text) + "', time)."
+	case before.is("*") && t.is("EXCEPT", "EXCLUDE", "REPLACE"):
+		return "Nothing can follow *: list the columns that you want."
 	case t.is("=>"):
 		return "Did you mean >=?"
 	case t.is("NOT") && p.ahead(1).is("NULL"), t.is("NOTNULL"):
