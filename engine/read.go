@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/sql"
 	"github.com/weir/weir/window"
 )
 
@@ -179,6 +180,9 @@ func (s *session) read(now time.Time) (bool, error) {
 	if windowed {
 		s.explainEventTime()
 	}
+	if column := s.pipe.Seen.SmallColumn; column != "" {
+		s.noticeOnce("column %s has times on 1 or 2 January 1970; a number below 100000000 is taken as milliseconds, unless the stream has a time_unit. Save a spreadsheet's dates as text", column)
+	}
 	return true, err
 }
 
@@ -188,12 +192,13 @@ func (s *session) explainEventTime() {
 		return
 	}
 	s.reporter.explained = seen
-	const fix = "; to use a column, declare the stream WITH (timestamp = 'name')"
+	const fix = "; to use a column, declare %s WITH (%s)"
+	untimed := s.query.Sources[max(0, slices.IndexFunc(s.query.Sources, func(s *sql.Source) bool { return s.TimeColumn < 0 && s.Role != sql.Latest }))]
 	if seen.ArrivalTime {
-		s.noticeOnce("event time is the time that each record is read" + fix)
+		s.noticeOnce("event time is the time that each record is read"+fix, untimed.Name, untimed.LikelyTimestamp())
 	}
 	if seen.KafkaTime {
-		s.noticeOnce("event time is each record's Kafka timestamp" + fix)
+		s.noticeOnce("event time is each record's Kafka timestamp"+fix, untimed.Name, untimed.LikelyTimestamp())
 	}
 	if seen.SmallTime && slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.Options.Times.Unit == 0 }) {
 		s.noticeOnce("event times are on 1 or 2 January 1970; a number below 100000000 is taken as milliseconds, unless the stream has a time_unit")

@@ -107,6 +107,8 @@ func (f *tableFeed) check(found *input.Input) error {
 		return nil
 	} else if err == nil && first != nil {
 		return fmt.Errorf("none of its records is a row; the first is %w", first)
+	} else if err == nil {
+		in.task.notice("table %s is empty, since %s has no records", in.Name, in.file.path)
 	}
 	return err
 }

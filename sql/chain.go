@@ -66,6 +66,8 @@ func (c *compiler) order() {
 func (q *Query) keptForEver() string {
 	for _, n := range q.Stateful {
 		switch a := n.Aggregation; {
+		case a != nil && a.Window == nil && len(a.Calls) == 0:
+			return "it has no window, so it keeps every different row"
 		case a != nil && a.Window == nil:
 			return "it has no window, so it keeps a running total of every group"
 		case a != nil && a.Window.Rows && len(a.Keys) > 0:

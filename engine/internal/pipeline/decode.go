@@ -18,6 +18,12 @@ type Observations struct {
 	ArrivalTime, KafkaTime bool
 	// SmallTime means that an event time was so near 1970 that a number's unit cannot be guessed.
 	SmallTime bool
+	// SmallColumn names another TIMESTAMP column of which that is so.
+	SmallColumn string
+}
+
+func (o *Observations) add(more Observations) {
+	*o = Observations{o.ArrivalTime || more.ArrivalTime, o.KafkaTime || more.KafkaTime, o.SmallTime || more.SmallTime, cmp.Or(o.SmallColumn, more.SmallColumn)}
 }
 
 // worker holds one piece of input through all its phases.
@@ -120,6 +126,23 @@ func (w *worker) decode() {
 	}
 	w.fillHidden()
 	w.track(c)
+	w.lookForSmallTimes()
+}
+
+// lookForSmallTimes finds the likes of a spreadsheet's day numbers, for which a piece's first rows are enough.
+func (w *worker) lookForSmallTimes() {
+	const sample = 8
+	for i, c := range w.columns {
+		r := &w.source.Reads[i]
+		if c.Type != value.Timestamp || i == w.source.TimeColumn || r.Hidden != sql.NotHidden || w.source.Options.Times.Unit != 0 || w.clock.Chained {
+			continue
+		}
+		for _, row := range w.rows[:min(len(w.rows), sample)] {
+			if !c.Null[row] && c.Ints[row] > 0 && c.Ints[row] < value.SmallTime {
+				w.seen.SmallColumn = r.Name
+			}
+		}
+	}
 }
 
 func (w *worker) timesFromColumn() {

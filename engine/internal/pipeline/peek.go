@@ -124,6 +124,8 @@ func (x *Excerpt) describe(s *step, byKey bool) {
 	case len(x.peeked) == 0:
 	case isJoin(n):
 		x.note("These are the rows that the join holds, each alone, with nulls for the other side.")
+	case n.Op == sql.Ranking && len(n.Functions) > 0:
+		x.note("These rows are still in the running. Their ranks are null until they are given.")
 	case w != nil && w.Rows:
 		x.note("This is what each group's next window has so far, without the rows that wait for the watermark.")
 	}

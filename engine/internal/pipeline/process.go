@@ -250,5 +250,5 @@ func (p *Pipeline) gather(w *worker) {
 		return
 	}
 	p.Newest = max(p.Newest, w.newest)
-	p.Seen = Observations{p.Seen.ArrivalTime || w.seen.ArrivalTime, p.Seen.KafkaTime || w.seen.KafkaTime, p.Seen.SmallTime || w.seen.SmallTime}
+	p.Seen.add(w.seen)
 }
