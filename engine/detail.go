@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -20,7 +21,7 @@ func (s *session) detail(status *Status) *api.Query {
 	q := &api.Query{
 		WaitingFor: s.explanation(status), Records: api.Records(s.pipe.Counts), Lag: status.Lag, Watermark: pipeline.TimeOf(s.watermark.Value),
 		Batches:   api.Batches{IntervalMillis: s.trigger.Interval().Milliseconds(), Auto: s.trigger.Auto != nil, ClosedBy: r.closedBy},
-		StateSize: api.StateSize{Bytes: s.out.stateBytes(), Partials: r.partials},
+		StateSize: s.stateSize(),
 	}
 	for _, l := range s.lanes {
 		for p, part := range l.view.parts {
@@ -42,6 +43,38 @@ func (s *session) detail(status *Status) *api.Query {
 		}
 	}
 	return q
+}
+
+func (s *session) stateSize() api.StateSize {
+	u := s.pipe.Usage()
+	return api.StateSize{
+		Bytes: s.out.stateBytes(), Partials: s.reporter.partials, SpilledBytes: int64(u.Stored),
+		MemoryBytes: int64(u.Held + u.Memory + u.Unsaved), MemoryLimit: int64(cmp.Or(s.room.allowance, s.allow(u.Needs()))),
+		Misses: u.Misses, HitRate: s.reporter.hits.rate(s.pipe.Counts.Used, u.Misses, time.Now()),
+	}
+}
+
+// hitMemory is how long it takes for a record to count about a third as much in the hit rate.
+const hitMemory = 10 * time.Second
+
+// hits follows the share of records that need no read from disk. It keeps its value while there are none.
+type hits struct {
+	at                       time.Time
+	used, misses             int64
+	recentUsed, recentMisses float64
+}
+
+func (h *hits) rate(used, misses int64, now time.Time) *float64 {
+	if h.at.IsZero() {
+		h.at, h.used = now, used // of earlier runs
+	} else if used > h.used {
+		fade := math.Exp(-float64(now.Sub(h.at)) / float64(hitMemory))
+		*h = hits{now, used, misses, h.recentUsed*fade + float64(used-h.used), h.recentMisses*fade + float64(misses-h.misses)}
+	}
+	if h.recentUsed == 0 {
+		return nil
+	}
+	return new(max(1-h.recentMisses/h.recentUsed, 0))
 }
 
 // addPartition lists a partition that a query reads in two ways once, at the lesser of its offsets.

@@ -41,7 +41,7 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 		return nil, r.noCheckpoint(query)
 	}
 	dir := r.stateDirOf(query)
-	disk, err := state.OpenExisting(dir)
+	disk, err := state.OpenReader(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, r.noCheckpoint(query)
@@ -51,20 +51,34 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 		return nil, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
 	}
 	defer func() { _ = disk.Close() }() // nothing was written
+	unreadable := func(err error) error {
+		if errors.Is(err, state.ErrDamaged) && !errors.Is(err, errTorn) {
+			err = fmt.Errorf("%w\nweir state verify says more. Starting the query rebuilds its state from the changelog", err)
+		}
+		return fmt.Errorf("state directory %s: %w", dir, err)
+	}
+	if err := disk.Damage(); err != nil {
+		return nil, unreadable(err)
+	}
 	s, err := loadCheckpoint(disk)
 	if err != nil {
-		return nil, fmt.Errorf("state directory %s: %w", dir, err)
+		return nil, unreadable(err)
 	}
 	var in api.Inspection
 	if unread := state.Catch(func() {
 		in, err = s.inspect(api.InspectOptions{Keys: config.Keys, Limit: config.Limit, Stage: config.Stage, Panes: config.Panes})
 	}); unread != nil {
-		return nil, fmt.Errorf("state directory %s: %w", dir, unread)
+		return nil, unreadable(unread)
 	} else if err != nil {
 		return nil, err
 	}
 	return json.Marshal(in)
 }
+
+var (
+	errNoCheckpoint = errors.New("it has no whole checkpoint yet; the query's state is in its changelog, so start it and inspect it live")
+	errTorn         = errors.New("the query was killed while it wrote a checkpoint, and starting it mends that")
+)
 
 func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 	store, err := state.NewStore(disk)
@@ -73,9 +87,12 @@ func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 	}
 	mark := store.Mark()
 	definition, _, err := newJournals(len(mark.Offsets)).loadOwn(store)
-	if mark.Changelog == "" || err == nil && (definition == nil || definition.Query == nil) {
-		return nil, errors.New("it has no whole checkpoint yet; the query's state is in its changelog, so start it and inspect it live")
-	} else if err != nil {
+	switch {
+	case mark.Changelog == "" || err == nil && (definition == nil || definition.Query == nil):
+		return nil, errNoCheckpoint
+	case err != nil && mark.Torn:
+		return nil, fmt.Errorf("%w: %w", errTorn, err)
+	case err != nil:
 		return nil, err
 	}
 	q, err := definition.Query.Compile()
@@ -86,26 +103,28 @@ func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 	if mark.Torn && (err == nil || errors.Is(err, errMiscount)) {
 		s.notes, err = []string{"The query was killed while it wrote a checkpoint, so some values may be newer than others, or missing. Starting it mends that."}, nil
 	} else if mark.Torn {
-		err = fmt.Errorf("the query was killed while it wrote a checkpoint, and starting it mends that: %w", err)
+		err = fmt.Errorf("%w: %w", errTorn, err)
 	}
 	return s, err
 }
 
 // noCheckpoint says what the state directory has instead.
 func (r *run) noCheckpoint(query string) error {
-	found, _ := filepath.Glob(filepath.Join(r.StateDir, "*", "*", "MANIFEST"))
 	var names []string
-	for _, path := range found {
-		name, cluster := filepath.Base(filepath.Dir(path)), filepath.Base(filepath.Dir(filepath.Dir(path)))
-		if name == query {
-			return invalidf("%s has query %s in another cluster; give --cluster %s", r.StateDir, query, cluster)
+	for _, dir := range queryDirs(r.StateDir) {
+		name, cluster := filepath.Base(dir), filepath.Base(filepath.Dir(dir))
+		if name == query || query == "" {
+			return invalidf("%s has query %s in another cluster; give --cluster %s", r.StateDir, name, cluster)
 		}
 		names = append(names, name)
 	}
-	if _, err := os.Stat(r.StateDir); err != nil {
+	if _, err := os.ReadDir(r.StateDir); err != nil {
 		return invalidf("--state-dir: %w", err)
-	}
-	if near := suggest.Nearest(query, names); near != "" {
+	} else if state.MayHold(r.StateDir) {
+		return invalidf("--state-dir: %s is the directory of one query; give the one two levels up", r.StateDir)
+	} else if query == "" {
+		return invalidf("%s has no state of any query", r.StateDir)
+	} else if near := suggest.Nearest(query, names); near != "" {
 		return invalidf("%s has no state of query %q; did you mean %s?", r.StateDir, query, near)
 	}
 	return invalidf("%s has no state of query %q", r.StateDir, query)

@@ -2,12 +2,16 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/state"
@@ -20,21 +24,27 @@ func (t *task) openDisk(ctx context.Context) (state.Disk, error) {
 		return open(t.stateDir())
 	}
 	var disk *state.Badger
-	var err error
-	if stopped := t.awaitDisk(ctx, "the state directory "+t.stateDir(), func() error {
-		if disk, err = state.OpenBadger(t.stateDir()); errors.Is(err, state.ErrDiskFull) {
-			return err
-		}
-		return nil
-	}); stopped != nil {
-		return nil, stopped
-	} else if err != nil {
+	if err := t.awaitRoom(ctx, func() (err error) {
+		disk, err = state.OpenBadger(t.stateDir())
+		return err
+	}); err != nil {
 		return nil, fmt.Errorf("cannot open the state directory %s: %w", t.stateDir(), err)
 	}
 	if disk.Damage != nil {
 		t.notice("the state directory %s was damaged (%v); rebuilding it from the changelog", t.stateDir(), disk.Damage)
 	}
 	return disk, nil
+}
+
+// awaitRoom repeats some work on the state directory for as long as it fails for want of room.
+func (t *task) awaitRoom(ctx context.Context, work func() error) (err error) {
+	stopped := t.awaitDisk(ctx, "the state directory "+t.stateDir(), func() error {
+		if err = work(); errors.Is(err, state.ErrDiskFull) {
+			return err
+		}
+		return nil
+	})
+	return cmp.Or(stopped, err)
 }
 
 // blameDisk has a spilled block that cannot be read rebuilt from the changelog, unless that is where it has just come from.
@@ -52,6 +62,7 @@ func (t *task) blameDisk(err error, committed bool) error {
 // checkpoint turns out to be damaged, it starts again without.
 func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipeline.Config) (s *session, stored *position, err error) {
 	t := o.task
+	defer t.restoring.Store(nil)
 	starts, err := o.client.Starts(ctx, o.changelog)
 	if err != nil {
 		return nil, nil, err
@@ -77,7 +88,7 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 			if !o.store.Empty() && !t.run.Reset {
 				t.notice("the checkpoint in %s %s; rebuilding it from the changelog", t.stateDir(), flaw)
 			}
-			if err := o.store.Clear(); err != nil {
+			if err := t.awaitRoom(ctx, o.store.Clear); err != nil {
 				return nil, nil, fmt.Errorf("cannot empty the state directory %s: %w", t.stateDir(), err)
 			}
 			mark = state.Mark{Changelog: o.changelog.ID(), Offsets: starts, Time: time.Now().UnixMilli()}
@@ -110,7 +121,8 @@ func (o *topicOutput) replayed(ctx context.Context, from, ends []int64) func(at 
 		for p := range ends {
 			done, all = done+min(at[p], ends[p])-from[p], all+ends[p]-from[p]
 		}
-		t.starting("it is restoring its state from the changelog, and has read %d%% of %d records", 100*done/max(all, 1), all)
+		t.starting("it is restoring its state from the changelog, and has read %d%% of %s records", 100*done/max(all, 1), humanize.Comma(all))
+		t.restoring.Store(&api.Restore{Read: done, Total: all})
 		if time.Since(said) >= noticeEvery {
 			said = time.Now()
 			t.notice("%s", *t.preparing.Load())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/internal/pipeline"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/state"
@@ -78,8 +79,8 @@ func (t *task) awaitDisk(ctx context.Context, dir string, write func() error) er
 	if err == nil {
 		return nil
 	}
-	said := t.preparing.Load()
 	t.notice("stopped until %s can be written: %v. Nothing is lost, and it goes on by itself once there is room", dir, err)
+	defer t.showStopped(fmt.Errorf("%s cannot be written: %w", dir, err))()
 	for err != nil {
 		t.starting("it has stopped until %s can be written: %v", dir, err)
 		if !kafka.Sleep(ctx, diskRetry) {
@@ -87,9 +88,26 @@ func (t *task) awaitDisk(ctx context.Context, dir string, write func() error) er
 		}
 		err = write()
 	}
-	t.preparing.Store(said)
 	t.notice("%s can be written again, so the query goes on", dir)
 	return nil
+}
+
+// showStopped makes a wait for the disk a fault in the query's status, until the function returned is called.
+func (t *task) showStopped(cause error) (undo func()) {
+	said, was := t.preparing.Load(), api.Running
+	t.starting("it has stopped, since %v", cause)
+	if t.diskless.Store(true); t.host != nil {
+		was = t.host.current()
+		t.host.noteError(cause)
+		t.host.become(api.Retrying)
+	}
+	return func() {
+		if t.host != nil {
+			t.host.become(was)
+		}
+		t.diskless.Store(false)
+		t.preparing.Store(said)
+	}
 }
 
 // stow implements room's. A block leaves memory only when it has been committed, and a checkpoint has it.

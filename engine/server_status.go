@@ -46,6 +46,9 @@ func (h *hosted) status() (q api.Query) {
 	q.Name, q.State, q.SQL, q.Sources, q.Target = e.Name, h.current(), e.SQL, e.Meaning.Sources(), e.Meaning.Target()
 	q.LastError, q.Restarts, q.DeadLetterTopic = h.lastError.Load(), h.restarts.Load(), h.server.shared.name(deadLetterKind, e.Name)
 	q.StateSize.DiskBytes = h.diskBytes.Load()
+	if h.task != nil {
+		q.Restore = h.task.restoring.Load()
+	}
 	if e.Plan != nil {
 		q.Columns = pipeline.Columns(e.Plan.Outputs)
 	} else if e.Waits != nil {
@@ -54,6 +57,7 @@ func (h *hosted) status() (q api.Query) {
 	if q.State == api.Running {
 		q.Rates, q.DelayMillis = h.history.rates(), h.task.delay.Load()
 	} else {
+		q.StateSize.MemoryBytes, q.StateSize.MemoryLimit, q.StateSize.HitRate = 0, 0, nil
 		q.Partitions = slices.Clone(q.Partitions)
 		for i := range q.Partitions {
 			q.Partitions[i].State = "stopped"
@@ -74,6 +78,9 @@ func (h *hosted) waitingFor(q *api.Query) string {
 	case api.Failed:
 		return "it has failed, and waits to be resumed, reset or replaced: " + cause
 	case api.Retrying:
+		if q.Restore != nil || h.task != nil && h.task.diskless.Load() {
+			break // it has more to say
+		}
 		return "it will try again after a fault: " + cause
 	case api.Finished:
 		return "it has finished, since a run reached the end of its input; only weir reset starts it again"

@@ -64,11 +64,14 @@ func (h *hosted) snapshot(ctx context.Context, use func(*snapshot)) error {
 	}
 	if happened(h.rested) && r.test.disk == nil {
 		err = h.withDirectory(ctx, func() error {
-			disk, err := state.OpenExisting(r.stateDirOf(q.Name))
+			disk, err := state.OpenReader(r.stateDirOf(q.Name))
 			if err != nil {
 				return err
 			}
-			return errors.Join(lend(replaySnapshot(ctx, r.client, changelog, q, disk)), disk.Close())
+			if err = disk.Damage(); err == nil {
+				err = lend(replaySnapshot(ctx, r.client, changelog, q, disk))
+			}
+			return errors.Join(err, disk.Close())
 		})
 		if err == nil {
 			return nil
@@ -118,7 +121,7 @@ func (s *snapshot) status() *api.Query {
 	}
 	q := &api.Query{
 		Records: api.Records(s.position.Counts), Watermark: pipeline.TimeOf(s.position.Watermark),
-		StateSize: api.StateSize{Bytes: s.bytes, Partials: s.pipe.Partials()},
+		StateSize: api.StateSize{Bytes: s.bytes, SpilledBytes: int64(s.pipe.Usage().Stored), Partials: s.pipe.Partials()},
 	}
 	for i, source := range s.query.Sources {
 		timing, at := window.Timing{Lateness: source.Options.Lateness}, s.position.Inputs[i]

@@ -54,6 +54,7 @@ type reporter struct {
 	// behind means that there has been a round since the last publication.
 	behind, anyClosed bool
 	closedBy          api.ClosedBy
+	hits              hits
 	partials          int64
 	counted           time.Time // when partials was
 	// nextVisit keeps a busy session's time mostly for its records.

@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weir/weir/internal/memory"
-
 	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/sql"
 )
 
@@ -46,6 +46,9 @@ type task struct {
 	// load is how much goes to the disk at a time, and distrusted means that what was read from it was damaged.
 	load       atomic.Int64
 	distrusted bool
+	// diskless means that it waits for a disk to have room. restoring is nil unless it reads its changelog.
+	diskless  atomic.Bool
+	restoring atomic.Pointer[api.Restore]
 
 	inlets  []*inlet
 	readers fanOut

@@ -159,10 +159,15 @@ func smallDisk(t *testing.T, size string) string {
 	return dir
 }
 
-func TestFullDiskIsRefusedAtTheStart(t *testing.T) {
+func TestFullDiskIsWaitedForAtTheStart(t *testing.T) {
 	w := halfway(t)
-	disk := smallDisk(t, "1m")
-	w.start(statsScript, "--state-dir", disk).exits(1).says("the disk is full", disk)
+	w.stateDir = smallDisk(t, "80m")
+	filler := filepath.Join(w.stateDir, "filler")
+	must(t, os.WriteFile(filler, make([]byte, 80<<20), 0o600))
+	p := w.start(statsScript).says("the disk is full", w.stateDir, "Nothing is lost")
+	must(t, os.Remove(filler))
+	p.says("can be written again").commits("$stats", "$clicks")
+	p.stop()
 	w.finishStats()
 }
 

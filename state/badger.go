@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -26,10 +30,19 @@ var (
 // mapped files, where a full disk is a crash and not an error.
 const reservedBytes = 64 << 20
 
+const (
+	// closingBytes is the room that Badger needs to close, and closingTime how long it is given after a misread.
+	closingBytes = 8 << 20
+	closingTime  = 2 * time.Second
+)
+
 // Badger is a Disk in a directory, which it locks.
 type Badger struct {
-	dir string
-	db  *badger.DB
+	dir  string
+	lock *os.File
+	db   *badger.DB
+	// misread means that a value could not be read, after which Badger may never let go of its file.
+	misread atomic.Bool
 	// scratch means that writes need not be durable.
 	scratch bool
 	garbage garbage
@@ -44,30 +57,27 @@ type Badger struct {
 // changelog has all that it held.
 func OpenBadger(dir string) (*Badger, error) {
 	b := &Badger{dir: dir}
-	if err := errors.Join(os.MkdirAll(dir, 0o700), b.checkRoom(0)); err != nil {
+	err := os.MkdirAll(dir, 0o700)
+	if full := b.checkRoom(0); errors.Is(err, syscall.ENOSPC) {
+		return nil, fmt.Errorf("%w: %w", ErrDiskFull, err)
+	} else if err = cmp.Or(err, full); err != nil {
 		return nil, err
 	}
-	err := b.open()
-	if err != nil && !errors.Is(err, ErrLocked) {
+	if b.lock, err = lockDir(dir, true); err != nil {
+		return nil, err
+	}
+	if err = b.open(); err != nil && !errors.Is(err, ErrLocked) {
+		_ = b.shut()
 		err = b.open() // a kill can leave an empty log file, which the first try removes
 	}
 	if err != nil && !errors.Is(err, ErrLocked) && !errors.Is(err, os.ErrPermission) {
 		b.Damage, err = err, b.Clear()
 	}
-	return b, err
-}
-
-// OpenExisting is OpenBadger for looking: it creates nothing, and throws nothing away.
-func OpenExisting(dir string) (*Badger, error) {
-	if _, err := os.Stat(filepath.Join(dir, badger.ManifestFilename)); err != nil {
+	if err != nil {
+		_ = b.Close()
 		return nil, err
 	}
-	b := &Badger{dir: dir}
-	err := b.open()
-	if err != nil && !errors.Is(err, ErrLocked) {
-		err = b.open()
-	}
-	return b, err
+	return b, nil
 }
 
 // DiskBytes is the room that a directory's files take, as far as it can be told.
@@ -92,8 +102,8 @@ func (b *Badger) open() (err error) {
 		WithValueThreshold(largeValue).WithValueLogFileSize(logFileBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithSyncWrites(!b.scratch).
 		// Badger's own compactors wake 40 times a second, which is most of an idle query's cost. See compact.
-		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32).WithCompactL0OnClose(false)
-	if err := checkTables(settings); err != nil {
+		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32).WithCompactL0OnClose(false).WithBypassLockGuard(canLock)
+	if err := checkTables(b.dir); err != nil {
 		return err
 	}
 	if b.db, err = badger.Open(settings); err != nil {
@@ -138,7 +148,7 @@ func (b *Badger) Write(changes map[string][]byte) error {
 		b.garbage.note(key, len(changes[key]))
 	}
 	err := batch.Flush()
-	if b.endReads(); err != nil {
+	if b.endReads(); err != nil || b.misread.Load() {
 		return err
 	}
 	return b.compact()
@@ -171,17 +181,33 @@ func (b *Badger) Read(key []byte, use func(value []byte) error) error {
 		if err != nil {
 			return fmt.Errorf("%w: the entry with key %x: %w", ErrDamaged, key, err)
 		}
-		moved := false
-		err = item.Value(func(value []byte) error {
-			if moved = len(value) == 0 && tries > 0; moved {
-				return nil
-			}
-			return use(value)
-		})
-		if !moved {
+		if lent, err := lendValue(item, use); lent {
 			return err
+		} else if tries == 0 {
+			return b.unread(key)
 		}
 	}
+}
+
+// lendValue reports whether it could call use. Where a record's lengths are damaged, Badger gives an empty value or panics.
+func lendValue(item *badger.Item, use func(value []byte) error) (lent bool, err error) {
+	defer func() {
+		if !lent {
+			_ = recover()
+		}
+	}()
+	err = item.Value(func(value []byte) error {
+		if lent = len(value) > 0 || item.ValueSize() == 0; !lent {
+			return nil
+		}
+		return use(value)
+	})
+	return lent, err
+}
+
+func (b *Badger) unread(key []byte) error {
+	b.misread.Store(true)
+	return fmt.Errorf("%w: the entry with key %x cannot be read from the value log", ErrDamaged, key)
 }
 
 // Scan implements Disk.
@@ -190,49 +216,69 @@ func (b *Badger) Scan(visit func(key, value []byte) error) error {
 		it := txn.NewIterator(badger.IteratorOptions{})
 		defer it.Close()
 		for it.Rewind(); it.Valid(); it.Next() {
-			var visited error
-			if key := it.Item().Key(); isBlock(key) {
-				visited = visit(key, nil)
-			} else if err := it.Item().Value(func(value []byte) error {
-				visited = visit(it.Item().Key(), value)
-				return nil
-			}); err != nil {
-				return fmt.Errorf("%w: %w", ErrDamaged, err)
+			var err error
+			key, lent := it.Item().Key(), true
+			if isBlock(key) {
+				err = visit(key, nil)
+			} else {
+				lent, err = lendValue(it.Item(), func(value []byte) error { return visit(key, value) })
 			}
-			if visited != nil {
-				return visited
+			if !lent {
+				return b.unread(key)
+			} else if err != nil {
+				return err
 			}
 		}
 		return nil
 	})
 }
 
-// Clear implements Disk. It removes only Badger's own files, those with the newest entries first.
+// Clear implements Disk. It removes only Badger's own files.
 func (b *Badger) Clear() error {
-	if b.endReads(); b.db != nil {
-		_ = b.db.Close() // what it failed to flush is about to go
-		b.db = nil
-	}
-	files, err := os.ReadDir(b.dir)
+	_ = b.shut() // what it failed to flush is about to go
+	files, err := badgerFiles(b.dir)
 	if err != nil {
 		return err
 	}
-	for _, pattern := range []string{"*.mem", "MANIFEST*", "*.sst", "*.vlog", "*KEYREGISTRY", "DISCARD"} {
-		for _, f := range files {
-			if ours, _ := filepath.Match(pattern, f.Name()); ours {
-				if err := os.Remove(filepath.Join(b.dir, f.Name())); err != nil {
-					return err
-				}
-			}
+	for _, file := range files {
+		if err := os.Remove(filepath.Join(b.dir, file)); err != nil {
+			return err
 		}
+	}
+	if err := b.checkRoom(0); err != nil {
+		return err
 	}
 	return b.open()
 }
 
-// Close implements Disk.
-func (b *Badger) Close() error {
-	if b.endReads(); b.db == nil {
+// shut abandons a Badger that cannot close, which leaves the directory as a kill does.
+func (b *Badger) shut() error {
+	b.endReads()
+	db, misread := b.db, b.misread.Swap(false)
+	if b.db = nil; db == nil {
 		return nil
 	}
-	return b.db.Close()
+	if free, known := freeBytes(b.dir); known && free < closingBytes {
+		return nil
+	} else if !misread {
+		return db.Close()
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- db.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(closingTime):
+		return nil
+	}
+}
+
+// Close implements Disk.
+func (b *Badger) Close() error {
+	err := b.shut()
+	if lock := b.lock; lock != nil {
+		b.lock = nil
+		return errors.Join(err, lock.Close())
+	}
+	return err
 }

@@ -30,6 +30,15 @@ func IsCold(key []byte) bool {
 	return len(key) == coldKeySize && key[0] >= headKind && key[0] <= blockKind
 }
 
+// Describe names an operator's entry for a person.
+func Describe(key []byte) string {
+	if !IsCold(key) {
+		return fmt.Sprintf("entry %x", key)
+	}
+	kinds := [...]string{"the head of spilled block", "the marks of spilled block", "log of removals", "spilled block"}
+	return fmt.Sprint(kinds[key[0]-headKind], " ", binary.BigEndian.Uint64(key[1:]))
+}
+
 // Save writes what has changed. Removals go to a log, until that costs more than the marks of the blocks that it names.
 func (c *Cold) Save(w Writer) {
 	for _, s := range c.spills {

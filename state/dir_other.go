@@ -4,7 +4,9 @@ package state
 
 import "os"
 
-func tryLock(*os.File) bool { return false }
+const canLock = false
+
+func lockDir(dir string, _ bool) (*os.File, error) { return os.Open(dir) }
 
 func freeBytes(string) (free uint64, known bool) { return 0, false }
 

@@ -3,13 +3,31 @@
 package state
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"syscall"
 )
 
-// tryLock takes the lock that Badger takes on a directory, until it is closed.
-func tryLock(dir *os.File) bool {
-	return syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+// canLock means that lockDir keeps other processes out, so that Badger need not.
+const canLock = true
+
+// lockDir locks a directory until the file is closed. Readers can share a lock.
+func lockDir(dir string, write bool) (*os.File, error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	how := syscall.LOCK_SH
+	if write {
+		how = syscall.LOCK_EX
+	}
+	if err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err == nil {
+		return file, nil
+	} else if _ = file.Close(); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrLocked
+	}
+	return nil, fmt.Errorf("cannot lock it: %w", err)
 }
 
 func freeBytes(dir string) (free uint64, known bool) {

@@ -37,8 +37,11 @@ func (s *Scratch) open() error {
 		return err
 	}
 	disk := &Badger{dir: dir, scratch: true}
-	if err := disk.open(); err != nil {
-		return errors.Join(err, os.RemoveAll(dir))
+	if disk.lock, err = lockDir(dir, true); err == nil {
+		err = disk.open()
+	}
+	if err != nil {
+		return errors.Join(err, disk.Close(), os.RemoveAll(dir))
 	}
 	s.disk = disk
 	return nil
@@ -52,11 +55,11 @@ func (s *Scratch) removeAbandoned() {
 		if info, err := f.Info(); !ours || err != nil || !f.IsDir() || time.Since(info.ModTime()) < 10*time.Second {
 			continue
 		}
-		if dir, err := os.Open(filepath.Join(s.Parent, f.Name())); err == nil {
-			if tryLock(dir) {
-				_ = os.RemoveAll(dir.Name()) // it may be another user's
+		if lock, err := lockDir(filepath.Join(s.Parent, f.Name()), true); err == nil {
+			if canLock {
+				_ = os.RemoveAll(lock.Name()) // it may be another user's
 			}
-			_ = dir.Close()
+			_ = lock.Close()
 		}
 	}
 }

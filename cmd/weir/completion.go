@@ -20,7 +20,11 @@ var otherChoices = map[string][]string{"until": {"end", "caught-up"}, "start": {
 
 // addCompletion adds the commands completion and help, and says what follows each flag and command.
 func addCompletion(root *cobra.Command) {
+	commands := slices.Clone(root.Commands())
 	for _, cmd := range root.Commands() {
+		commands = append(commands, cmd.Commands()...)
+	}
+	for _, cmd := range commands {
 		switch {
 		case cmd.ValidArgsFunction != nil:
 		case strings.Contains(cmd.Use, "FILE.sql"):

@@ -8,11 +8,10 @@ import (
 	"io"
 	"os"
 
-	"github.com/weir/weir/internal/memory"
-
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/internal/render"
 )
 
@@ -77,7 +76,7 @@ func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 	}
 	group("Try and run SQL", demoCommand(), runCommand(), shellCommand(), explainCommand(), testCommand())
 	group("Keep queries running on a server", serveCommand(), submitCommand(), pauseCommand(), resumeCommand(), resetCommand(), dropCommand())
-	group("See what they are doing", listCommand(), statusCommand(), inspectCommand())
+	group("See what they are doing", listCommand(), statusCommand(), inspectCommand(), stateCommand())
 	group("Work with topics", produceCommand(), tailCommand(), brokerCommand())
 	root.AddCommand(versionCommand())
 	refusePlanned(root)

@@ -23,8 +23,13 @@ func addRemote(cmd *cobra.Command) *cobra.Command {
 	flags.String("server", defaultServer, "the `URL` of weir serve")
 	flags.String("token-file", "", "a `FILE` that holds the server's token (or set WEIR_TOKEN)")
 	flags.String("tls-ca", "", "a PEM `FILE` of the certificates to trust, for an https server")
-	flags.StringP("output", "o", "", "the `FORMAT`: json, csv or table (default: table on a terminal, else json)")
+	addOutput(cmd)
 	return cmd
+}
+
+// addOutput adds the flag that newOutput reads.
+func addOutput(cmd *cobra.Command) {
+	cmd.Flags().StringP("output", "o", "", "the `FORMAT`: json, csv or table (default: table on a terminal, else json)")
 }
 
 // remoteAction is an action with a client of the server.

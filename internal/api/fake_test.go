@@ -26,7 +26,7 @@ var (
 		Name: "totals", State: Running, WaitingFor: "Records.", SQL: "INSERT INTO totals ...", Sources: []string{"clicks"}, Target: "totals", Columns: someColumns,
 		Records: someRecords, Rates: Rates{1.5, 2}, Lag: 11, Watermark: noon, DelayMillis: 250, Restarts: 12,
 		Partitions: []Partition{{"clicks", 0, 5, 16, 11, noon, "reading"}, {"clicks", 1, 0, 0, 0, "", "idle"}},
-		Batches:    Batches{50, true, ClosedBy{13, 14, 15}}, StateSize: StateSize{16, 17, 18},
+		Batches:    Batches{50, true, ClosedBy{13, 14, 15}}, StateSize: StateSize{16, 17, 18, 19, 20, 21, 22, new(0.75)}, Restore: &Restore{1, 4},
 		LastError: &Fault{"gone", noon}, DeadLetterTopic: "weir.dead-letter.totals", DeadLetters: someLetters,
 	}
 	someInspection = Inspection{

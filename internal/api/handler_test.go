@@ -133,6 +133,8 @@ func TestMetrics(t *testing.T) {
 		`weir_query_restarts_total{query="totals"} 12`, `weir_query_batches_total{query="totals",trigger="batch_size"} 13`,
 		`weir_query_batches_total{query="totals",trigger="max_delay"} 14`, `weir_query_batches_total{query="totals",trigger="limit"} 15`,
 		`weir_query_state_bytes{query="totals"} 16`, `weir_query_state_partials{query="totals"} 17`, `weir_query_state_disk_bytes{query="totals"} 18`,
+		`weir_query_state_memory_bytes{query="totals"} 19`, `weir_query_state_memory_limit_bytes{query="totals"} 20`, `weir_query_state_spilled_bytes{query="totals"} 21`,
+		`weir_query_state_cache_misses_total{query="totals"} 22`, `weir_query_state_cache_hit_ratio{query="totals"} 0.75`, `weir_query_restore_ratio{query="totals"} 0.25`,
 		`weir_query_delay_seconds{query="totals"} 0.25`, `weir_query_batch_interval_seconds{query="totals"} 0.05`,
 		`weir_query_watermark_timestamp_seconds{query="totals"} 1.7416080005e+09`,
 		`weir_partition_lag_offsets{partition="0",query="totals",topic="clicks"} 11`,

@@ -51,6 +51,12 @@ var (
 	batchesMetric            = queryMetric("query_batches_total", "Batches since the query last started, by what closed them.", "trigger")
 	stateBytesMetric         = queryMetric("query_state_bytes", "The size of the committed state, as it is stored.")
 	diskBytesMetric          = queryMetric("query_state_disk_bytes", "The size of the state on disk.")
+	memoryBytesMetric        = queryMetric("query_state_memory_bytes", "The size of the state in memory.")
+	memoryLimitMetric        = queryMetric("query_state_memory_limit_bytes", "What the state in memory may take just now.")
+	spilledBytesMetric       = queryMetric("query_state_spilled_bytes", "The size of the state that has left memory, as it is stored.")
+	missesMetric             = queryMetric("query_state_cache_misses_total", "Keys that were looked for on disk, since the query last started.")
+	hitRateMetric            = queryMetric("query_state_cache_hit_ratio", "The share of the latest records that needed no read from disk.")
+	restoreMetric            = queryMetric("query_restore_ratio", "How much of its changelog the query has read, while it restores its state.")
 	partialsMetric           = queryMetric("query_state_partials", "Partial results: one for each group in each pane.")
 	restartsMetric           = queryMetric("query_restarts_total", "Recoveries since the server started.")
 	partitionLagMetric       = queryMetric("partition_lag_offsets", "Offsets left to read in one partition.", "topic", "partition")
@@ -102,6 +108,16 @@ func (s querySeries) collect(q Query) {
 	s.counter(batchesMetric, q.Batches.ClosedBy.Limit, "limit")
 	s.gauge(stateBytesMetric, q.StateSize.Bytes)
 	s.gauge(diskBytesMetric, q.StateSize.DiskBytes)
+	s.gauge(memoryBytesMetric, q.StateSize.MemoryBytes)
+	s.gauge(memoryLimitMetric, q.StateSize.MemoryLimit)
+	s.gauge(spilledBytesMetric, q.StateSize.SpilledBytes)
+	s.counter(missesMetric, q.StateSize.Misses)
+	if rate := q.StateSize.HitRate; rate != nil {
+		s.send(hitRateMetric, prometheus.GaugeValue, *rate, nil)
+	}
+	if q.Restore != nil {
+		s.send(restoreMetric, prometheus.GaugeValue, float64(q.Restore.Read)/float64(max(q.Restore.Total, 1)), nil)
+	}
 	s.gauge(partialsMetric, q.StateSize.Partials)
 	s.counter(restartsMetric, q.Restarts)
 	for _, p := range q.Partitions {

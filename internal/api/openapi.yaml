@@ -460,6 +460,7 @@ components:
         delay_ms: {type: integer, format: int64, description: How long the last batch's oldest record waited to be committed.}
         batches: {$ref: '#/components/schemas/Batches'}
         state_size: {$ref: '#/components/schemas/StateSize'}
+        restore: {$ref: '#/components/schemas/Restore'}
         last_error: {$ref: '#/components/schemas/Fault'}
         restarts: {type: integer, format: int64, description: Recoveries since the server started.}
         dead_letter_topic: {type: string}
@@ -524,11 +525,23 @@ components:
         limit: {type: integer, format: int64, description: Closed by weir's own limit on a transaction's bytes and length.}
     StateSize:
       type: object
-      required: [bytes, partials, disk_bytes]
+      required: [bytes, partials, disk_bytes, memory_bytes, memory_limit_bytes, spilled_bytes, cache_misses]
       properties:
         bytes: {type: integer, format: int64, description: "The committed state, as it is stored."}
         partials: {type: integer, format: int64, description: One for each group in each pane.}
-        disk_bytes: {type: integer, format: int64}
+        disk_bytes: {type: integer, format: int64, description: The room that the query's directory takes.}
+        memory_bytes: {type: integer, format: int64, description: The state in memory. It is 0 unless the query is running.}
+        memory_limit_bytes: {type: integer, format: int64, description: What that may take just now. It is 0 unless the query is running.}
+        spilled_bytes: {type: integer, format: int64, description: "The state that has left memory, as it is stored."}
+        cache_misses: {type: integer, format: int64, description: "Keys that were looked for on disk, since the query last started."}
+        cache_hit_rate: {type: number, minimum: 0, maximum: 1, description: The share of the latest records that needed no such read. It is absent until the query has used a record.}
+    Restore:
+      type: object
+      description: How far a query has read its changelog, in offsets. It is there only while the query restores its state.
+      required: [read, total]
+      properties:
+        read: {type: integer, format: int64}
+        total: {type: integer, format: int64}
     Fault:
       type: object
       description: An error that a query met.

@@ -49,6 +49,8 @@ type Query struct {
 	DelayMillis int64     `json:"delay_ms"`
 	Batches     Batches   `json:"batches"`
 	StateSize   StateSize `json:"state_size"`
+	// Restore is nil unless the query is restoring its state.
+	Restore *Restore `json:"restore,omitempty"`
 
 	LastError *Fault `json:"last_error,omitempty"`
 	// Restarts counts recoveries since the server started.
@@ -120,6 +122,21 @@ type StateSize struct {
 	// Partials counts partial results: one for each group in each pane.
 	Partials  int64 `json:"partials"`
 	DiskBytes int64 `json:"disk_bytes"`
+	// MemoryBytes is the state in memory, and MemoryLimit what it may take just now. Both are 0 unless the query is running.
+	MemoryBytes int64 `json:"memory_bytes"`
+	MemoryLimit int64 `json:"memory_limit_bytes"`
+	// SpilledBytes is the part of the state that has left memory, as it is stored.
+	SpilledBytes int64 `json:"spilled_bytes"`
+	// Misses counts the keys that were looked for on disk, since the query last started.
+	Misses int64 `json:"cache_misses"`
+	// HitRate is the share of the latest records that needed no such read. It is nil until the query has used a record.
+	HitRate *float64 `json:"cache_hit_rate,omitempty"`
+}
+
+// Restore is how far a query has read its changelog, in offsets.
+type Restore struct {
+	Read  int64 `json:"read"`
+	Total int64 `json:"total"`
 }
 
 // Fault is an error that a query met.

@@ -30,7 +30,7 @@ declare namespace Api {
     partitions: Partition[] | null;
     delay_ms: number;
     batches: { interval_ms: number; auto: boolean; closed_by: { batch_size: number; max_delay: number; limit: number } };
-    state_size: { bytes: number; partials: number; disk_bytes: number };
+    state_size: { bytes: number; partials: number; disk_bytes: number; memory_bytes: number; memory_limit_bytes: number; spilled_bytes: number; cache_hit_rate?: number };
     last_error?: { message: string; time: string };
     restarts: number;
     dead_letter_topic: string;

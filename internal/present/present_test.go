@@ -45,7 +45,7 @@ var stats = api.Query{
 	Rates: api.Rates{Read: 1234.5, Rows: 0.5}, Lag: 18200, Watermark: "2025-03-10T10:04:12.000Z", DelayMillis: 120, Restarts: 2,
 	Partitions: []api.Partition{{Topic: "clicks", Partition: 3, Offset: 20000, End: 38200, Lag: 18200, State: "reading"}},
 	Batches:    api.Batches{IntervalMillis: 50, Auto: true, ClosedBy: api.ClosedBy{MaxDelay: 9, BatchSize: 1}},
-	StateSize:  api.StateSize{Bytes: 2000, Partials: 40, DiskBytes: 3000000},
+	StateSize:  api.StateSize{Bytes: 2000, Partials: 40, DiskBytes: 3 << 20, MemoryBytes: 100 << 20, MemoryLimit: 256 << 20, SpilledBytes: 1024, HitRate: new(0.9375)},
 	LastError:  &api.Fault{Message: "the broker left", Time: "2025-03-10T10:00:00.000Z"}, DeadLetterTopic: "dead",
 	DeadLetters: raw(`{"reason":"late","detail":"too old","source":"clicks","partition":3,"offset":0,"record":"{\"n\":1}"}`),
 }
@@ -65,7 +65,9 @@ Lag        18,200 records to read
 Delay      120ms from the last batch's oldest record to its commit
 Watermark  2025-03-10T10:04:12.000Z (48 seconds ago)
 Batches    wait up to 50ms (auto); closed by max_delay 9, batch_size 1
-State      2.0 kB in 40 partial results; 3.0 MB on disk
+State      2.0 KiB in 40 partial results; 3.0 MiB on disk
+Memory     100 MiB of 256 MiB; 1.0 KiB spilled; 93.7% of the latest records
+           needed no read from disk
 Restarts   2 since the server started
 Columns    n BIGINT
 

@@ -58,7 +58,7 @@ func (o Output) queryRows(queries []api.Query) error {
 	}
 	r := newRows(o.To, o.Format, named("name", "state", "waiting_for", "sources", "target",
 		"read", "used", "filtered", "late", "malformed", "future", "error", "tombstone", "rows",
-		"read_per_second", "rows_per_second", "lag", "watermark", "delay_ms", "state_bytes", "restarts", "last_error"))
+		"read_per_second", "rows_per_second", "lag", "watermark", "delay_ms", "state_bytes", "memory_bytes", "spilled_bytes", "disk_bytes", "restarts", "last_error"))
 	for _, q := range queries {
 		var lastError any
 		if q.LastError != nil {
@@ -67,7 +67,8 @@ func (o Output) queryRows(queries []api.Query) error {
 		n := q.Records
 		r.addCells("", q.Name, string(q.State), q.WaitingFor, strings.Join(q.Sources, " "), q.Target,
 			n.Read, n.Used, n.Filtered, n.Late, n.Malformed, n.Future, n.Error, n.Tombstone, n.Rows,
-			plain(q.Rates.Read), plain(q.Rates.Rows), q.Lag, orNull(q.Watermark), q.DelayMillis, q.StateSize.Bytes, q.Restarts, lastError)
+			plain(q.Rates.Read), plain(q.Rates.Rows), q.Lag, orNull(q.Watermark), q.DelayMillis,
+			q.StateSize.Bytes, q.StateSize.MemoryBytes, q.StateSize.SpilledBytes, q.StateSize.DiskBytes, q.Restarts, lastError)
 	}
 	return r.flush()
 }

@@ -55,6 +55,9 @@ func (o Output) figures(q api.Query) string {
 	line("Watermark", "%s", cmp.Or(o.dated(q.Watermark), "none"))
 	line("Batches", "%s", batches(q.Batches))
 	line("State", "%s in %s; %s on disk", size(q.StateSize.Bytes), count(q.StateSize.Partials, "partial result", "partial results"), size(q.StateSize.DiskBytes))
+	if q.StateSize.MemoryLimit+q.StateSize.SpilledBytes > 0 {
+		line("Memory", "%s", memoryUse(q.StateSize))
+	}
 	if q.Restarts > 0 {
 		line("Restarts", "%s since the server started", humanize.Comma(q.Restarts))
 	}
@@ -66,6 +69,20 @@ func (o Output) figures(q api.Query) string {
 		line("Columns", "%s", strings.Join(columns, ", "))
 	}
 	return text.String()
+}
+
+func memoryUse(s api.StateSize) string {
+	text := "nothing spilled"
+	if s.SpilledBytes > 0 {
+		text = size(s.SpilledBytes) + " spilled"
+	}
+	if s.MemoryLimit > 0 {
+		text = fmt.Sprintf("%s of %s; %s", size(s.MemoryBytes), size(s.MemoryLimit), text)
+	}
+	if s.HitRate != nil && s.SpilledBytes > 0 {
+		text += fmt.Sprintf("; %s%% of the latest records needed no read from disk", humanize.FtoaWithDigits(100**s.HitRate, 1))
+	}
+	return text
 }
 
 func batches(b api.Batches) string {
@@ -90,7 +107,8 @@ func batches(b api.Batches) string {
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
-func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
+// size is in powers of 1,024, as the memory setting is.
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 func partitions(all []api.Partition) string {
 	more := ""

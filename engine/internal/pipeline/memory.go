@@ -177,3 +177,14 @@ func (p *Pipeline) Loaded() error {
 	}
 	return nil
 }
+
+// VerifySpills reads every spilled block, and tells of those that cannot be read.
+func (p *Pipeline) VerifySpills(flawed func(shard, step int, flaw error)) {
+	for i, s := range p.steps {
+		for shard, c := range s.colds {
+			for _, flaw := range c.Verify() {
+				flawed(shard, i, flaw)
+			}
+		}
+	}
+}

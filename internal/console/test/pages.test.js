@@ -53,6 +53,9 @@ test('the overview draws the chain from left to right, and filters it', () => vi
 test('status says why it waits, with counts, partitions and charts', () => visit(browser, `${weir.url}/#/queries/minutes`, async (page) => {
   await page.locator('.waiting', { hasText: '10:02:00' }).waitFor();
   await eventually(() => page.locator('.facts').first().locator('dd').allTextContents(), ['5', '4', '0', '0', '1', '0', '0', '0']);
+  const fact = (/** @type {string} */ label) => page.locator(`dt:text-is("${label}") + dd`).innerText();
+  assert.match(await fact('In memory'), /B of [\d.]+ [MGT]iB$/);
+  assert.deepEqual([await fact('Spilled'), await fact('Cache hit rate')], ['0 B', '100%']);
   assert.equal((await cells(table(page, 'Partitions')))[1].at(-1), '2025-03-10 10:01:15');
   await eventually(() => page.locator('.plot canvas').count(), 3);
   assert.ok((await page.locator('pre').innerText()).includes(markup));

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { readEvents } from '../static/js/events.js';
-import { bytes, duration, moment, rate, waitingFor } from '../static/js/format.js';
+import { bytes, duration, moment, percent, rate, waitingFor } from '../static/js/format.js';
 import { fields, items, rowsIn, shown } from '../static/js/json.js';
 import { layOut } from '../static/js/layout.js';
 import { parseLink, queryLink } from '../static/js/links.js';
@@ -97,6 +97,6 @@ test('a sentence loses only the date of today', () => {
 
 test('figures', () => {
   assert.deepEqual([0, 0.01, 2.54, 1234, 2.5e6].map(rate), ['0', '<0.1', '2.5', '1.23K', '2.5M']);
-  assert.deepEqual([duration(0), duration(1500), duration(9e4), bytes(999), bytes(2.5e6)], ['0 ms', '1.5 s', '1.5 min', '999 B', '2.5 MB']);
+  assert.deepEqual([duration(0), duration(1500), duration(9e4), bytes(999), bytes(2.5 * 2 ** 20), percent(0.99999)], ['0 ms', '1.5 s', '1.5 min', '999 B', '2.5 MiB', '99.9%']);
   assert.deepEqual([moment('2025-03-10T10:00:05.000Z'), moment(250)], ['2025-03-10 10:00:05', '1970-01-01 00:00:00.250']);
 });

@@ -22,7 +22,10 @@ function scaled(n, units) {
 }
 
 /** @param {number} n */
-export const bytes = (n) => scaled(n, [[1, 'B'], [1e3, 'kB'], [1e6, 'MB'], [1e9, 'GB'], [1e12, 'TB']]);
+export const bytes = (n) => scaled(n, [[1, 'B'], [2 ** 10, 'KiB'], [2 ** 20, 'MiB'], [2 ** 30, 'GiB'], [2 ** 40, 'TiB']]);
+
+/** @param {number} share from 0 to 1. Only all of it is 100%. */
+export const percent = (share) => `${Math.floor(share * 1000) / 10}%`;
 
 /** @param {number} millis */
 export const duration = (millis) => scaled(millis, [[1, 'ms'], [1e3, 's'], [6e4, 'min'], [36e5, 'h'], [864e5, 'd']]);

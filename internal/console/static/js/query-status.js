@@ -1,6 +1,6 @@
 // A query's figures: charts, counts, partitions and its SQL.
 import { card, el, keyedList, scroller, setText } from './dom.js';
-import { bytes, count, duration, moment } from './format.js';
+import { bytes, count, duration, moment, percent } from './format.js';
 import { watchQueries } from './queries.js';
 import { historyCharts } from './query-history.js';
 
@@ -36,7 +36,10 @@ const panels = {
     Watermark: (query) => moment(query.watermark),
     'Partial results': (query) => count(query.state_size.partials),
     'Committed size': (query) => bytes(query.state_size.bytes),
+    'In memory': ({ state_size: size }) => (size.memory_limit_bytes ? `${bytes(size.memory_bytes)} of ${bytes(size.memory_limit_bytes)}` : 'none'),
+    Spilled: (query) => bytes(query.state_size.spilled_bytes),
     'On disk': (query) => bytes(query.state_size.disk_bytes),
+    'Cache hit rate': ({ state_size: size }) => (size.cache_hit_rate === undefined ? 'none yet' : percent(size.cache_hit_rate)),
     Recoveries: (query) => count(query.restarts),
   },
 };
