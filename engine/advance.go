@@ -47,7 +47,7 @@ func (s *session) advance(now time.Time) {
 func (s *session) combine(now time.Time, awaited int64) {
 	s.holders = s.holders[:0]
 	for _, l := range s.lanes {
-		if l.Role != sql.Latest && !l.view.chained {
+		if l.Role != sql.Latest && !l.speaksAsOne() {
 			s.holders = append(s.holders, l.marks...)
 		} else if l.Role != sql.Latest {
 			s.holders = append(s.holders, l.asOnePartition(now))
@@ -60,7 +60,7 @@ func (s *session) combine(now time.Time, awaited int64) {
 		n := len(l.marks)
 		if l.Role == sql.Latest {
 			continue
-		} else if l.view.chained {
+		} else if l.speaksAsOne() {
 			n = 1
 		} else {
 			copy(l.marks, s.holders[first:first+n])
@@ -72,7 +72,13 @@ func (s *session) combine(now time.Time, awaited int64) {
 	}
 }
 
+// speaksAsOne is true of a lane whose watermark does not come from its partitions' greatest times.
+func (l *lane) speaksAsOne() bool { return l.view.chained || l.floors != nil }
+
 func (l *lane) asOnePartition(now time.Time) window.Partition {
+	if l.floors != nil {
+		return window.Partition{Greatest: l.floors.after(l.view.parts[0].Position), Timing: &punctual}
+	}
 	l.chainTiming = window.Timing{Idle: min(l.timing.Idle, 0), Quiet: min(l.timing.Quiet, 0)}
 	p := window.Partition{
 		Greatest: l.view.standing.Watermark, Timing: &l.chainTiming, Passive: l.isTable(), Finished: l.view.final && l.done(),

@@ -30,6 +30,11 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 	}
 	defer client.Close()
 	t.client.Store(client)
+	if t.run.Reset && !t.wasReset { // the old state is not dropped for files that cannot replace it
+		if err := t.surveyHistories(ctx); err != nil {
+			return err
+		}
+	}
 	t.starting("it is starting")
 	sources, err := t.findSources(ctx, client)
 	defer sources.close()

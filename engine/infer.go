@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,7 +111,16 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 			return nil, in.failed(invalid{err}) // the file is at fault, not the line of SQL
 		}
 	case len(in.Brokers) > 0:
-		if result, err = in.fromTopic(ctx, s); err != nil {
+		result, err = in.fromTopic(ctx, s)
+		if s.Options.History != "" && errors.As(err, new(*sql.NoRecords)) {
+			if file, err = in.openHistory(s); err == nil {
+				result, err = in.fromFile(ctx, s, file)
+			}
+			if err != nil {
+				return nil, in.failed(cmp.Or(ctx.Err(), error(invalid{err})))
+			}
+		}
+		if err != nil {
 			return nil, err
 		}
 	default:
@@ -131,7 +141,13 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 
 func (in *inference) fromFile(ctx context.Context, s *sql.Stream, file *inputFile) (infer.Result, error) {
 	var read atomic.Int64
-	defer in.showReading(s, file, &read)()
+	defer in.showReading("finding the columns of "+s.Name, file, &read)()
+	if !file.regular {
+		const silence = 2 * time.Second
+		defer time.AfterFunc(silence, func() {
+			in.notice(fmt.Sprintf("waiting for the first record of %s, to infer the columns of %s", file.path, s.Name))
+		}).Stop()
+	}
 	result, err := file.Infer(ctx, input.Inference{Format: s.Options.Times.Format, Progress: &read})
 	if err == nil && len(result.Columns) == 0 {
 		err = errors.New("it has no well-formed record with a field")
@@ -142,32 +158,37 @@ func (in *inference) fromFile(ctx context.Context, s *sql.Stream, file *inputFil
 	return result, err
 }
 
-// showReading reports on a long inference, until stop is called.
-func (in *inference) showReading(s *sql.Stream, file *inputFile, read *atomic.Int64) (stop func()) {
-	const silence = 2 * time.Second
-	var shower sync.WaitGroup
+// showReading reports on a long pass over files that comes before any query starts, until stop is called.
+func (r *run) showReading(what string, file *inputFile, read *atomic.Int64) (stop func()) {
+	if !file.regular || r.Progress == nil {
+		return func() {}
+	}
+	return every(progressEvery, func() {
+		r.callbacks.Lock()
+		defer r.callbacks.Unlock()
+		r.Progress([]Status{{Query: what, FileBytes: file.Size(), FileBytesRead: read.Load()}})
+	})
+}
+
+// every calls do at an interval, until stop is called.
+func every(interval time.Duration, do func()) (stop func()) {
+	var caller sync.WaitGroup
 	done := make(chan struct{})
-	shower.Go(func() {
-		ticker := time.NewTicker(progressEvery)
+	caller.Go(func() {
+		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
-		for waited := progressEvery; ; waited += progressEvery {
+		for {
 			select {
 			case <-done:
 				return
 			case <-ticker.C:
-			}
-			if !file.regular && waited == silence {
-				in.notice(fmt.Sprintf("waiting for the first record of %s, to infer the columns of %s", file.path, s.Name))
-			} else if file.regular && in.Progress != nil {
-				in.callbacks.Lock()
-				in.Progress([]Status{{Query: "finding the columns of " + s.Name, FileBytes: file.Size(), FileBytesRead: read.Load()}})
-				in.callbacks.Unlock()
+				do()
 			}
 		}
 	})
 	return func() {
 		close(done)
-		shower.Wait()
+		caller.Wait()
 	}
 }
 

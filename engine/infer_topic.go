@@ -30,10 +30,11 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 		return infer.Result{}, err
 	}
 	name, said := s.Options.Topic, ""
+	patient := in.patient && s.Options.History == "" // which has records to go by
 	var seen []int64
 	for {
 		topic, err := in.client.Topic(ctx, name)
-		if err == nil && !topic.Exists() && s.Options.Partitions > 0 && s.Declared && in.patient {
+		if err == nil && !topic.Exists() && s.Options.Partitions > 0 && s.Declared && patient {
 			topic, err = in.client.Ensure(ctx, name, s.Options.Partitions, nil)
 		}
 		if err != nil {
@@ -41,7 +42,7 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 		}
 		state := "is empty"
 		if !topic.Exists() {
-			if state = "does not exist"; !s.Declared || !in.patient {
+			if state = "does not exist"; !s.Declared || !patient {
 				return infer.Result{}, in.missingTopic(ctx, s)
 			}
 		} else {
@@ -52,7 +53,7 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 				return sample.result(name)
 			}
 		}
-		if !in.patient {
+		if !patient {
 			return infer.Result{}, &sql.NoRecords{Topic: name, Expected: true}
 		}
 		if said != state {

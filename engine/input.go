@@ -139,7 +139,7 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 }
 
 func (r *run) checkFormat(s *sql.Stream) error {
-	if s.Options.File.Format == "csv" && len(s.Writers) == 0 && len(r.Brokers) > 0 {
+	if s.Options.File.Format == "csv" && s.Options.History == "" && len(s.Writers) == 0 && len(r.Brokers) > 0 {
 		return invalidf("stream %s: format = 'csv' is for files, and not supported yet for topics", s.Name)
 	}
 	return nil

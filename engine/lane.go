@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/window"
@@ -16,6 +17,7 @@ type inlet struct {
 	file    *inputFile
 	links   []*link
 	writers []*task
+	history *historyFiles // nil if the stream has none
 	// ends are the topic's, when the first session began.
 	ends []int64
 	// rows counts those of a table's file, once it has been read to its end.
@@ -56,6 +58,13 @@ func (in *inlet) timing() window.Timing {
 // lane is an inlet, for the length of a session.
 type lane struct {
 	*source
+	// index is its source's place among the query's.
+	index int
+	// past is the lane of the stream's history, until that has been read. floors are set in such a lane.
+	past   *lane
+	floors *survey
+	// span is the event times that it gives, if the stream has a history.
+	span   *pipeline.Span
 	feed   feed
 	timing window.Timing
 	view   view
@@ -73,8 +82,12 @@ type lane struct {
 // poll brings the view up to date, and gives new partitions their marks.
 func (l *lane) poll() error {
 	err := l.feed.poll(&l.view)
+	greatest := window.Unknown
+	if l.span != nil {
+		greatest = l.span.From
+	}
 	for len(l.marks) < len(l.view.parts) {
-		l.marks = append(l.marks, window.Partition{Greatest: window.Unknown})
+		l.marks = append(l.marks, window.Partition{Greatest: greatest})
 	}
 	for len(l.parts) < len(l.view.parts) {
 		l.parts = append(l.parts, partitionReading{})

@@ -40,6 +40,13 @@ type inputPosition struct {
 	Offsets  []int64           `json:"offsets"`
 	Greatest []int64           `json:"greatest"`
 	Upstream map[string]string `json:"upstream,omitempty"`
+	// History is how far that has been read, until all of it has. The rest of the position means nothing before then.
+	History *historyPosition `json:"history,omitempty"`
+}
+
+type historyPosition struct {
+	Input  string `json:"input"`
+	Offset int64  `json:"offset"`
 }
 
 func (p inputPosition) broken() bool { return len(p.Offsets) == 0 || len(p.Offsets) != len(p.Greatest) }

@@ -24,17 +24,24 @@ type reading struct {
 	last       time.Time // when a stream's record last came
 	order      []lanePartition
 	pieces     []pipeline.Piece
-	nexts      []int64
+	taken      []taken // for each piece
 	clocks     []pipeline.Clock
 	tablesWent bool
 }
 
 type lanePartition struct{ lane, partition int }
 
+type taken struct {
+	from *lane
+	next int64
+}
+
 type partitionReading struct {
-	fed    bool // it has given a record
-	paused bool
-	ahead  []stretch
+	fed bool // it has given a record
+	// clipped means that its start has been deleted, and so perhaps records that the history lacks.
+	clipped bool
+	paused  bool
+	ahead   []stretch
 }
 
 // stretch is some records that have been read, and their least event time.
@@ -52,7 +59,7 @@ func (s *session) slowest() int64 {
 		patient := !l.view.chained && (len(s.lanes) == 1 || len(l.links) == 0)
 		for p, part := range l.view.parts {
 			waited := part.Ready || part.Position < part.Stable || patient && (!l.marks[p].Silent || l.timing.Idle != window.Off && !l.marks[p].Idle)
-			if waited && !l.view.done(p) && !l.isTable() {
+			if waited && !l.view.done(p) && !l.isTable() && l.past == nil {
 				slowest = min(slowest, l.marks[p].Greatest)
 			}
 		}
@@ -99,10 +106,10 @@ func (s *session) backlog() bool {
 // partitions furthest behind in event time first.
 func (s *session) choose() {
 	r := &s.reading
-	r.order, r.pieces, r.nexts = r.order[:0], r.pieces[:0], r.nexts[:0]
+	r.order, r.pieces, r.taken = r.order[:0], r.pieces[:0], r.taken[:0]
 	for i, l := range s.lanes {
 		for p, part := range l.view.parts {
-			if part.Ready && !l.view.done(p) && !l.parts[p].paused && (l.isTable() || s.loading() == nil) {
+			if part.Ready && !l.view.done(p) && !l.parts[p].paused && l.past == nil && (l.isTable() || s.loading() == nil) {
 				r.order = append(r.order, lanePartition{i, p})
 			}
 		}
@@ -122,7 +129,7 @@ func (s *session) choose() {
 	}
 	const maxPieces = 256
 	room, wanted := min(s.trigger.Size-s.batch.Records, s.pipe.RoundLimit()), chunkRecords*chunksPerThread*s.pipe.Threads
-	if s.bounded() {
+	if s.bounded() || len(s.lanes) > len(s.inlets) {
 		wanted *= 2 // threads wait for each other less often, and files have no fetch buffers to add to the memory
 	}
 	for took := true; took; {
@@ -131,8 +138,9 @@ func (s *session) choose() {
 			if room <= 0 || wanted <= 0 || len(r.pieces) == maxPieces {
 				return
 			}
-			if records, size, next := s.lanes[at.lane].feed.take(at.partition, chunkRecords, room); size > 0 {
-				r.pieces, r.nexts = append(r.pieces, pipeline.Piece{Records: records, Source: at.lane, Partition: at.partition, Size: size}), append(r.nexts, next)
+			l := s.lanes[at.lane]
+			if records, size, next := l.feed.take(at.partition, chunkRecords, room); size > 0 {
+				r.pieces, r.taken = append(r.pieces, pipeline.Piece{Records: records, Source: l.index, Partition: at.partition, Size: size}), append(r.taken, taken{l, next})
 				// Counting a short chunk as half of one bounds the bytes, when records are large.
 				room, wanted, took = room-size, wanted-max(size, chunkRecords/2), true
 			}
@@ -152,22 +160,27 @@ func (s *session) read(now time.Time) (bool, error) {
 	}
 	before := s.pipe.Counts.Read
 	r.clocks = r.clocks[:0]
-	for _, l := range s.lanes {
+	for _, l := range s.lanes[:len(s.inlets)] {
+		l = cmp.Or(l.past, l)
 		r.clocks = append(r.clocks, pipeline.Clock{
-			Now: s.run.now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks, Chained: l.view.chained, Arrival: !l.readsTopic(),
+			Now: s.run.now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks,
+			Chained: l.view.chained, Arrival: !l.readsTopic(), Span: l.span,
 		})
 	}
 	err := s.pipe.Process(r.pieces, r.clocks)
 	if stop := (*pipeline.Stop)(nil); errors.As(err, &stop) {
-		r.pieces, r.nexts[stop.Piece] = r.pieces[:stop.Piece+1], stop.Letter.Offset
-		if !s.lanes[r.pieces[stop.Piece].Source].readsTopic() {
-			r.nexts[stop.Piece]-- // lines count from 1
+		last := &r.taken[stop.Piece]
+		if r.pieces, last.next = r.pieces[:stop.Piece+1], stop.Letter.Offset; !last.from.readsTopic() {
+			last.next-- // lines count from 1
 		}
 	}
 	for i, piece := range r.pieces {
-		l := s.lanes[piece.Source]
+		l := r.taken[i].from
 		part := &l.parts[piece.Partition]
-		part.fed, l.view.parts[piece.Partition].Position = true, r.nexts[i]
+		if part.clipped {
+			l.warnOfGap(piece)
+		}
+		part.fed, l.view.parts[piece.Partition].Position = true, r.taken[i].next
 		if !l.isTable() {
 			r.last = now
 		}

@@ -105,8 +105,8 @@ func (r *rehearsal) start(q *sql.Query, target *mockTopic) *session {
 	target.writers = append(target.writers, out)
 	s := newSession(newTask(r.run, q), q, config, out)
 	s.trigger.Size = math.MaxInt // a step is one batch
-	for _, in := range s.inlets {
-		s.lanes = append(s.lanes, &lane{source: &source{inlet: in}, timing: in.timing(), feed: &mockFeed{rehearsal: r, inlet: in, topic: r.topic(in.Stream)}})
+	for i, in := range s.inlets {
+		s.lanes = append(s.lanes, &lane{source: &source{inlet: in}, index: i, timing: in.timing(), feed: &mockFeed{rehearsal: r, inlet: in, topic: r.topic(in.Stream)}})
 	}
 	s.watermark.Timing = s.lanes[slices.IndexFunc(s.lanes, func(l *lane) bool { return !l.isTable() })].timing
 	return s

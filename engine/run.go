@@ -134,6 +134,9 @@ func (r *run) prepare(ctx context.Context, script *sql.Script) error {
 	if err := r.checkBrokers(ctx); err != nil {
 		return err
 	}
+	if err := r.surveyNewHistories(ctx); err != nil {
+		return err
+	}
 	for _, warning := range script.Warnings {
 		if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.query == warning.Query && !t.bounded() }) {
 			r.notice(warning.Text)

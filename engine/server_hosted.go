@@ -231,7 +231,7 @@ func (h *hosted) runQuery() error {
 		}
 		t.run.Reset = changelog.Exists() && changelog.ID() == h.entry.Void
 	}
-	if err := t.openTables(); err != nil {
+	if err := t.openFiles(); err != nil {
 		return errors.New(err.Error()) // no mistake now, since the file may come back
 	}
 	err := t.runSessions(h.life)

@@ -59,6 +59,7 @@ func (s *submission) plan() error {
 	if statements, rest := sql.Split(s.request.SQL); len(statements) == 0 && rest == "" {
 		return api.Errorf(api.Invalid, "the script has no statement")
 	}
+	var tasks []*task
 	for _, q := range script.Queries {
 		if q.Target == nil {
 			return invalid{q.Place.Mistake("Put INSERT INTO name before it, or run it with weir shell.", "a SELECT only prints its rows, and so cannot be submitted")}
@@ -66,9 +67,11 @@ func (s *submission) plan() error {
 		if q.NeedsEnd != nil {
 			return invalid{q.NeedsEnd}
 		}
-		if err := newTask(s.run, q).openTables(); err != nil {
+		t := newTask(s.run, q)
+		if err := t.openFiles(); err != nil {
 			return err
 		}
+		tasks = append(tasks, t)
 		if topic := q.Target.Options.Topic; s.run.internal(topic) {
 			return invalid{q.Place.Mistake("", "topic %s is internal, and cannot be written", topic)}
 		}
@@ -76,6 +79,13 @@ func (s *submission) plan() error {
 	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planPostponed, s.planResets, s.checkChains, s.checkWriters, s.checkDroppedStreams, s.answer} {
 		if err := step(); err != nil {
 			return err
+		}
+	}
+	for _, t := range tasks {
+		if name := t.query.Name; s.old.Queries[name] == nil || slices.Contains(s.resetting, name) {
+			if err := t.checkHistories(); err != nil {
+				return err
+			}
 		}
 	}
 	s.next.Order(slices.Concat(s.starting, s.resetting))

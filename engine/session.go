@@ -79,7 +79,8 @@ type output interface {
 // session is one stretch of a task's work, on one goroutine.
 type session struct {
 	*task
-	pipe  *pipeline.Pipeline
+	pipe *pipeline.Pipeline
+	// lanes are the sources', in their order, and then those of histories.
 	lanes []*lane
 	out   output
 
@@ -144,6 +145,9 @@ func (s *session) loop(ctx context.Context) (err error) {
 		now := time.Now()
 		if err := s.poll(); err != nil {
 			return err
+		}
+		if err := s.cutOver(ctx, now); err != nil {
+			return unlessStopped(ctx, err)
 		}
 		s.advance(now)
 		if err := s.closeWindows(ctx, now); err != nil {

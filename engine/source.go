@@ -131,10 +131,10 @@ func (s *source) identity() string {
 // startLanes begins reading where a stored position says, or with none, where the streams' options do.
 func (s *session) startLanes(ctx context.Context, sources sources, stored *position) (err error) {
 	for i, source := range sources {
-		l := &lane{source: source, timing: source.timing()}
+		l := &lane{source: source, index: i, timing: source.timing()}
 		var at *inputPosition
-		if s.lanes = append(s.lanes, l); stored != nil {
-			at, l.resumed = &stored.Inputs[i], stored.Counts.Read > 0 && slices.Max(stored.Inputs[i].Offsets) > 0
+		if s.lanes = append(s.lanes, l); stored != nil && stored.Inputs[i].History == nil {
+			at, l.resumed = &stored.Inputs[i], stored.Counts.Read > 0 && (slices.Max(stored.Inputs[i].Offsets) > 0 || source.history != nil)
 			for _, greatest := range at.Greatest {
 				l.marks = append(l.marks, window.Partition{Greatest: greatest})
 			}
@@ -147,6 +147,9 @@ func (s *session) startLanes(ctx context.Context, sources sources, stored *posit
 			s.pipe.ClearTable(i)
 			l.marks = nil
 		}
+	}
+	if err := s.startHistories(ctx, stored); err != nil {
+		return err
 	}
 	s.watermark.Timing = s.lanes[slices.IndexFunc(s.lanes, func(l *lane) bool { return !l.isTable() })].timing
 	return s.poll()

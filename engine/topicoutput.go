@@ -166,8 +166,11 @@ func (o *topicOutput) position(s *session) *position {
 	if o.journals[0].Has(positionKey) {
 		p.Entries--
 	}
-	for _, l := range s.lanes {
+	for _, l := range s.lanes[:len(s.inlets)] {
 		at := inputPosition{Input: l.identity(), Offsets: l.committed}
+		if l.past != nil {
+			at.History = &historyPosition{l.past.identity(), l.past.committed[0]}
+		}
 		for _, mark := range l.marks {
 			at.Greatest = append(at.Greatest, mark.Greatest)
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ func (s *session) streams() string { return s.streamsWith(" or ") }
 func (s *session) streamsWith(conjunction string) string {
 	var names []string
 	for _, l := range s.lanes {
-		if !l.isTable() {
+		if !l.isTable() && l.floors == nil {
 			names = append(names, l.Name)
 		}
 	}
@@ -33,6 +34,8 @@ func (s *session) waitingFor() string {
 		return ""
 	case table != nil:
 		return "waiting for table " + table.Name + " to be read to its end" + s.obstacle()
+	case node == nil && len(s.lanes) > len(s.inlets):
+		return "waiting for " + s.lanes[len(s.inlets)].historyText()
 	case !slices.ContainsFunc(s.lanes, (*lane).begun):
 		return "waiting for the first record of " + s.streams() + s.obstacle()
 	case node == nil && s.query.NeedsEnd != nil:
@@ -114,6 +117,8 @@ func (s *session) holderText() string {
 		return fmt.Sprintf("query %s, which writes %s, and %s", standing.Holder, l.Name, at(standing.Watermark))
 	case l.view.chained:
 		return fmt.Sprintf("query %s, which writes %s and must be running, and %s", standing.Holder, l.Name, at(standing.Watermark))
+	case l.floors != nil || l.past != nil:
+		return cmp.Or(l.past, l).historyText()
 	case l.timing.Lateness == window.Off:
 		return "the end of " + l.Name
 	}
@@ -154,6 +159,8 @@ func (s *session) explanation(status *Status) string {
 func (s *session) whyNoRows() string {
 	n := &s.pipe.Counts
 	switch first, _ := s.pipe.Waiting(); {
+	case n.Read > 0 && n.Used == 0 && slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.span != nil }):
+		return "; it has used none so far: " + strings.Replace(fates(n), "WHERE", "history_until or WHERE", 1)
 	case n.Read > 0 && n.Used == 0:
 		return "; it has used none so far: " + fates(n)
 	case n.Rows > 0 || n.Used == 0:

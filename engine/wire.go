@@ -12,7 +12,7 @@ func (r *run) wire(script *sql.Script) error {
 	if err != nil {
 		return err
 	}
-	byQuery := map[*sql.Query]*task{}
+	byQuery, histories := map[*sql.Query]*task{}, map[*sql.Stream]*historyFiles{}
 	for _, q := range script.Queries {
 		t := newTask(r, q)
 		for _, in := range t.inlets {
@@ -23,6 +23,7 @@ func (r *run) wire(script *sql.Script) error {
 				return err
 			}
 		}
+		t.findHistories(histories)
 		if q.NeedsEnd != nil && !t.ends() {
 			return invalid{q.NeedsEnd}
 		}
@@ -51,8 +52,9 @@ func (in *inlet) connect(file *inputFile) error {
 	return nil
 }
 
-// openTables gives a served query's tables their files, as they are now.
-func (t *task) openTables() error {
+// openFiles gives a served query's tables and histories their files, as they are now.
+func (t *task) openFiles() error {
+	t.findHistories(map[*sql.Stream]*historyFiles{})
 	script := &sql.Script{Queries: []*sql.Query{t.query}}
 	for _, in := range t.inlets {
 		script.Streams = append(script.Streams, in.Stream)

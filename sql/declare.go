@@ -13,7 +13,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	options := &stream.Options
 	places := map[string]int{}
 	if i := slices.IndexFunc(s.options, func(o option) bool { return strings.EqualFold(o.name.text, "time_zone") }); i > 0 {
-		s.options[0], s.options[i] = s.options[i], s.options[0] // first, since start is read in it
+		s.options[0], s.options[i] = s.options[i], s.options[0] // first, since times are read in it
 	}
 	for _, o := range s.options {
 		name := strings.ToLower(o.name.text)
@@ -26,6 +26,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	if at, given := places["file"]; given && !s.table {
 		fail(at, "Give a stream's file with --input "+s.name.text+"=PATH.", "only a TABLE takes the file option")
 	}
+	s.checkHistory(options, places)
 	if _, given := places["timestamp"]; len(s.columns) == 0 && !s.table {
 		if given {
 			stream.ownTimestamp = options.Timestamp
@@ -47,10 +48,29 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	} else {
 		stream.adoptDefaultTimestamp()
 	}
+	if options.History != "" && options.Timestamp == "" {
+		fail(max(places["history"], s.name.at), "Name the column that has it: WITH (timestamp = '...').", "history needs each record's event time, to tell on which side of history_until it is")
+	}
 	for _, name := range options.Key {
 		stream.column(name, max(places["key"], s.name.at))
 	}
 	return stream
+}
+
+func (s *createStream) checkHistory(options *StreamOptions, places map[string]int) {
+	at, hasFiles := places["history"]
+	untilAt, hasUntil := places["history_until"]
+	switch start := options.Start; {
+	case hasUntil && !hasFiles:
+		fail(untilAt, "Add history = 'PATH'.", "history_until needs history, the files that have the records before it")
+	case !hasFiles:
+	case s.table:
+		fail(at, "A table is read from the start of its topic, or from file = 'PATH'.", "only a STREAM takes the history option")
+	case !hasUntil:
+		fail(at, "Add history_until = 'TIME', with a time that both the files and the topic cover.", "history needs history_until, the time from which the topic takes over")
+	case start.Latest || start.Ago != nil || start.At != nil && *start.At > options.HistoryUntil:
+		fail(max(places["start"], at), "Leave start out, or give a time before history_until.", "start = '%s' could leave a gap after the history", options.given["start"])
+	}
 }
 
 func findField(fields []value.Field, name string) int {

@@ -54,6 +54,9 @@ func (s *Stream) reading() Meaning {
 	if times.Zone != nil && times.Zone.String() != "UTC" {
 		m["time zone"] = times.Zone.String()
 	}
+	if s.Options.History != "" {
+		m["history until"] = value.FormatTime(s.Options.HistoryUntil)
+	}
 	s.Options.addReading(m)
 	return m
 }

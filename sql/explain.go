@@ -90,6 +90,9 @@ func (x *explainer) node(n *Node) {
 }
 
 func (x *explainer) scan(s *Source) {
+	if s.Options.History != "" {
+		x.line("history", "%s first, for the records before %s", s.Options.History, value.FormatTime(s.Options.HistoryUntil))
+	}
 	if s.Options.Path != "" {
 		x.line("read", "file %s, again whenever it changes", s.Options.Path)
 	} else {

@@ -72,7 +72,7 @@ func (d *Defaults) Set(name, text string) error {
 		d.given = d.given.with(name, text)
 		return prefixed(name, set(&d.settings, text))
 	}
-	if name == "topic" || name == "file" {
+	if slices.Contains([]string{"topic", "file", "history", "history_until"}, name) {
 		return unknownName{fmt.Errorf("%s belongs to one stream or table; give it in its WITH (%[1]s = '...')", name)}
 	}
 	return d.stream.set(name, text, slices.Sorted(maps.Keys(settings)))
@@ -83,9 +83,6 @@ func (o *StreamOptions) set(name, text string, alsoKnown []string) error {
 	if set, ok := streamOptions[name]; ok {
 		o.given = o.given.with(name, text)
 		return prefixed(name, set(o, text))
-	}
-	if slices.Contains(optionsNotBuilt, name) {
-		return unknownName{fmt.Errorf("%s is not supported yet", name)}
 	}
 	if _, ok := settings[name]; ok {
 		return unknownName{fmt.Errorf("%s is a setting of queries, not of a stream; write SET %[1]s = ... before the query", name)}

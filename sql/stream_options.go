@@ -31,6 +31,9 @@ type StreamOptions struct {
 	Quiet     int64
 	MaxFuture int64
 	Start     Start
+	// History is the files that supply the records before HistoryUntil.
+	History      string
+	HistoryUntil int64
 	// StampEventTime gives written records their event time as their Kafka timestamp.
 	StampEventTime bool
 
@@ -87,6 +90,18 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 	"quiet":      func(o *StreamOptions, text string) error { return setDuration(&o.Quiet, text, 0, "off") },
 	"max_future": func(o *StreamOptions, text string) error { return setDuration(&o.MaxFuture, text, 0, "off") },
 	"start":      setStart,
+	"history": func(o *StreamOptions, text string) error {
+		if o.History = text; text == "" || text == "-" {
+			return errors.New("it must name a file, or several by a pattern")
+		}
+		return nil
+	},
+	"history_until": func(o *StreamOptions, text string) (err error) {
+		if o.HistoryUntil, err = (value.TimeReader{Zone: o.Times.Zone}).Parse([]byte(text)); err != nil {
+			return fmt.Errorf("%q is not a time such as '2025-03-10T00:00:00Z'", text)
+		}
+		return nil
+	},
 	"record_time": func(o *StreamOptions, text string) error {
 		word, err := choose(text, "clock", "event")
 		o.StampEventTime = word == "event"
@@ -107,5 +122,3 @@ func setStart(o *StreamOptions, text string) error {
 	}
 	return nil
 }
-
-var optionsNotBuilt = []string{"history", "history_until"}

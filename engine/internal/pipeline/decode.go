@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/lines"
@@ -50,6 +51,7 @@ type worker struct {
 	newest      int64
 	base        int64 // the partition's greatest event time before the piece
 	others      int64 // with state_ttl, how far the other partitions had come by then
+	passed      int   // records outside the clock's span
 	seen        Observations
 	counts      Counts
 	rejects     []reject
@@ -124,6 +126,9 @@ func (w *worker) decode() {
 	} else {
 		w.timesFromEnvelope(c)
 	}
+	if w.passed = 0; c.Span != nil {
+		w.keepWithin(*c.Span)
+	}
 	w.fillHidden()
 	w.track(c)
 	w.lookForSmallTimes()
@@ -143,6 +148,13 @@ func (w *worker) lookForSmallTimes() {
 			}
 		}
 	}
+}
+
+func (w *worker) keepWithin(span Span) {
+	all := len(w.rows)
+	w.rows = slices.DeleteFunc(w.rows, func(row int32) bool { return w.times[row] < span.From || w.times[row] >= span.Until })
+	w.passed = all - len(w.rows)
+	w.counts.Filtered += int64(w.passed)
 }
 
 func (w *worker) timesFromColumn() {

@@ -18,7 +18,12 @@ type Piece struct {
 	Size              int // about how many records
 	// Least is set by Process: the least event time, or window.Finished if it has none.
 	Least int64
+	// Passed is set by Process: how many of its records were outside the Clock's Span.
+	Passed int
 }
+
+// Span is the event times from From, and before Until.
+type Span struct{ From, Until int64 }
 
 // Clock is what one source's records are judged against.
 type Clock struct {
@@ -31,6 +36,8 @@ type Clock struct {
 	Chained bool
 	// Arrival lets a record with no other time have the clock's.
 	Arrival bool
+	// Span, unless it is nil, filters out the records of other times, which come from elsewhere. They move nothing.
+	Span *Span
 }
 
 // Stop is the error for a record or row that on_error = 'fail' stops at.
@@ -246,7 +253,7 @@ func (p *Pipeline) gather(w *worker) {
 			p.emit(w.results, i)
 		}
 	}
-	if w.piece.Least = w.least; w.fillTables() {
+	if w.piece.Least, w.piece.Passed = w.least, w.passed; w.fillTables() {
 		return
 	}
 	p.Newest = max(p.Newest, w.newest)
