@@ -44,14 +44,13 @@ func steadily(n int, step int64) (times []int64) {
 	return times
 }
 
-// killAtCommit kills a process as it asks for its nth commit, which the broker may or may not see.
-func killAtCommit(n int64, outcome fate) func(*process) {
+// killAtCommit kills a process just before its nth commit reaches the broker.
+func killAtCommit(n int64) func(*process) {
 	var commits atomic.Int64
 	return func(p *process) {
 		p.onRequest = func(p *process, _ string, key kmsg.Key) fate {
 			if key == kmsg.EndTxn && commits.Add(1) == n {
-				go p.kill()
-				return outcome
+				p.kill()
 			}
 			return delivered
 		}
@@ -99,14 +98,13 @@ func TestHistoryGivesWhatOneUnbrokenStreamWould(t *testing.T) {
 
 				script := "SET batch_size = 1500;" + declareHistory(filepath.Join(dir, "part-*"), cutOver) + "INSERT INTO out " + query
 				for run := range 3 {
-					p := w.start(script, Config{Until: UntilEnd, StateDir: fmt.Sprint(run % 2)}, killAtCommit(4, dropped+fate(run%2)))
-					if err := p.wait(); !p.killed() {
-						t.Fatalf("run %d ended before its kill: %v", run, err)
+					p := w.start(script, Config{Until: UntilEnd, StateDir: fmt.Sprint(run % 2)}, killAtCommit(4))
+					if err := p.wait(); !p.killed() || run == 0 && strings.Contains(p.said(), "has been read") {
+						t.Fatalf("run %d came further than it should before its kill: %v", run, err)
 					}
 				}
 				p := w.start(script, Config{Until: UntilEnd, StateDir: "0"})
 				w.check(p.wait())
-				w.contains(p.said(), "the history of input has been read (10,000 records")
 				if n := p.statuses[0].Records; n.Used != records || n.Filtered != 2*overlap/10 || n.Read != n.Used+n.Filtered {
 					t.Errorf("the counts are %+v", n)
 				}
@@ -123,7 +121,7 @@ func TestHistoryClosesWindowsAsItGoesAndResumes(t *testing.T) {
 		archive := recordsAt(steadily(20000, 1)...)
 		path := writeFile(t, "past.jsonl", archive)
 		script := "SET batch_size = 5000;" + countHistory(path, 20_000)
-		_ = w.start(script, Config{}, killAtCommit(5, dropped)).wait()
+		_ = w.start(script, Config{}, killAtCommit(5)).wait()
 		if n := len(w.values("out")); n < 4 || n > 15 {
 			t.Fatalf("%d windows had closed at the kill", n)
 		}

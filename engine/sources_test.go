@@ -35,11 +35,12 @@ func (w *world) admin() *kadm.Client {
 	return kadm.NewClient(client)
 }
 
-func recordsAt(times ...int64) (text string) {
+func recordsAt(times ...int64) string {
+	var text []byte
 	for _, t := range times {
-		text += fmt.Sprintf(`{"k":"a","ts":%d}`+"\n", base+t)
+		text = fmt.Appendf(text, `{"k":"a","ts":%d}`+"\n", base+t)
 	}
-	return text
+	return string(text)
 }
 
 func TestEmptySourceHoldsBackUntilIdle(t *testing.T) {
