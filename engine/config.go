@@ -86,4 +86,6 @@ type testHooks struct {
 	batchBytes int
 	// memory is every query's allowance, and blockBytes the size of what it spills in.
 	memory, blockBytes int
+	// spilled is called whenever some state is out of memory.
+	spilled func()
 }

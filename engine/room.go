@@ -63,6 +63,9 @@ func (s *session) relieve(ctx context.Context) error {
 		if more || r.usage.Stored > 0 {
 			r.usage, r.spilled = s.pipe.Usage(), true
 		}
+		if note := s.run.test.spilled; note != nil && r.usage.Stored > 0 {
+			note()
+		}
 		if err := r.stow(ctx, s, r.usage.Unsaved+r.usage.Freed/4 >= int(s.load.Load())); err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ func (s *Server) newRun() *run {
 	r := &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool}
 	r.files = noFiles{}
 	if s.files != nil {
-		r.files = s.files
+		r.files = confined{s.files}
 	}
 	return r
 }

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -300,5 +303,21 @@ func TestAPanicIsOneLineAndItsStackIsLogged(t *testing.T) {
 	}
 	if !strings.Contains(log.String(), "another thread") || !strings.Contains(log.String(), "server_faults_test.go") {
 		t.Errorf("the log has %s", &log)
+	}
+}
+
+func TestPathOutsideTheFilesDirIsRefusedByName(t *testing.T) {
+	outside, dir := writeFile(t, "outside.jsonl", "{}"), t.TempDir()
+	root, err := os.OpenRoot(dir)
+	if err := errors.Join(err, os.Symlink(outside, filepath.Join(dir, "link"))); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = root.Close() }()
+	for _, path := range []string{outside, "../outside.jsonl", "link"} {
+		_, opened := confined{root}.Open(path)
+		_, measured := confined{root}.Stat(path)
+		if want := path + " leads outside the server's --files-dir"; strings.Count(fmt.Sprint(opened, measured), want) != 2 {
+			t.Errorf("%s: got %v and %v", path, opened, measured)
+		}
 	}
 }

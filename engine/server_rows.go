@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -22,6 +23,27 @@ var errNoFiles = errors.New("the server reads no files, since it was not started
 
 func (noFiles) Open(string) (*os.File, error)    { return nil, errNoFiles }
 func (noFiles) Stat(string) (fs.FileInfo, error) { return nil, errNoFiles }
+
+// confined is the file system of a server with one.
+type confined struct{ *os.Root }
+
+func (c confined) Open(name string) (*os.File, error) {
+	file, err := c.Root.Open(name)
+	return file, outside(name, err)
+}
+
+func (c confined) Stat(name string) (fs.FileInfo, error) {
+	info, err := c.Root.Stat(name)
+	return info, outside(name, err)
+}
+
+// outside rewords an error that package os does not export.
+func outside(name string, err error) error {
+	if err != nil && strings.HasSuffix(err.Error(), "path escapes from parent") {
+		return fmt.Errorf("%s leads outside the server's --files-dir; give a path relative to that directory", name)
+	}
+	return err
+}
 
 // events sends one client's events, from any goroutine. Those before the columns wait for them, since the first must not be a notice.
 type events struct {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -102,7 +103,30 @@ func (h *hosted) waitingFor(q *api.Query) string {
 	if preparing := h.task.preparing.Load(); preparing != nil {
 		return *preparing
 	}
-	return q.WaitingFor + h.stoppedWriter(q.WaitingFor)
+	return q.WaitingFor + cmp.Or(h.stoppedWriter(q.WaitingFor), h.silentWriter(q))
+}
+
+// silentWriter follows the chain up from a query that has had no record, to the first that has had some or has no writer.
+func (h *hosted) silentWriter(q *api.Query) (said string) {
+	c, hosts := h.server.catalog.latest.Load(), *h.server.hosts.Load()
+	for range hosts { // there is no cycle, but the two may be of different moments
+		if q.Records.Read > 0 || !strings.HasPrefix(q.WaitingFor, "it waits for the first record") {
+			break
+		}
+		var upstream *hosted
+		for _, topic := range h.entry.Meaning.Sources() {
+			for _, w := range c.Writers(topic) {
+				upstream = cmp.Or(upstream, hosts[w.Name])
+			}
+		}
+		if upstream == nil {
+			break
+		} else if h, q = upstream, upstream.latest.Load(); q == nil || q.Records.Rows > 0 {
+			break
+		}
+		said = fmt.Sprintf("; upstream, query %s has written no row: %s", h.entry.Name, q.WaitingFor)
+	}
+	return said
 }
 
 // stoppedWriter follows the chain up from a query that waits, to the one that is the cause.

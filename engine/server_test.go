@@ -30,7 +30,8 @@ func (w *world) serve(stateDir string, prepare ...func(*process)) *served {
 	for _, f := range prepare {
 		f(p)
 	}
-	s, err := NewServer(w.t.Context(), ServerConfig{Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, test: testHooks{dial: p.dial, disk: p.openDisk}})
+	p.hooks.dial, p.hooks.disk = p.dial, p.openDisk
+	s, err := NewServer(w.t.Context(), ServerConfig{Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, Memory: p.memory, test: p.hooks})
 	w.check(err)
 	w.t.Cleanup(func() { w.check(s.Close()) })
 	return &served{backend{s}, p}
@@ -117,6 +118,7 @@ func TestSubmittedChainSurvivesAKillAndALostDisk(t *testing.T) {
 			t.Fatalf("a dry run left %s", got)
 		}
 		s.submits(api.Script{SQL: servedChain}, "created input, created out, created minutes")
+		s.is("minutes", api.Running, "first record of out; upstream, query out has written no row: it waits for the first record of input.")
 		w.send("input", 0, 0, 1, 1000, 2000)
 		w.after(3*time.Second, "out", 2, 1)
 		before := s.open("minutes", api.InspectOptions{})

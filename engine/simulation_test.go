@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -80,6 +81,7 @@ type simulation struct {
 	script  string
 	seen    *tally
 	hooks   testHooks
+	spilled atomic.Bool
 	stale   map[string]map[string][]byte
 	history []string // for a failure's message
 
@@ -96,7 +98,16 @@ func (s *simulation) roll(n int) int {
 func newSimulation(t *testing.T, dice *rand.Rand, script string, seen *tally) *simulation {
 	s := &simulation{world: newWorld(t), script: script, seen: seen, dice: dice}
 	s.hooks = testHooks{threads: 1 + s.roll(3), pieceRows: []int{2, 8192}[s.roll(2)], batchBytes: []int{4000, 0}[s.roll(2)]}
+	if s.roll(2) == 0 {
+		s.hooks = cramp(s.hooks, s.roll, func() { s.spilled.Store(true) })
+	}
 	return s
+}
+
+// cramp leaves so little memory that state is spilled all the time.
+func cramp(hooks testHooks, roll func(n int) int, spilled func()) testHooks {
+	hooks.memory, hooks.blockBytes, hooks.spilled = 256<<roll(5), 64<<roll(5), spilled
+	return hooks
 }
 
 func simulate(t *testing.T, seed uint64, seen *tally) {
@@ -117,6 +128,7 @@ func simulate(t *testing.T, seed uint64, seen *tally) {
 // endure feeds the input to one faulty run after another, until one finishes. It returns that one's
 // statuses, or nil if it was killed after its last commit.
 func (s *simulation) endure(input []delivery) []Status {
+	defer func() { s.seen.note("spilled", s.spilled.Load()) }()
 	for instalment := range slices.Chunk(input, 1+len(input)/3) {
 		p := s.run([]Until{"", UntilCaughtUp}[s.roll(2)], true)
 		for some := range slices.Chunk(instalment, 1+s.roll(30)) {
@@ -201,6 +213,8 @@ func (s *simulation) afterRun(p *process) {
 	}
 	s.history = append(s.history, fmt.Sprintf("run %d (killed: %v) said:\n%s", len(s.history)+1, p.killed(), p.said()))
 	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
+	s.seen.note("stopped for the disk", strings.Contains(p.said(), "stopped until"))
+	s.seen.note("met a damaged block", strings.Contains(p.said(), "spilled block"))
 	for _, r := range s.read("weir.changelog.out") {
 		// A shard's progress entry ends with its cursor, and then the checksum.
 		s.seen.note("committed inside a window", r.Key[2] != positionKey[0] && r.Key[3] == 'p' && r.Value != nil && r.Value[len(r.Value)-5] != 0)

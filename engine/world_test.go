@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -148,6 +149,11 @@ type process struct {
 	onRequest func(p *process, address string, key kmsg.Key) fate
 	onWrite   func(p *process, n int) int
 	output    bytes.Buffer
+	// hooks and memory are for a server.
+	hooks  testHooks
+	memory int64
+	// bytesRead are those of spilled blocks.
+	bytesRead, largestWrite atomic.Int64
 
 	cancel   context.CancelFunc
 	done     chan struct{}
@@ -296,7 +302,11 @@ func (d memoryDisk) Write(changes map[string][]byte) error {
 	if d.process.killed() {
 		return errDead
 	}
-	keys := slices.Sorted(maps.Keys(changes))
+	keys, size := slices.Sorted(maps.Keys(changes)), int64(0)
+	for _, value := range changes {
+		size += int64(len(value))
+	}
+	d.process.largestWrite.Store(max(d.process.largestWrite.Load(), size))
 	if decide := d.process.onWrite; decide != nil {
 		keys = keys[:decide(d.process, len(keys))]
 	}
@@ -316,6 +326,7 @@ func (d memoryDisk) Write(changes map[string][]byte) error {
 func (d memoryDisk) Read(key []byte, use func([]byte) error) error {
 	var value []byte
 	d.with(func(entries map[string][]byte) { value = entries[string(key)] })
+	d.process.bytesRead.Add(int64(len(value)))
 	return use(value)
 }
 

@@ -171,5 +171,5 @@ func (s *Stream) explainTime() string {
 	case len(s.Writers) > 0:
 		return "and watermark from query " + list(s.Writers, func(w *Query) string { return w.Name })
 	}
-	return "the weir.time header, or else Kafka's timestamp; lateness " + lateness
+	return "the weir.time header, or else Kafka's timestamp; the watermark of any queries that write the topic, or else lateness " + lateness
 }

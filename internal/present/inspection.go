@@ -22,7 +22,7 @@ func (o Output) Inspection(in api.Inspection) error {
 		return err
 	}
 	if in.Truncated {
-		o.Note("There is more than these %s. --limit shows more, and --key narrows them.", count(int64(len(in.Rows)), "row", "rows"))
+		o.Note("There is more than the %s shown. --limit shows more, and --key narrows them.", count(int64(len(in.Rows)), "row", "rows"))
 	}
 	if n := len(in.HeldBack); n > 0 {
 		o.Note("HAVING would hold back %s of these as they are now.", count(int64(n), "row", "rows"))

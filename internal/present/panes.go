@@ -25,7 +25,9 @@ func (o Output) group(g api.Group) string {
 		text += "\n" + indented(drawTree(t, o.Width-2), "  ")
 	}
 	timed := slices.ContainsFunc(g.Panes, func(p api.Pane) bool { return p.Start != "" })
-	if timed && len(g.Trees) == 0 {
+	if timed && len(g.Trees) > 0 && !slices.ContainsFunc(g.Panes, func(p api.Pane) bool { return p.Entered }) {
+		text += wrap("No pane has entered yet. This is what the group's first window will hold when it closes.", "  ", o.Width)
+	} else if timed && len(g.Trees) == 0 {
 		text += wrap("It has no FlatFAT now. One holds the entered panes of an aggregate that slides and cannot subtract, such as MIN or MAX.", "  ", o.Width)
 	}
 	return text

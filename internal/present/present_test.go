@@ -187,6 +187,10 @@ func TestManyPanes(t *testing.T) {
 			t.Errorf("%q is not in\n%s", want, got)
 		}
 	}
+	g.Panes, g.Trees = g.Panes[99:], []api.Tree{{Aggregate: "MIN(n)", Levels: [][]*string{{new("4")}, {new("4"), nil}}}}
+	if got, _ := show(t, render.Table, func(o Output) error { return o.Panes(api.Inspection{Groups: []api.Group{g}}) }); !strings.Contains(got, "No pane has entered yet") {
+		t.Errorf("a tree of panes that wait is not explained in\n%s", got)
+	}
 }
 
 func TestServerTextStaysText(t *testing.T) {
