@@ -1,17 +1,11 @@
 package window
 
 import (
-	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/value"
-	"github.com/weir/weir/state"
 )
-
-// aheadKind is the stored key of Analytics.ahead.
-const aheadKind = 'a'
 
 // Analytics is one shard of an operator that gives each row with functions of the rows before it.
 //
@@ -26,12 +20,11 @@ type Analytics struct {
 	functions       []analyticFunction
 	peers           []analyticFrame // the RANGE frames
 
-	// ahead is a time with too many rows for one piece, all of which the RANGE frames have, or Unknown.
-	ahead, storedAhead int64
-
 	piece analyticPiece
 	kept  []int32
 }
+
+var _ Spiller = (*Analytics)(nil)
 
 // analyticPiece is some rows, in order.
 type analyticPiece struct {
@@ -58,7 +51,7 @@ func NewAnalytic(c AnalyticConfig) *Analytics {
 	if len(c.Functions) != 1 || c.Functions[0].Kind != Numbering || c.Functions[0].Ranker != RowNumber {
 		c.Limit = -1
 	}
-	a := &Analytics{config: c, ahead: Unknown, storedAhead: Unknown}
+	a := &Analytics{config: c}
 	for _, f := range c.Functions {
 		t := value.Bigint
 		switch f.Kind {
@@ -69,8 +62,9 @@ func NewAnalytic(c AnalyticConfig) *Analytics {
 		}
 		a.types = append(a.types, t)
 	}
-	a.start(c.Args, len(c.Functions)+len(c.Carried), a.buildFunctions)
+	a.start(&c.Config, len(c.Functions)+len(c.Carried), a.buildFunctions)
 	a.piece.args = a.args
+	a.startRows(a.queue, nil) // a pause has no rows, but needs their types
 	return a
 }
 
@@ -108,7 +102,7 @@ func (a *Analytics) buildFunctions() {
 		case !slices.ContainsFunc(c.Functions[:i], func(o Analytic) bool { return f.sharesFrame(&o) }):
 			frame := a.newFrame(&f)
 			if a.functions = append(a.functions, frame); f.ByTime {
-				a.peers = append(a.peers, frame)
+				a.peers, a.queue.gathers = append(a.peers, frame), true
 			}
 		}
 	}
@@ -146,6 +140,8 @@ func (a *Analytics) Add(in *Input, rows []int32) {
 			// A row that finds its key alive keeps it so for every row between, whenever that comes.
 			if key == noItem || a.counted.over(key, in.Times[row]) || a.unstamped(key) || !a.duplicate(key, in.Times[row]) {
 				a.kept = append(a.kept, row)
+			} else {
+				a.counted.cold.heat.touch(a.counted.short(route.hash))
 			}
 		}
 		rows = a.kept
@@ -178,50 +174,39 @@ func (a *Analytics) Release(watermark int64, piece int) *Rows {
 	return a.release(watermark, piece, a.step)
 }
 
+// step gives the next piece. A RANGE frame needs all the rows of a time before it can answer for one,
+// so a piece has only whole times. The rows of a time that is too large for that go through the queue twice.
 func (a *Analytics) step(watermark int64, piece int) {
 	a.take(watermark, piece)
-	p := &a.piece
+	q, p := a.queue, &a.piece
+	last := q.rows[a.taken[len(a.taken)-1]]
+	if p.gathered = last.gathered != 0; q.gathers && !p.gathered && last.time == q.oldest() {
+		whole := slices.IndexFunc(a.taken, func(id int32) bool { return q.rows[id].time == last.time })
+		if whole == 0 {
+			a.gather()
+			return
+		}
+		q.link(a.taken[whole:])
+		a.taken = a.taken[:whole]
+	}
 	a.identify(a.taken, true)
-	startSequenced(&a.rows, a.types, len(a.kept))
-	copy(a.rows.Times, p.times)
-	p.gathered = a.ahead != Unknown
 	for _, f := range a.functions {
 		f.apply(p)
 	}
-	if a.queue.oldest() != a.ahead {
-		a.ahead = Unknown
-	}
 }
 
-// take takes the next piece. A RANGE frame needs all the rows of a time before it can answer for
-// one, so a piece has only whole times, or else part of one time that has been gathered ahead.
-func (a *Analytics) take(watermark int64, piece int) {
-	q := a.queue
-	if a.ahead != Unknown && a.ahead == q.oldest() {
-		watermark = a.ahead + 1
+// gather gives the rows that were taken to the RANGE frames, and puts them back.
+func (a *Analytics) gather() {
+	a.identify(a.taken, false)
+	for _, f := range a.peers {
+		f.gather(&a.piece)
 	}
-	a.taken = q.take(a.taken[:0], watermark, piece)
-	next := q.oldest()
-	if len(a.peers) == 0 || next == a.ahead || q.rows[a.taken[len(a.taken)-1]].time != next {
-		return
+	for _, id := range a.taken {
+		a.queue.rows[id].gathered = 1
+		a.queue.change(id)
 	}
-	if whole := slices.IndexFunc(a.taken, func(id int32) bool { return q.rows[id].time == next }); whole > 0 {
-		q.link(a.taken[whole:])
-		a.taken = a.taken[:whole]
-		return
-	}
-	a.ahead = next
-	var rest []int32
-	for ids := a.taken; len(ids) > 0; {
-		a.identify(ids, false)
-		for _, f := range a.peers {
-			f.gather(&a.piece)
-		}
-		had := len(rest)
-		rest = q.take(rest, next+1, had+piece)
-		ids = rest[had:]
-	}
-	q.link(rest)
+	a.queue.link(a.taken)
+	a.taken, a.rows.Len = a.taken[:0], 0
 }
 
 // identify makes a piece of queued rows. If they are being given, it numbers them and drops duplicates.
@@ -255,55 +240,35 @@ func (a *Analytics) identify(ids []int32, giving bool) {
 	for len(p.all) < len(a.kept) {
 		p.all = append(p.all, int32(len(p.all)))
 	}
-	a.queue.read(a.kept, a.args, a.rows.Columns[len(a.types):])
+	a.startRows(a.queue, a.kept)
 }
 
-// Save implements Operator.
-func (a *Analytics) Save(w state.Writer) {
-	if a.shelves.Save(w); a.ahead == a.storedAhead {
-		return
+// startRows makes results of a queue's rows, with their functions yet to be filled in.
+func (a *Analytics) startRows(q *rowQueue, ids []int32) {
+	startSequenced(&a.rows, a.types, len(ids))
+	for row, id := range ids {
+		a.rows.Times[row] = q.rows[id].time
 	}
-	if a.storedAhead = a.ahead; a.ahead == Unknown {
-		w.Delete([]byte{aheadKind})
-	} else {
-		w.Put([]byte{aheadKind}, binary.AppendVarint(nil, a.ahead))
-	}
-}
-
-// Load implements Operator.
-func (a *Analytics) Load(key, stored []byte) error {
-	if len(key) != 1 || key[0] != aheadKind || len(a.peers) == 0 {
-		return a.sequencer.Load(key, stored)
-	}
-	from := reader{rest: stored}
-	if a.ahead = from.int(); from.bad || len(from.rest) > 0 || !withinShelf(a.ahead) {
-		return fmt.Errorf("%w: a shard's progress cannot be read", state.ErrDamaged)
-	}
-	a.storedAhead = a.ahead
-	return nil
+	q.read(ids, a.args, a.rows.Columns[len(a.types):])
 }
 
 // Peek implements Timed. It shows the rows that wait for the watermark.
 func (a *Analytics) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 	a.settle()
-	var ids []int32
-	size := 0
-	a.peekQueue(keys, func(id int32) bool {
-		if len(ids) < limit {
-			ids, size = append(ids, id), size+int(a.queue.rows[id].data.size)
+	shown, size := newRowQueue(a.config.Args, a.config.Carried), 0
+	a.peekQueue(keys, func(r queuedRow, data []byte) bool {
+		if shown.size() < limit {
+			shown.hold(r, data)
+			size += len(data)
 		}
-		return len(ids) < limit && size < queuePieceBytes
+		return shown.size() < limit && size < queuePieceBytes
 	})
-	if len(ids) == 0 {
+	if shown.size() == 0 {
 		return
 	}
-	startSequenced(&a.rows, a.types, len(ids))
+	a.startRows(shown, shown.adding)
 	for i := range a.types {
 		setAllNull(&a.rows.Columns[i])
 	}
-	for row, id := range ids {
-		a.rows.Times[row] = a.queue.rows[id].time
-	}
-	a.queue.read(ids, a.args, a.rows.Columns[len(a.types):])
 	visit(&a.rows)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/aggregator"
+	"github.com/weir/weir/state"
 )
 
 func randomAnalytic(r *rand.Rand) Analytic {
@@ -83,12 +84,12 @@ func TestAnalyticAgainstNaive(t *testing.T) {
 			}
 			want = append(want, sequenceRow{all[row].time, all[row].time + 1, strings.Join(texts, " ")})
 		}
-		left := runSequence(t, r, func() Timed { return NewAnalytic(c) }, steps, want)
+		left := runSequence(t, r, func(cold *state.Cold) Timed { c.Cold = cold; return NewAnalytic(c) }, steps, want)
 		endless := c.TTL == 0 && slices.ContainsFunc(c.Functions, func(f Analytic) bool { return !f.boundedByTime() })
 		if !endless && len(left) > 0 {
 			t.Errorf("%d entries are left", len(left))
 		}
-	})
+	}, "a pause", "spilled rows", "spilled keys", "spilled keys with no stamp", "a half-gathered time")
 }
 
 func TestDuplicatesAreNotBuffered(t *testing.T) {

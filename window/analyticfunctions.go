@@ -77,6 +77,7 @@ func (f *numberingFunction) open(key int32) {
 
 func (f *numberingFunction) forget(int32) {}
 func (f *numberingFunction) flush()       {}
+func (f *numberingFunction) memory() int  { return heldSize(f.last) }
 
 // appendPart stores the time as its distance from the key's stamp, which is nearly always none.
 func (f *numberingFunction) appendPart(dst []byte, key int32) []byte {
@@ -169,6 +170,8 @@ func (f *unboundedFrame) forget(key int32) {
 }
 
 func (f *unboundedFrame) flush() {}
+
+func (f *unboundedFrame) memory() int { return f.set.Bytes() + heldSize(f.waves) }
 
 func (f *unboundedFrame) appendPart(dst []byte, key int32) []byte {
 	return f.set.Store(dst, f.total(key))

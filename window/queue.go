@@ -27,6 +27,11 @@ type rowQueue struct {
 	data          slab
 	runs          agenda
 	newest        int64
+	// spilled are the rows that are out of memory. Their times can be among those of the rest.
+	spilled *datedSpill
+	room    *recallRoom
+	// gathers means that its rows can be gathered, and so are stored with that mark.
+	gathers bool
 
 	adding  []int32 // scratch, as are the rest
 	encoded []byte
@@ -39,6 +44,8 @@ type queuedRow struct {
 	data  slabRef // the key with its size, the arguments and the carried
 	hash  uint64
 	next  int32
+	// gathered is 1 if the RANGE frames have the row already. It then follows the others of its time.
+	gathered byte
 }
 
 func newRowQueue(args, carried []value.Type) *rowQueue {
@@ -53,6 +60,8 @@ func (q *rowQueue) compare(i, j int32) int {
 	switch a, b := &q.rows[i], &q.rows[j]; {
 	case a.time != b.time:
 		return cmp.Compare(a.time, b.time)
+	case a.gathered != b.gathered:
+		return cmp.Compare(a.gathered, b.gathered)
 	case a.order[0] != b.order[0]:
 		return cmp.Compare(a.order[0], b.order[0])
 	case a.order[1] != b.order[1]:
@@ -110,13 +119,22 @@ func (q *rowQueue) link(ids []int32) {
 }
 
 // oldest is the first row's time, or Never.
-func (q *rowQueue) oldest() int64 { return q.runs.first() }
+func (q *rowQueue) oldest() int64 { return min(q.runs.first(), q.spilled.earliest()) }
 
-// take appends the first rows below a watermark, up to a piece. They can be read until they are dropped.
+// take appends the first rows below a watermark, up to a piece, and at least one if there is any. All
+// or none of them are gathered. They can be read until they are dropped.
 func (q *rowQueue) take(ids []int32, watermark int64, piece int) []int32 {
-	for size := 0; len(ids) < piece && size < queuePieceBytes && q.oldest() < watermark; {
+	spilled := q.spilled.earliest()
+	if spilled < watermark && !q.leads(spilled) {
+		q.recall()
+		spilled = q.spilled.earliest()
+	}
+	for size := 0; len(ids) < piece && size < queuePieceBytes && q.runs.first() < watermark; {
 		id := q.runs.entries[0].id
 		r := &q.rows[id]
+		if r.time >= spilled && !q.leads(spilled) || q.gathers && len(ids) > 0 && r.gathered != q.rows[ids[0]].gathered {
+			break
+		}
 		if ids, size = append(ids, id), size+int(r.data.size); r.next == noItem {
 			q.runs.pop()
 		} else {
@@ -149,7 +167,10 @@ func (q *rowQueue) ascend(visit func(id int32) bool) {
 
 // split returns a row's key, and its stored values.
 func (q *rowQueue) split(id int32) (key, values []byte) {
-	data := q.data.bytes(q.rows[id].data)
+	return splitQueued(q.data.bytes(q.rows[id].data))
+}
+
+func splitQueued(data []byte) (key, values []byte) {
 	size, n := binary.Uvarint(data)
 	return data[n : n+int(size)], data[n+int(size):]
 }
@@ -177,11 +198,18 @@ func (q *rowQueue) itemTime(id int32) int64 { return q.rows[id].time }
 
 func (q *rowQueue) appendItem(dst []byte, id int32) []byte {
 	r := &q.rows[id]
+	if q.gathers {
+		dst = append(dst, r.gathered)
+	}
 	return append(binary.AppendVarint(binary.AppendVarint(dst, r.order[0]), r.order[1]), q.data.bytes(r.data)...)
 }
 
 func (q *rowQueue) loadItem(time int64, from *reader) int32 {
-	r := queuedRow{time: time, order: [2]int64{from.int(), from.int()}}
+	r := queuedRow{time: time}
+	if q.gathers {
+		r.gathered = from.byte()
+	}
+	r.order = [2]int64{from.int(), from.int()}
 	data := from.rest
 	r.hash = xxhash.Sum64(readSized(from))
 	for _, types := range [...][]value.Type{q.args, q.carried} {
@@ -189,7 +217,7 @@ func (q *rowQueue) loadItem(time int64, from *reader) int32 {
 			skipStoredValue(from, t, &q.check)
 		}
 	}
-	if from.bad {
+	if from.bad = from.bad || r.gathered > 1; from.bad {
 		return noItem
 	}
 	return q.hold(r, data[:len(data)-len(from.rest)])

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/state"
 )
 
 // sequenceRecord is a test's record. A negative key or number is NULL.
@@ -183,21 +184,30 @@ func sequencePasts(all []sequenceRecord, ttl int64) (pasts [][]int32) {
 	return pasts
 }
 
-// runSequence checks an operator's rows and its contract, with saves and restarts. It returns what is left stored.
-func runSequence(t *testing.T, r *rand.Rand, build func() Timed, steps []sequenceStep, want []sequenceRow) memory {
+// runSequence checks an operator's rows and its contract, with saves, restarts and spills. It returns what is left stored.
+func runSequence(t *testing.T, r *rand.Rand, build func(*state.Cold) Timed, steps []sequenceStep, want []sequenceRow) memory {
 	t.Helper()
-	op, stored, given := build(), memory{}, 0
+	rig := newSequenceRig(t, build, 256<<r.IntN(12), 64<<r.IntN(7))
+	op, given, spills, shrunk := rig.op, 0, r.IntN(3) > 0, 1+r.IntN(12)
 	disturb := func() {
+		if spills && r.IntN(shrunk) == 0 {
+			hold := op.Hold()
+			if rig.shrink(rig.op.Bytes() / 2 * r.IntN(2)); op.Hold() < hold {
+				t.Fatalf("shrinking took the hold back from %d to %d", hold, op.Hold())
+			}
+		}
 		switch r.IntN(12) {
+		case 6, 7, 8:
+			rig.cold.Tidy()
 		case 0, 1:
-			if op.Save(stored); op.Unsaved() != 0 {
+			if rig.save(); op.Unsaved() != 0 {
 				t.Fatalf("%d unsaved after a save", op.Unsaved())
 			}
 		case 2, 3:
-			op.Save(stored)
+			rig.save()
 			before := [...]int64{op.Hold(), op.Awaited(), int64(op.Partials())}
-			op = build()
-			if stored.loadInto(t, r, op); before != [...]int64{op.Hold(), op.Awaited(), int64(op.Partials())} {
+			rig.restart(r)
+			if op = rig.op; before != [...]int64{op.Hold(), op.Awaited(), int64(op.Partials())} {
 				t.Fatalf("a restart changed the hold, awaited or partials from %v", before)
 			}
 		case 4:
@@ -232,11 +242,16 @@ func runSequence(t *testing.T, r *rand.Rand, build func() Timed, steps []sequenc
 				}
 				continue
 			}
-			if rows.Len == 0 || rows.Len > piece || len(rows.Failures) > 0 || given+rows.Len > len(want) {
+			if sequenceCases["a pause"] = sequenceCases["a pause"] || rows.Partial; rows.Len == 0 && !rows.Partial || rows.Len > piece || len(rows.Failures) > 0 || given+rows.Len > len(want) {
 				t.Fatalf("%d rows for a piece of %d, after %d of %d; failures %v", rows.Len, piece, given, len(want), rows.Failures)
 			}
 			for row := range rows.Len {
-				w, got := want[given], sequenceRowText(rows, row)
+				got := sequenceRowText(rows, row)
+				if _, tied := op.(*Sessions); tied && spills { // those that end together can come in any order
+					i := max(slices.IndexFunc(want[given:], func(w sequenceRow) bool { return w.text == got && w.time == want[given].time }), 0)
+					want[given], want[given+i] = want[given+i], want[given]
+				}
+				w := want[given]
 				if given++; got != w.text || rows.Times[row] != w.time {
 					t.Fatalf("row %d:\n got %d %.300s\nwant %d %.300s", given, rows.Times[row], got, w.time, w.text)
 				}
@@ -256,8 +271,8 @@ func runSequence(t *testing.T, r *rand.Rand, build func() Timed, steps []sequenc
 	if op.Hold() != Never || op.Release(Finished, 1) != nil {
 		t.Fatal("it holds rows at the end")
 	}
-	op.Save(stored)
-	return stored
+	rig.tidy()
+	return rig.saved.Stored
 }
 
 // forceShrink rebuilds an operator as it would after a burst.
@@ -275,10 +290,17 @@ func forceShrink(op Timed) {
 	}
 }
 
-func forSequenceSeeds(t *testing.T, seeds uint64, trial func(t *testing.T, r *rand.Rand)) {
+func forSequenceSeeds(t *testing.T, seeds uint64, trial func(t *testing.T, r *rand.Rand), cases ...string) {
+	clear(sequenceCases)
+	ran := uint64(0)
 	for seed := range seeds {
-		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { trial(t, rand.New(rand.NewPCG(seed, 7))) }) {
+		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { ran++; trial(t, rand.New(rand.NewPCG(seed, 7))) }) {
 			return
+		}
+	}
+	for _, name := range cases {
+		if ran == seeds && !sequenceCases[name] {
+			t.Errorf("no seed had %s", name)
 		}
 	}
 }

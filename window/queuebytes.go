@@ -16,6 +16,7 @@ type slab struct {
 	next   slabRef // the unused end of the newest shared page
 	free   [slabClasses][]slabRef
 	unused []uint32 // pages
+	paged  int      // bytes
 }
 
 type slabRef struct{ page, start, size uint32 }
@@ -60,17 +61,26 @@ func (s *slab) newPage(size uint32) uint32 {
 	} else {
 		s.pages = append(s.pages, nil)
 	}
-	s.pages[page] = make([]byte, size)
+	s.pages[page], s.paged = make([]byte, size), s.paged+int(size)
 	return page
 }
 
 func (s *slab) release(r slabRef) {
 	if r.size > slabLarge {
-		s.pages[r.page], s.unused = nil, append(s.unused, r.page)
+		s.pages[r.page], s.unused, s.paged = nil, append(s.unused, r.page), s.paged-int(r.size)
 		return
 	}
 	class, _ := slabClass(r.size)
 	s.free[class] = append(s.free[class], r)
+}
+
+// memory leaves out the end of the newest page, which is a buffer of fixed size.
+func (s *slab) memory() int {
+	bytes := s.paged - int(s.next.size) + heldSize(s.pages)
+	for class := range s.free {
+		bytes += heldSize(s.free[class])
+	}
+	return bytes
 }
 
 // setItem sets s[id], which may be just past the end. It doubles, where append would copy a large

@@ -16,6 +16,10 @@ type keyBook struct {
 	keys  []bookedKey
 	data  slab
 	parts []keyPart
+	// trails are among the parts. cold is nil in a book of sessions, which spill by themselves.
+	trails  []*trail
+	cold    *coldKeys
+	reading reader
 
 	// life is the event time for which an untouched key is kept, or negative for ever.
 	life int64
@@ -37,6 +41,7 @@ type keyPart interface {
 	// forget lets go of a key's part, by the next flush.
 	forget(key int32)
 	flush()
+	memory() int
 	// appendPart and loadPart handle what is stored with the key, if anything.
 	appendPart(dst []byte, key int32) []byte
 	loadPart(from *reader, key int32)
@@ -59,9 +64,12 @@ func lifeOf(ttl int64) int64 {
 
 func (b *keyBook) bytes(id int32) []byte { return b.data.bytes(b.keys[id].data) }
 
+// short is the part of an Input's hash that the book uses.
+func (b *keyBook) short(hash uint64) uint32 { return uint32(hash * b.salt >> 32) }
+
 // find returns a key's number, or noItem. The hash is that of an Input.
 func (b *keyBook) find(key []byte, hash uint64) int32 {
-	short, mask := uint32(hash*b.salt>>32), uint32(len(b.slots)-1)
+	short, mask := b.short(hash), uint32(len(b.slots)-1)
 	for at := short >> b.shift; b.slots[at] != 0; at = (at + 1) & mask {
 		if slot := b.slots[at]; uint32(slot>>32) == short && string(b.bytes(int32(slot)-1)) == string(key) {
 			return int32(slot) - 1
@@ -82,7 +90,7 @@ func (b *keyBook) insert(key []byte, hash uint64, stamp int64) int32 {
 			}
 		}
 	}
-	id, short := b.add(), uint32(hash*b.salt>>32)
+	id, short := b.add(), b.short(hash)
 	b.keys = setItem(b.keys, id, bookedKey{stamp: stamp, data: b.data.put(key), hash: short})
 	if b.place(uint64(short)<<32 | uint64(id+1)); b.life >= 0 {
 		b.ends.push(agendaEntry{at: b.end(id), id: id})
@@ -180,8 +188,10 @@ func (b *keyBook) sweep(now int64) {
 }
 
 // loadKey reads a key, which another shelf's items may have named already.
-func (b *keyBook) loadKey(from *reader) int32 {
-	key := readSized(from)
+func (b *keyBook) loadKey(from *reader) int32 { return b.keyed(readSized(from)) }
+
+// keyed returns a key's number, and adds it with no stamp if it is new.
+func (b *keyBook) keyed(key []byte) int32 {
 	hash := xxhash.Sum64(key)
 	if id := b.find(key, hash); id != noItem {
 		return id
@@ -192,7 +202,11 @@ func (b *keyBook) loadKey(from *reader) int32 {
 func (b *keyBook) itemTime(id int32) int64 { return b.keys[id].stamp }
 
 func (b *keyBook) appendItem(dst []byte, id int32) []byte {
-	dst = binary.AppendVarint(appendSized(dst, b.bytes(id)), b.keys[id].count)
+	return b.appendParts(appendSized(dst, b.bytes(id)), id)
+}
+
+func (b *keyBook) appendParts(dst []byte, id int32) []byte {
+	dst = binary.AppendVarint(dst, b.keys[id].count)
 	for _, p := range b.parts {
 		dst = p.appendPart(dst, id)
 	}
@@ -202,13 +216,18 @@ func (b *keyBook) appendItem(dst []byte, id int32) []byte {
 func (b *keyBook) loadItem(time int64, from *reader) int32 {
 	id := b.loadKey(from)
 	from.bad = from.bad || b.homes[id] != itemUnsaved
-	b.keys[id].stamp, b.keys[id].count = time, readCount(from)
+	b.keys[id].stamp = time
+	b.loadParts(from, id)
+	return id
+}
+
+func (b *keyBook) loadParts(from *reader, id int32) {
+	b.keys[id].count = readCount(from)
 	for _, p := range b.parts {
 		if !from.bad {
 			p.loadPart(from, id)
 		}
 	}
-	return id
 }
 
 // picked visits the keys that a filter picks, from a bounded number.

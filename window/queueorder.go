@@ -19,14 +19,20 @@ type sequencer struct {
 	// loaded means that what has been loaded is yet to be put in order.
 	loaded bool
 
+	// These are what is out of memory, and outlast a build.
+	room     *recallRoom
+	coldRows *datedSpill
+	coldKeys []*coldKeys // by book
+
 	rows  Rows
 	taken []int32
 	args  []*value.Column
 }
 
-func (s *sequencer) start(args []value.Type, columns int, build func()) {
-	s.rows.Columns, s.build = make([]value.Column, columns), build
-	for range args {
+func (s *sequencer) start(c *Config, columns int, build func()) {
+	s.rows.Columns, s.build, s.room = make([]value.Column, columns), build, newRecallRoom(c.Cold)
+	s.coldRows = s.room.spill(queuedSpill, false, leadingRising)
+	for range c.Args {
 		s.args = append(s.args, new(value.Column))
 	}
 	build()
@@ -34,11 +40,15 @@ func (s *sequencer) start(args []value.Type, columns int, build func()) {
 
 func (s *sequencer) newQueue(args, carried []value.Type) {
 	s.queue, s.books, s.trails = newRowQueue(args, carried), nil, nil
-	s.all = append(s.all, &s.queue.shelf)
+	s.queue.spilled, s.queue.room, s.all = s.coldRows, s.room, append(s.all, &s.queue.shelf)
 }
 
 func (s *sequencer) newBook(salt uint64, life int64, stored bool) *keyBook {
 	b := newKeyBook(salt, life)
+	if len(s.coldKeys) == len(s.books) {
+		s.coldKeys = append(s.coldKeys, newColdKeys(s.room, len(s.books)))
+	}
+	b.cold = s.coldKeys[len(s.books)]
 	if s.books = append(s.books, b); stored {
 		s.all = append(s.all, &b.shelf)
 	}
@@ -78,17 +88,26 @@ func (s *sequencer) Due() int64 {
 		due++
 	}
 	for _, b := range s.books {
-		due = min(due, b.ends.first())
+		due = min(due, b.ends.first(), b.spilledEnd())
 	}
 	return due
 }
 
 // Awaited implements Timed.
 func (s *sequencer) Awaited() int64 {
-	if s.queue.size() == 0 {
+	if s.queue.size()+s.coldRows.Len() == 0 {
 		return Unknown
 	}
-	return s.queue.newest + 1
+	return max(s.queue.newest, s.coldRows.newest()) + 1
+}
+
+// Partials implements Timed. A spilled key counts as one.
+func (s *sequencer) Partials() int {
+	n := s.shelves.Partials() + s.coldRows.Len()
+	for _, c := range s.coldKeys {
+		n += c.size()
+	}
+	return n
 }
 
 // Hold implements Timed.
@@ -99,6 +118,10 @@ func (s *sequencer) Hold() int64 {
 
 // Horizon implements Timed. It counts the rows that go in, since no more can come out.
 func (s *sequencer) Horizon(watermark int64, budget int) int64 {
+	if first := s.coldRows.earliest(); first < watermark {
+		watermark = first + 1
+	}
+	budget = s.recallable(budget)
 	if s.settle(); s.queue.size() <= budget {
 		return watermark
 	}
@@ -113,44 +136,90 @@ func (s *sequencer) Horizon(watermark int64, budget int) int64 {
 	return horizon
 }
 
-// release calls step, which works through a piece of the queue, until that gives rows.
+// recallable cuts a number of rows down to those whose keys there is room to read back.
+func (s *sequencer) recallable(rows int) int {
+	for _, c := range s.coldKeys {
+		if c.size() > 0 {
+			rows = min(rows, c.recallable())
+		}
+	}
+	return rows
+}
+
+// release calls step, which works through a piece of the queue, until that gives rows or it needs a pause.
 func (s *sequencer) release(watermark int64, piece int, step func(watermark int64, piece int)) *Rows {
-	s.rows.Len = 0
-	for s.settle(); s.rows.Len == 0 && s.queue.oldest() < watermark; {
-		step(watermark, min(max(piece, 1), math.MaxInt32))
+	s.settle()
+	s.rows.Len, s.rows.Partial = 0, s.stampSpilled(watermark)
+	for s.rows.Len == 0 && !s.rows.Partial && s.queue.oldest() < watermark {
+		step(watermark, s.recallable(min(max(piece, 1), math.MaxInt32)))
 		s.queue.drop(s.taken)
 		s.sweep(watermark)
+		next := s.queue.oldest()
+		s.rows.Partial = next < watermark && s.room.pause(next == watermark-1)
 	}
 	if s.rows.Len == 0 {
 		s.sweep(watermark)
 	}
 	if s.queue.oldest() >= watermark {
-		s.loaded = s.shrink(s.build)
+		s.loaded, s.room.used = s.shrink(s.build), 0
 	}
-	if s.rows.Len == 0 {
+	if s.rows.Len > 0 {
+		return &s.rows
+	} else if !s.rows.Partial {
 		return nil
 	}
-	return &s.rows
+	return noSequenced(&s.rows)
+}
+
+// take takes the next piece, and sees that its keys are in memory.
+func (s *sequencer) take(watermark int64, piece int) {
+	s.taken = s.queue.take(s.taken[:0], watermark, piece)
+	for _, b := range s.books {
+		if b.cold.size() > 0 {
+			b.recall(s.queue, s.taken)
+		}
+	}
+	if s.room.used > 0 {
+		s.added()
+	}
+}
+
+// stampSpilled starts the TTL of some spilled keys that were stored without one, and reports whether there were any.
+func (s *sequencer) stampSpilled(watermark int64) bool {
+	now := min(watermark, s.queue.oldest())
+	i := slices.IndexFunc(s.books, (*keyBook).awaitsStamps)
+	if i < 0 || now == Unknown || now == Finished {
+		return false
+	}
+	s.books[i].recallUnstamped()
+	return true
 }
 
 func (s *sequencer) sweep(watermark int64) {
+	now := min(watermark, s.queue.oldest())
 	for _, b := range s.books {
-		b.sweep(min(watermark, s.queue.oldest()))
+		b.sweep(now)
+		b.sweepSpilled(now)
 	}
 }
 
 // peekQueue visits the oldest rows that a filter picks, from a bounded number.
-func (s *sequencer) peekQueue(keys KeyFilter, visit func(id int32) bool) {
+func (s *sequencer) peekQueue(keys KeyFilter, visit func(r queuedRow, data []byte) bool) {
 	scanned := 0
-	s.queue.ascend(func(id int32) bool {
-		key, _ := s.queue.split(id)
-		picked := keys.Passes == nil || keys.Passes(key)
-		if keys.Passes == nil && keys.Only != nil {
-			picked = slices.ContainsFunc(keys.Only, func(only []byte) bool { return string(only) == string(key) })
-		}
+	s.queue.scan(func(r queuedRow, data []byte) bool {
+		key, _ := splitQueued(data)
 		scanned++
-		return (!picked || visit(id)) && scanned < queuePeekScan
+		return (!keys.picks(key) || visit(r, data)) && scanned < queuePeekScan
 	})
+}
+
+// noSequenced empties rows, for a pause.
+func noSequenced(rows *Rows) *Rows {
+	rows.Len, rows.Failures, rows.Times = 0, rows.Failures[:0], rows.Times[:0]
+	for i := range rows.Columns {
+		rows.Columns[i].Reset(rows.Columns[i].Type, 0)
+	}
+	return rows
 }
 
 // startSequenced readies n result rows, and their first columns.

@@ -49,14 +49,17 @@ type shelf struct {
 	part                 uint16
 	mostItems, mostBytes int // of a segment
 
-	homes    []int32 // by item: its segment, or one of the constants above
-	vacant   []int32
-	listed   []int32 // items that may be unsaved
-	unsaved  int
-	segments []shelfSegment
-	broken   []int32 // stored segments that have lost an item
-	unused   []int32 // segments that are not stored
-	nextName uint64
+	homes     []int32 // by item: its segment, or one of the constants above
+	vacant    []int32
+	listed    []int32 // items that may be unsaved
+	unsaved   int
+	abandoned int
+	segments  []shelfSegment
+	broken    []int32 // stored segments that have lost an item
+	unused    []int32 // segments that are not stored
+	nextName  uint64
+	// segmented is the room in the segments' lists of items.
+	segmented int
 
 	sorted     []agendaEntry // scratch, as are the rest
 	key, value []byte
@@ -73,7 +76,7 @@ func newShelf(items shelved, kind byte, part int) shelf {
 	return shelf{items: items, kind: kind, part: uint16(part), mostItems: 32, mostBytes: 4 << 10}
 }
 
-func (s *shelf) size() int { return len(s.homes) - len(s.vacant) }
+func (s *shelf) size() int { return len(s.homes) - len(s.vacant) - s.abandoned }
 
 func (s *shelf) holds(id int32) bool { return s.homes[id] >= 0 || s.homes[id] == itemUnsaved }
 
@@ -109,6 +112,12 @@ func (s *shelf) remove(id int32) {
 	s.change(id)
 	s.homes[id], s.vacant = itemVacantListed, append(s.vacant, id)
 	s.unsaved--
+}
+
+// abandon leaves an item out of the rebuild that is about to come.
+func (s *shelf) abandon(id int32) {
+	s.homes[id] = itemVacant
+	s.abandoned++
 }
 
 func (s *shelf) save(w state.Writer) {
@@ -156,6 +165,7 @@ func (s *shelf) saveSegment(w state.Writer, items []agendaEntry) []agendaEntry {
 		stored = s.items.appendItem(binary.AppendVarint(stored, e.at-before), e.id)
 		ids, before, s.homes[e.id] = append(ids, e.id), e.at, home
 	}
+	s.segmented += cap(ids) - cap(s.segments[home].items)
 	s.segments[home].items, s.segments[home].broken, s.value = ids, false, stored
 	w.Put(s.segmentKey(home), stored)
 	return items
@@ -181,6 +191,7 @@ func (s *shelf) load(name uint64, stored []byte) bool {
 		s.unsaved--
 	}
 	s.segments, s.nextName = append(s.segments, shelfSegment{name: name, items: ids}), max(s.nextName, name+1)
+	s.segmented += cap(ids)
 	return len(ids) > 0
 }
 

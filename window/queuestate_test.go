@@ -15,9 +15,11 @@ import (
 )
 
 // sequenceOperators has one of each kind, which remembers about back rows or milliseconds of a key.
-func sequenceOperators(back, ttl int64) map[string]func() Timed {
+func sequenceOperators(back, ttl int64) map[string]func() Timed { return sequencesOn(nil, back, ttl) }
+
+func sequencesOn(cold *state.Cold, back, ttl int64) map[string]func() Timed {
 	sum, least := aggregator.Call{Func: aggregator.Sum, Arg: value.Bigint}, aggregator.Call{Func: aggregator.Min, Arg: value.Bigint}
-	c := Config{Keys: []value.Type{value.String}, Calls: []aggregator.Call{sum, least}, Args: sequenceArgs[:1], Carried: sequenceCarried, TTL: ttl}
+	c := Config{Keys: []value.Type{value.String}, Calls: []aggregator.Call{sum, least}, Args: sequenceArgs[:1], Carried: sequenceCarried, TTL: ttl, Cold: cold}
 	analytic := func(limit int64, functions ...Analytic) func() Timed {
 		return func() Timed { return NewAnalytic(AnalyticConfig{Config: c, Functions: functions, Limit: limit}) }
 	}

@@ -58,7 +58,7 @@ type trailPane struct {
 func newTrail(book *keyBook, holding trailKind, part int, answers frameAnswers) *trail {
 	t := &trail{frameAnswers: answers, holding: holding, book: book, wave: 1}
 	t.shelf = newShelf(t, trailShelf, part)
-	book.parts = append(book.parts, t)
+	book.parts, book.trails = append(book.parts, t), append(book.trails, t)
 	return t
 }
 
@@ -159,8 +159,12 @@ func (t *trail) flush() {
 func (t *trail) itemTime(id int32) int64 { return t.panes[id].first }
 
 func (t *trail) appendItem(dst []byte, id int32) []byte {
+	return t.appendPane(appendSized(dst, t.book.bytes(t.panes[id].key)), id)
+}
+
+func (t *trail) appendPane(dst []byte, id int32) []byte {
 	p := &t.panes[id]
-	if dst = appendSized(dst, t.book.bytes(p.key)); t.holding != trailOfTimes {
+	if t.holding != trailOfTimes {
 		dst = binary.AppendVarint(dst, p.place)
 	}
 	switch t.holding {
@@ -173,7 +177,11 @@ func (t *trail) appendItem(dst []byte, id int32) []byte {
 }
 
 func (t *trail) loadItem(time int64, from *reader) int32 {
-	p := trailPane{place: time, first: time, last: time, key: t.book.loadKey(from)}
+	return t.loadPane(time, t.book.loadKey(from), from)
+}
+
+func (t *trail) loadPane(time int64, key int32, from *reader) int32 {
+	p := trailPane{place: time, first: time, last: time, key: key}
 	if t.holding == trailOfTimes {
 		t.book.touch(p.key, time) // such a book is not stored
 	} else {

@@ -19,7 +19,8 @@ const (
 
 // Ranking is one shard of the operator that a RankingConfig describes.
 //
-// Each pane is sorted once, when its first window closes, and a window is a merge of its panes.
+// Each pane is sorted once, when its first window closes, and a window is a merge of its panes and
+// of its spilled rows, which are in the same order.
 type Ranking struct {
 	config RankingConfig
 	store  heldRows
@@ -27,26 +28,35 @@ type Ranking struct {
 	panes  heldPanes[rankingPane]
 	oldest int64 // with no Spec, no row has an earlier time
 
+	grouped int // the memory of the panes' groups
+
+	room    *recallRoom
+	spilled *datedSpill // dated by their last windows
+
 	merge    rankingMerge
-	given    int64 // rows of the window that is due
 	progress heldProgress
 	loaded   []Range // by row, until restore
 
-	rows    Rows
-	values  [][]byte
-	order   []byte
-	ids     []int32
-	sorting []rankingRow
-	scratch [2]value.Column
+	rows     Rows
+	values   [][]byte
+	order    []byte
+	recalled []byte
+	ids      []int32
+	sorting  []rankingRow
+	scratch  [2]value.Column
 }
 
-var _ Timed = (*Ranking)(nil)
+var (
+	_ Timed   = (*Ranking)(nil)
+	_ Spiller = (*Ranking)(nil)
+)
 
 type rankingPane struct {
 	// ids are its rows, in order once it has entered. With a Limit, they are in groups until then.
-	ids    []int32
-	keys   heldKeys
-	groups []rankingGroup
+	ids     []int32
+	keys    heldKeys
+	groups  []rankingGroup
+	grouped int // their memory
 }
 
 // rankingGroup is a list of the rows of one pane and key that may be within the limit. It is
@@ -61,7 +71,9 @@ type rankingGroup struct {
 // NewRanking returns a shard that holds nothing.
 func NewRanking(c RankingConfig) *Ranking {
 	c.Salt |= 1
+	room := newRecallRoom(c.Cold)
 	return &Ranking{
+		room: room, spilled: room.spill(rankedSpill, false, leadingVarint),
 		config: c, store: newHeldRows(rankingKind), panes: newHeldPanes[rankingPane](c.Spec), oldest: Never,
 		rows: Rows{Columns: make([]value.Column, rankingColumns+len(c.Carried))},
 	}
@@ -119,6 +131,7 @@ func (r *Ranking) group(p *heldPane[rankingPane], key []byte, hash uint64) *rank
 	e, fresh := p.held.keys.hold(key, uint32(hash*r.config.Salt>>32))
 	if fresh {
 		p.held.groups = append(p.held.groups, rankingGroup{head: noHeld, bar: noHeld})
+		p.held.grouped, r.grouped = p.held.grouped+rankedGroupBytes+len(key), r.grouped+rankedGroupBytes+len(key)
 	}
 	return &p.held.groups[e]
 }
@@ -168,36 +181,56 @@ func (r *Ranking) prune(p *heldPane[rankingPane], g *rankingGroup) []int32 {
 	return ids[:kept]
 }
 
+func (r *Ranking) empty() bool { return r.panes.empty() && r.spilled.Len() == 0 }
+
+// window is the next that has rows, of which there must be some.
+func (r *Ranking) window() int64 {
+	if r.panes.empty() {
+		return r.spilled.earliest()
+	}
+	return min(r.panes.window(), r.spilled.earliest())
+}
+
 // Due implements Timed.
 func (r *Ranking) Due() int64 {
-	r.restore()
-	return r.panes.due()
+	if r.restore(); r.empty() {
+		return Never
+	}
+	return r.panes.end(r.window())
 }
 
 // Awaited implements Timed. With no Spec it is Finished, if any row is held.
 func (r *Ranking) Awaited() int64 {
-	r.restore()
-	return r.panes.awaited()
+	if r.restore(); r.spilled.Len() == 0 {
+		return r.panes.awaited()
+	}
+	return max(r.panes.awaited(), r.panes.end(r.spilled.newest()))
 }
 
 // Hold implements Timed.
 func (r *Ranking) Hold() int64 {
-	if r.restore(); r.config.Spec == nil && !r.panes.empty() {
+	switch due := r.Due(); {
+	case r.empty():
+		return Never
+	case r.config.Spec == nil:
 		return r.oldest
+	default:
+		return due - 1
 	}
-	return r.panes.hold()
 }
 
-// Horizon implements Timed.
+// Horizon implements Timed. It stops at the first window that has spilled rows.
 func (r *Ranking) Horizon(watermark int64, budget int) int64 {
-	r.restore()
+	if r.restore(); r.spilled.Len() > 0 {
+		watermark = min(watermark, r.panes.end(r.spilled.earliest()))
+	}
 	return r.panes.horizon(watermark, budget)
 }
 
 // Partials implements Timed.
 func (r *Ranking) Partials() int {
 	r.restore()
-	return r.store.size()
+	return r.store.size() + r.spilled.Len()
 }
 
 // Unsaved implements Operator.
@@ -217,8 +250,11 @@ func (r *Ranking) Save(w state.Writer) {
 	r.restore()
 	r.store.save(w, false)
 	now := r.progress.scratch
-	if !r.panes.empty() {
-		now = binary.AppendVarint(binary.AppendVarint(now, r.panes.next), r.given)
+	if !r.empty() {
+		if now = binary.AppendVarint(now, r.panes.next); r.config.Spec == nil {
+			now = binary.AppendVarint(now, r.oldest)
+		}
+		now = r.merge.store(now)
 	}
 	r.progress.save(w, now)
 }
@@ -227,8 +263,11 @@ func (r *Ranking) Save(w state.Writer) {
 func (r *Ranking) Load(key, stored []byte) error {
 	if bytes.Equal(key, heldProgressKey) {
 		from := reader{rest: stored}
-		r.panes.next, r.given = from.int(), from.int()
-		return r.progress.loaded(stored, !from.bad && len(from.rest) == 0 && r.given >= 0)
+		if r.panes.next = from.int(); r.config.Spec == nil {
+			r.oldest = min(r.oldest, from.int())
+		}
+		r.merge.load(&from)
+		return r.progress.loaded(stored, !from.bad && len(from.rest) == 0)
 	}
 	return r.store.load(key, stored, func(id int32, row []byte) bool {
 		from := reader{rest: row}

@@ -33,6 +33,14 @@ func (r rankingRow) time() int64 {
 
 func (r *Ranking) row(id int32) rankingRow { return rankingRow{r.store.row(id), r.shapes[id]} }
 
+// appendWhen appends the start of a row.
+func (r *Ranking) appendWhen(dst []byte, windows Range, time int64) []byte {
+	if r.config.Spec == nil {
+		return binary.AppendVarint(dst, time)
+	}
+	return appendHeldRange(dst, windows)
+}
+
 // appendRankingRow appends the middle of a row that began at start. order is its Sort and then its Ties.
 func appendRankingRow(dst []byte, start int, key, order []byte, sortSize int) ([]byte, rankingShape) {
 	for _, size := range [...]int{len(key), sortSize, len(order) - sortSize} {
@@ -68,14 +76,7 @@ func appendRankingOrder(dst []byte, by []SortKey, args []*value.Column, row int)
 		case c.Null[row]:
 			dst = append(dst, nullLast)
 		case c.Type.Textual() && c.Type != value.JSON:
-			dst = append(dst, present)
-			for rest, more := c.Text(row), true; more; {
-				var part []byte
-				part, rest, more = bytes.Cut(rest, []byte{0})
-				if dst = append(append(dst, part...), 0, 0); more {
-					dst[len(dst)-1] = 1
-				}
-			}
+			dst = appendEnded(append(dst, present), c.Text(row))
 		default:
 			dst = value.AppendKey(dst, args[k.Arg:k.Arg+1], row)
 		}
@@ -83,6 +84,18 @@ func appendRankingOrder(dst []byte, by []SortKey, args []*value.Column, row int)
 			for i := start + 1; i < len(dst); i++ {
 				dst[i] = ^dst[i]
 			}
+		}
+	}
+	return dst
+}
+
+// appendEnded ends text with 00 00, and writes its own zero bytes as 00 01.
+func appendEnded(dst, text []byte) []byte {
+	for more := true; more; {
+		var part []byte
+		part, text, more = bytes.Cut(text, []byte{0})
+		if dst = append(append(dst, part...), 0, 0); more {
+			dst[len(dst)-1] = 1
 		}
 	}
 	return dst

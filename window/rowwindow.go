@@ -23,6 +23,8 @@ type RowWindows struct {
 	ends          []rowWindowEnd
 }
 
+var _ Spiller = (*RowWindows)(nil)
+
 // rowWindowEnd is a row that ends a window.
 type rowWindowEnd struct {
 	key, pane   int32
@@ -36,11 +38,12 @@ func NewRowWindows(c Config, size, slide int64) *RowWindows {
 	for i := range c.Calls {
 		columns = append(columns, len(c.Keys)+i)
 	}
-	w.start(c.Args, len(w.types), func() {
+	w.start(&c, len(w.types), func() {
 		w.newQueue(c.Args, nil)
 		w.book = w.newBook(c.Salt, lifeOf(c.TTL), true)
 		w.trail = w.newTrail(w.book, trailOfSlices, newFrameAnswers(c.Calls, &w.rows, columns))
 	})
+	startSequenced(&w.rows, w.types, 0) // a pause has no rows, but needs their types
 	return w
 }
 
@@ -57,7 +60,7 @@ func (w *RowWindows) Release(watermark int64, piece int) *Rows {
 }
 
 func (w *RowWindows) step(watermark int64, piece int) {
-	w.taken = w.queue.take(w.taken[:0], watermark, piece)
+	w.take(watermark, piece)
 	w.fillPanes()
 	startSequenced(&w.rows, w.types, len(w.ends))
 	t, overlap := w.trail, w.size > w.slide
@@ -122,6 +125,47 @@ func (w *RowWindows) setRow(row int, key []byte, start, end int64) {
 // wait for the watermark. The end is NULL, and so is all else for a key that has only such rows.
 func (w *RowWindows) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 	w.settle()
+	seen := map[string]bool{}
+	if w.peekPanes(keys, limit, seen, visit); w.book.cold.size() > 0 {
+		w.spilledCopy(keys, limit-len(seen)).peekPanes(keys, limit-len(seen), seen, visit)
+	}
+	var waiting [][]byte
+	var times []int64
+	w.peekQueue(keys, func(r queuedRow, data []byte) bool {
+		encoded, _ := splitQueued(data)
+		key := w.book.lookUp(encoded)
+		if len(seen) < limit && !seen[string(encoded)] && (key == noItem || w.trail.keys[key].head == noItem) {
+			seen[string(encoded)], waiting, times = true, append(waiting, slices.Clone(encoded)), append(times, r.time)
+		}
+		return len(seen) < limit
+	})
+	w.startPeeked(len(waiting))
+	for row, key := range waiting {
+		value.ReadKey(key, w.rows.Columns[:len(w.config.Keys)], row)
+	}
+	if copy(w.rows.Times, times); len(waiting) > 0 {
+		visit(&w.rows)
+	}
+}
+
+// spilledCopy returns a shard that holds some of the spilled keys.
+func (w *RowWindows) spilledCopy(keys KeyFilter, limit int) *RowWindows {
+	config := w.config
+	config.Cold = nil
+	c := NewRowWindows(config, w.size, w.slide)
+	w.book.copySpilled(c.book, keys, limit)
+	return c
+}
+
+func (w *RowWindows) startPeeked(n int) {
+	startSequenced(&w.rows, w.types, n)
+	for i := range w.rows.Columns {
+		setAllNull(&w.rows.Columns[i])
+	}
+}
+
+// peekPanes shows keys that have panes in memory, and adds them to seen.
+func (w *RowWindows) peekPanes(keys KeyFilter, limit int, seen map[string]bool, visit func(*Rows)) {
 	t, budget := w.trail, queuePeekScan
 	var sums []int32 // cells past those of the panes
 	var shown []trailPane
@@ -144,29 +188,12 @@ func (w *RowWindows) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 		shown = append(shown, trailPane{key: key, first: t.panes[k.head].first, last: t.panes[k.tail].last})
 		return budget > 0
 	})
-	var waiting []int32
-	seen := map[string]bool{}
-	w.peekQueue(keys, func(id int32) bool {
-		encoded, _ := w.queue.split(id)
-		key := w.book.lookUp(encoded)
-		if len(shown)+len(waiting) < limit && !seen[string(encoded)] && (key == noItem || t.keys[key].head == noItem) {
-			seen[string(encoded)], waiting = true, append(waiting, id)
-		}
-		return len(shown)+len(waiting) < limit
-	})
-	startSequenced(&w.rows, w.types, len(shown)+len(waiting))
-	for i := range w.rows.Columns {
-		setAllNull(&w.rows.Columns[i])
-	}
+	w.startPeeked(len(shown))
 	for row, p := range shown {
+		seen[string(w.book.bytes(p.key))] = true
 		if w.setRow(row, w.book.bytes(p.key), p.first, p.last); sums[row] != noItem {
 			t.ask(sums[row], row)
 		}
-	}
-	for i, id := range waiting {
-		encoded, _ := w.queue.split(id)
-		value.ReadKey(encoded, w.rows.Columns[:len(w.config.Keys)], len(shown)+i)
-		w.rows.Times[len(shown)+i] = w.queue.rows[id].time
 	}
 	t.deliver(false)
 	t.set.Clear(slices.DeleteFunc(sums, func(sum int32) bool { return sum == noItem }))
@@ -186,7 +213,9 @@ func setAllNull(c *value.Column) {
 func (w *RowWindows) Layout(key []byte) (l Layout) {
 	w.settle()
 	t, group := w.trail, w.book.lookUp(key)
-	if group == noItem {
+	if group == noItem && w.book.cold.size() > 0 {
+		return w.spilledCopy(KeyFilter{Only: [][]byte{key}}, 1).Layout(key)
+	} else if group == noItem {
 		return l
 	}
 	count, overlap := w.book.keys[group].count, w.size > w.slide

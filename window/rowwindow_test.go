@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/state"
 )
 
 func TestRowWindowsAgainstNaive(t *testing.T) {
@@ -21,11 +22,15 @@ func TestRowWindowsAgainstNaive(t *testing.T) {
 				want = append(want, sequenceRow{end, end + 1, sequenceWindow(c.Calls, in, all[row].key, members, all[members[0]].time, end)})
 			}
 		}
-		left := runSequence(t, r, func() Timed { return NewRowWindows(c, int64(size), int64(slide)) }, steps, want)
+		build := func(cold *state.Cold) Timed {
+			c.Cold = cold
+			return NewRowWindows(c, int64(size), int64(slide))
+		}
+		left := runSequence(t, r, build, steps, want)
 		if c.TTL > 0 && len(left) > 0 {
 			t.Errorf("%d entries are left", len(left))
 		}
-	})
+	}, "a pause", "spilled rows", "spilled keys")
 }
 
 func TestRowWindowsLayout(t *testing.T) {

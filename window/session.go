@@ -2,7 +2,6 @@ package window
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -19,15 +18,19 @@ type Sessions struct {
 	open   *openSessions
 	// closing are the next sessions to give, which all end together, with the first last.
 	closing []int32
+	cold    coldSessions
 
 	rows          Rows
 	cells, chosen []int32 // scratch
 }
 
+var _ Spiller = (*Sessions)(nil)
+
 // NewSessions returns an empty shard in which a key's records at most gap apart share a session.
 func NewSessions(c Config, gap int64) *Sessions {
-	s := &Sessions{config: c, gap: min(gap, shelfFarthest), types: boundedTypes(c)}
+	s := &Sessions{config: c, gap: min(gap, shelfFarthest), types: boundedTypes(c), cold: newColdSessions(c.Cold)}
 	s.rows.Columns = make([]value.Column, len(s.types))
+	startSequenced(&s.rows, s.types, 0) // a pause has no rows, but needs their types
 	s.build()
 	return s
 }
@@ -63,12 +66,12 @@ func (s *Sessions) Add(in *Input, rows []int32) {
 	s.added()
 }
 
-// nextLast is the last record's time in the session that ends first, or Never.
+// nextLast is the last record's time in the session that ends first, or Never. It may be less, if any is spilled.
 func (s *Sessions) nextLast() int64 {
 	if n := len(s.closing); n > 0 {
 		return s.open.sessions[s.closing[n-1]].last
 	}
-	return s.open.nextLast()
+	return min(s.open.nextLast(), s.cold.ends.earliest(), s.cold.later.earliest())
 }
 
 // Due implements Timed.
@@ -81,10 +84,10 @@ func (s *Sessions) Due() int64 {
 
 // Awaited implements Timed.
 func (s *Sessions) Awaited() int64 {
-	if s.open.size() == 0 {
+	if s.Partials() == 0 {
 		return Unknown
 	}
-	return s.open.newest + s.gap + 1
+	return max(s.open.newest, s.cold.later.newest(), s.cold.keyed.newest()) + s.gap + 1
 }
 
 // Hold implements Timed.
@@ -97,6 +100,9 @@ func (s *Sessions) Hold() int64 {
 
 // Horizon implements Timed. A session that has grown counts from where it once ended, which errs toward fewer rows.
 func (s *Sessions) Horizon(watermark int64, budget int) int64 {
+	if c := &s.cold; c.size() > 0 { // as far as it can go with what is in memory
+		watermark = min(watermark, max(s.Due(), min(c.later.earliest(), min(c.ends.earliest(), shelfFarthest)+s.gap+1)))
+	}
 	if s.open.size() <= budget {
 		return watermark
 	}
@@ -116,6 +122,9 @@ func (s *Sessions) Horizon(watermark int64, budget int) int64 {
 
 // Release implements Timed. Sessions that end together go by key.
 func (s *Sessions) Release(watermark int64, piece int) *Rows {
+	if s.rows.Partial = false; s.cold.size() > 0 {
+		return s.releaseSpilled(min(watermark, Never-1), max(piece, 1))
+	}
 	o, chosen := s.open, s.chosen[:0]
 	for len(chosen) < max(piece, 1) && s.Due() <= min(watermark, Never-1) {
 		if len(s.closing) == 0 {
@@ -128,6 +137,12 @@ func (s *Sessions) Release(watermark int64, piece int) *Rows {
 	if s.chosen = chosen; len(chosen) == 0 {
 		return nil
 	}
+	return s.give(chosen, watermark)
+}
+
+// give makes the results of sessions that have been taken from ends, and lets go of them.
+func (s *Sessions) give(chosen []int32, watermark int64) *Rows {
+	o := s.open
 	s.setRows(chosen)
 	o.set.Clear(chosen)
 	for _, id := range chosen {
@@ -137,6 +152,7 @@ func (s *Sessions) Release(watermark int64, piece int) *Rows {
 		o.newest = Unknown
 	}
 	if s.Due() > min(watermark, Never-1) {
+		s.cold.room.used = 0
 		s.shrink(s.build)
 	}
 	return &s.rows
@@ -153,39 +169,6 @@ func (s *Sessions) setRows(ids []int32) {
 		s.rows.Times[row] = one.last + s.gap - 1
 	}
 	s.rows.Failures = o.set.LowerCells(ids, columns[keys:], s.rows.Failures)
-}
-
-// Peek implements Timed. It shows sessions as they would be if nothing more came.
-func (s *Sessions) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
-	o := s.open
-	var ids []int32
-	if keys.Only != nil {
-		o.book.picked(keys, func(key int32) bool {
-			ids = o.appendTree(ids, o.roots[key], limit)
-			return len(ids) < limit
-		})
-	} else {
-		scanned, seen := 0, map[int32]bool{}
-		try := func(id int32) bool {
-			if len(ids) < limit && !seen[id] && o.holds(id) && (keys.Passes == nil || keys.Passes(o.keyOf(id))) {
-				ids, seen[id] = append(ids, id), true
-			}
-			scanned++
-			return len(ids) < limit && scanned < queuePeekScan
-		}
-		for i := len(s.closing) - 1; i >= 0 && try(s.closing[i]); {
-			i--
-		}
-		o.ends.ascend(func(_ int64, id int32) (int64, int32, bool) { return 0, noItem, try(id) })
-	}
-	if len(ids) == 0 {
-		return
-	}
-	slices.SortFunc(ids, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(o.sessions[a].last, o.sessions[b].last), bytes.Compare(o.keyOf(a), o.keyOf(b)))
-	})
-	s.setRows(ids)
-	visit(&s.rows)
 }
 
 func (o *openSessions) itemTime(id int32) int64 { return o.sessions[id].last }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/weir/weir/state"
 )
 
 func TestSessionsAgainstNaive(t *testing.T) {
@@ -34,10 +36,10 @@ func TestSessionsAgainstNaive(t *testing.T) {
 		for _, row := range rows {
 			want = append(want, row.sequenceRow)
 		}
-		if left := runSequence(t, r, func() Timed { return NewSessions(c, gap) }, steps, want); len(left) > 0 {
+		if left := runSequence(t, r, func(cold *state.Cold) Timed { c.Cold = cold; return NewSessions(c, gap) }, steps, want); len(left) > 0 {
 			t.Errorf("%d entries are left", len(left))
 		}
-	})
+	}, "a pause", "later sessions", "keyed sessions", "a leftover end")
 }
 
 func TestManySessionsOfOneKeyStayShallow(t *testing.T) {
@@ -60,7 +62,7 @@ func TestManySessionsOfOneKeyStayShallow(t *testing.T) {
 			}
 			return 1 + max(depth(s.open.sessions[id].sides[0]), depth(s.open.sessions[id].sides[1]))
 		}
-		if got := depth(s.open.roots[0]); got > 60 || s.Partials() != n {
+		if got := depth(s.open.roots[0].root); got > 60 || s.Partials() != n {
 			t.Errorf("%s: %d sessions in a tree of depth %d", name, s.Partials(), got)
 		}
 		for i := range records {

@@ -9,13 +9,19 @@ type openSessions struct {
 	gap      int64
 	set      *aggregator.Set
 	book     *keyBook
-	roots    []int32 // by key
+	roots    []sessionTree // by key
 	sessions []session
 	// ends has each session at a time that its last record once had, so a record costs it nothing.
 	// It also has leftovers of sessions that were merged away.
 	ends   agenda
 	newest int64
 	one    [1]int32
+}
+
+type sessionTree struct {
+	root int32
+	// sought means that none of the key's sessions is among the keyed that are spilled.
+	sought bool
 }
 
 type session struct {
@@ -37,9 +43,9 @@ func (o *openSessions) keyOf(id int32) []byte { return o.book.bytes(o.sessions[i
 // near returns the sessions on either side of a stretch of time that are within the gap of it, or noItem.
 func (o *openSessions) near(key int32, first, last int64) (before, after int32) {
 	if before, after = noItem, noItem; int(key) == len(o.roots) {
-		o.roots = setItem(o.roots, key, noItem)
+		o.roots = setItem(o.roots, key, sessionTree{root: noItem})
 	}
-	for id := o.roots[key]; id != noItem; {
+	for id := o.roots[key].root; id != noItem; {
 		if one := &o.sessions[id]; one.first <= first {
 			before, id = id, one.sides[1]
 		} else {
@@ -60,7 +66,7 @@ func (o *openSessions) begin(key int32, first, last int64) int32 {
 	o.sessions = setItem(o.sessions, id, session{first: first, last: last, listed: last, key: key})
 	o.set.Number(len(o.sessions))
 	o.ends.push(agendaEntry{at: last, id: id})
-	link := &o.roots[key]
+	link := &o.roots[key].root
 	for *link != noItem && sessionPriority(*link) > sessionPriority(id) {
 		link = o.toward(*link, first)
 	}
@@ -95,7 +101,7 @@ func (o *openSessions) toward(id int32, first int64) *int32 {
 // end removes a session whose cell is empty, and its key if it has no other.
 func (o *openSessions) end(id int32) {
 	one := &o.sessions[id]
-	link := &o.roots[one.key]
+	link := &o.roots[one.key].root
 	for *link != id {
 		link = o.toward(*link, one.first)
 	}
@@ -110,7 +116,8 @@ func (o *openSessions) end(id int32) {
 		}
 	}
 	*link, one.listed = max(earlier, later), Unknown
-	if o.remove(id); o.roots[one.key] == noItem {
+	if o.remove(id); o.roots[one.key].root == noItem {
+		o.roots[one.key].sought = false
 		o.book.forget(one.key)
 	}
 }
@@ -121,7 +128,7 @@ func (o *openSessions) merge(earlier, later int32) int32 {
 	if o.sessions[from].weight > o.sessions[into].weight {
 		into, from = from, into
 	}
-	first, last := o.sessions[earlier].first, o.sessions[later].last
+	first, last := o.sessions[earlier].first, max(o.sessions[earlier].last, o.sessions[later].last)
 	o.set.Merge(into, from)
 	o.one[0] = from
 	o.set.Clear(o.one[:])

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/value"
 )
@@ -38,6 +40,13 @@ type KeyFilter struct {
 	Passes func(key []byte) bool
 	// Only, if it is not nil, has every key that can pass.
 	Only [][]byte
+}
+
+func (f KeyFilter) picks(key []byte) bool {
+	if f.Passes != nil {
+		return f.Passes(key)
+	}
+	return f.Only == nil || slices.ContainsFunc(f.Only, func(only []byte) bool { return string(only) == string(key) })
 }
 
 // Ranker is a way of numbering rows in order.
