@@ -147,7 +147,7 @@ func (p *randomPlan) lookUpAsOf(in relation) relation {
 	p.scan("versions")
 	table := slices.SortedStableFunc(slices.Values(p.records("versions")), func(a, b planRecord) int { return cmp.Compare(a.time, b.time) })
 	return relation{
-		sql: j.sql(in.sql, "versions FOR SYSTEM_TIME AS OF x._time - "+millisSQL(back), ""), order: in.order,
+		sql: j.sql(in.sql, "versions FOR SYSTEM_TIME AS OF x._time - "+millisSQL(back), ""), order: in.order, window: in.window,
 		rows: j.look(timely(in.rows), table, func(x, y fact) bool { return y.time <= x.time-back }),
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
+
+	"github.com/weir/weir/aggregator"
 )
 
 // This file is the model's types and aggregates.
@@ -114,6 +117,14 @@ var measures = func() []measure {
 		{"APPROX_PERCENTILE(v, 0.25)", numbers, modelPercentile(0.25, true)},
 	}
 }()
+
+func TestTheModelHasEveryAggregate(t *testing.T) {
+	for _, d := range aggregator.Catalog() {
+		if !slices.ContainsFunc(measures, func(m measure) bool { return strings.HasPrefix(m.sql, d.Name+"(") }) {
+			t.Errorf("it lacks %s", d.Name)
+		}
+	}
+}
 
 func (m measure) of(t *modelType, events []*event, filtered bool) string {
 	events = slices.DeleteFunc(slices.Clone(events), func(e *event) bool { return e.v == nil || filtered && (e.n == nil || *e.n <= 0) })

@@ -312,7 +312,7 @@ func (p *randomPlan) frames(in relation) (f framing) {
 }
 
 func (p *randomPlan) perRecord(in relation) relation {
-	out := relation{order: in.order}
+	out := relation{order: in.order, window: in.window}
 	switch choice := p.r.IntN(3); {
 	case p.note("LAG", choice == 0 && p.relies(in)):
 		back := 1 + p.r.IntN(3)
