@@ -50,7 +50,7 @@ func (t *heldKeys) memory() int {
 	return heldSize(t.slots) + heldSize(t.entries) + cap(t.keys) + cap(t.other) + heldSize(t.free)
 }
 
-func (q *heldTimes) memory() int { return heldSize(q.line.all) + heldSize(q.heap) }
+func (q *heldTimes) memory() int { return heldSize(q.line.all) + heldSize(q.heap) + heldSize(q.sorted) }
 
 // memory leaves out what the panes hold.
 func (h *heldPanes[T]) memory() int {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/state"
+	"github.com/weir/weir/state/statetest"
 )
 
 var heldTypes = []value.Type{value.Bigint, value.String, value.Double, value.Number, value.DecimalOf(30, 2), value.JSON, value.Boolean}
@@ -146,9 +147,51 @@ type heldTrial struct {
 	op     Timed
 	stored memory
 	saved  int // one time in so many
+
+	// shrunk, unless it is 0, makes it Shrink one time in so many. build must then give the operator cold.
+	shrunk int
+	cold   *state.Cold
+	// spilled is set if anything has been, and seen is called after each Shrink.
+	spilled bool
+	seen    func()
+}
+
+// start builds an operator from what is stored.
+func (x *heldTrial) start() {
+	entries := &statetest.Entries{Stored: x.stored}
+	x.cold = state.NewCold(entries)
+	x.cold.BlockBytes, x.cold.Room = 64<<x.r.IntN(7), 256<<x.r.IntN(12)
+	x.op = x.build()
+	keys := slices.Sorted(maps.Keys(x.stored))
+	for _, i := range x.r.Perm(len(keys)) {
+		load := x.op.Load
+		if state.IsCold([]byte(keys[i])) {
+			load = x.cold.Load
+		}
+		if err := load([]byte(keys[i]), x.stored[keys[i]]); err != nil {
+			x.Fatal(err)
+		}
+	}
+	if err := x.cold.Loaded(); err != nil {
+		x.Fatal(err)
+	}
+}
+
+func (x *heldTrial) perhapsShrink() {
+	if x.shrunk > 0 && x.r.IntN(x.shrunk) == 0 {
+		op := x.op.(Spiller)
+		op.Shrink(op.Bytes() / 2 * x.r.IntN(2))
+		if x.spilled = x.spilled || x.cold.Usage().Stored > 0; x.seen != nil {
+			x.seen()
+		}
+	}
+	if x.shrunk > 0 && x.r.IntN(3) == 0 {
+		x.cold.Tidy()
+	}
 }
 
 func (x *heldTrial) perhapsRestart() {
+	x.perhapsShrink()
 	if x.r.IntN(x.saved) > 0 {
 		return
 	}
@@ -156,10 +199,9 @@ func (x *heldTrial) perhapsRestart() {
 	if x.op.Save(x.stored); unsaved == 0 && !maps.EqualFunc(before, x.stored, slices.Equal) || x.op.Unsaved() != 0 {
 		x.Fatalf("Unsaved is %d before a save and %d after", unsaved, x.op.Unsaved())
 	}
-	for x.r.IntN(2) == 0 {
+	for x.cold.Save(x.stored); x.r.IntN(2) == 0; {
 		due := x.op.Due()
-		x.op = x.build()
-		if x.stored.loadInto(x.T, x.r, x.op); x.op.Due() != due {
+		if x.start(); x.op.Due() != due {
 			x.Fatalf("Due was %d, and is %d after a load", due, x.op.Due())
 		}
 		if x.r.IntN(2) == 0 {
@@ -168,7 +210,8 @@ func (x *heldTrial) perhapsRestart() {
 	}
 	if x.r.IntN(4) == 0 {
 		shown, limit := 0, x.r.IntN(40)
-		if x.op.Peek(KeyFilter{}, limit, func(rows *Rows) { shown += rows.Len }); shown != min(limit, x.op.Partials()) {
+		x.op.Peek(KeyFilter{}, limit, func(rows *Rows) { shown += rows.Len })
+		if most := min(limit, x.op.Partials()); shown > most || shown < most && !x.spilled { // spent rows can be counted for a while
 			x.Fatalf("Peek shows %d of %d rows, with a limit of %d", shown, x.op.Partials(), limit)
 		}
 	}
@@ -191,7 +234,8 @@ func (x *heldTrial) add(records []heldRecord) {
 
 // run returns the results in the order they came. check, if not nil, is called when each watermark has been dealt with.
 func (x *heldTrial) run(steps []heldStep, want []heldResult, check func(step int)) (got []string) {
-	x.op, x.stored, x.saved = x.build(), memory{}, 1+x.r.IntN(12)
+	x.stored, x.saved, x.spilled = memory{}, 1+x.r.IntN(12), false
+	x.start()
 	piece := 1 + x.r.IntN(1+x.r.IntN(40))
 	floor, lastWindow, partial := Unknown, int64(math.MinInt64), false
 	var early []heldRecord // of the next step, added while this one's rows are being released
@@ -228,7 +272,7 @@ func (x *heldTrial) run(steps []heldStep, want []heldResult, check func(step int
 					x.add(early)
 				}
 			}
-			if due = x.op.Due(); due <= horizon && due != Never || partial {
+			if due = x.op.Due(); due <= horizon && due != Never || partial && (x.spec != nil || !x.spilled) {
 				x.Fatalf("Release gave nil at %d, with Due %d and Partial %v", horizon, due, partial)
 			}
 			if horizon >= awaited && len(early) == 0 && x.op.Awaited() != Unknown {
@@ -249,6 +293,9 @@ func (x *heldTrial) run(steps []heldStep, want []heldResult, check func(step int
 			check(i)
 		}
 	}
+	for x.cold.Tidy() {
+	}
+	x.cold.Save(x.stored)
 	if x.op.Save(x.stored); len(x.stored) > 0 || x.op.Partials() > 0 || x.op.Hold() != Never {
 		x.Fatalf("at the end, %d entries and %d rows are left", len(x.stored), x.op.Partials())
 	}

@@ -43,8 +43,8 @@ func (l *heldLine) upTo(t int64) int {
 
 // heldTimes gives times back in order. Those that come in order wait in a line, and the rest in a heap.
 type heldTimes struct {
-	line heldLine
-	heap []heldTime
+	line         heldLine
+	heap, sorted []heldTime
 	// before decides between equal times. It may be nil.
 	before func(a, b int32) bool
 }
@@ -105,6 +105,25 @@ func (q *heldTimes) pop() heldTime {
 	}
 	q.rise(at, last)
 	return first
+}
+
+// ahead returns the first n, or all if there are fewer. They stay in the queue, at the front of its line.
+func (q *heldTimes) ahead(n int) []heldTime {
+	l := &q.line
+	if n = min(n, q.size()); len(q.heap) == 0 {
+		return l.items()[:n]
+	}
+	if need := min(n, len(q.heap)); l.head < need {
+		gap := need + l.size()/4
+		l.all, l.head = append(make([]heldTime, gap, 2*gap+l.size()), l.items()...), gap
+	}
+	q.sorted = q.sorted[:0]
+	for range n {
+		q.sorted = append(q.sorted, q.pop())
+	}
+	l.head -= n
+	copy(l.items(), q.sorted)
+	return l.items()[:n]
 }
 
 // upTo counts the times that are at most t, but may stop once it is past most.

@@ -18,7 +18,7 @@ const (
 )
 
 // joinStep is a row of each side that may match. If one is noHeld, the other has met all its
-// partners, and is given alone if none matched.
+// partners, and is given alone if none matched. A number below noHeld is a guest's.
 type joinStep struct {
 	ids   [2]int32
 	later int8 // the side that gives the time
@@ -30,7 +30,7 @@ func joinAlone(side int, id int32) joinStep {
 	return step
 }
 
-func (s joinStep) alone() bool { return s.ids[0]|s.ids[1] < 0 }
+func (s joinStep) alone() bool { return s.ids[0] == noHeld || s.ids[1] == noHeld }
 
 // joiner is what the kinds of join share: the rows of both sides, each of which starts with its
 // carried values, and the turning of steps into results.
@@ -42,6 +42,7 @@ type joiner struct {
 	// setOwn sets the times and the join's own columns. matched flags a row of an Outer side.
 	setOwn  func(steps []joinStep)
 	matched func(side int, id int32)
+	joinGuests
 
 	steps, pairs []joinStep
 	stepBytes    int
@@ -60,13 +61,15 @@ func newJoiner(c JoinConfig) joiner {
 }
 
 func (j *joiner) holdKey(key []byte, hash uint64) (e int32, fresh bool) {
-	return j.keys.hold(key, uint32(hash*j.config.Salt>>32))
+	return j.keys.hold(key, j.salted(hash))
 }
+
+func (j *joiner) salted(hash uint64) uint32 { return uint32(hash * j.config.Salt >> 32) }
 
 func (j *joiner) step(s joinStep) {
 	j.steps = append(j.steps, s)
 	for side, id := range s.ids {
-		if id != noHeld {
+		if id >= 0 {
 			j.stepBytes += j.sides[side].places[id].weight()
 		}
 	}
@@ -95,7 +98,7 @@ func (j *joiner) results() {
 	given, passed, pair := steps[:0], j.passed[:0], int32(0)
 	for _, s := range steps {
 		if s.alone() {
-			if !j.sides[s.later].marked[s.ids[s.later]] {
+			if !j.marked(int(s.later), s.ids[s.later]) {
 				given = append(given, s)
 			}
 			continue
@@ -103,7 +106,7 @@ func (j *joiner) results() {
 		if j.config.Match == nil || verdicts[pair] {
 			given, passed = append(given, s), append(passed, pair)
 			for side, id := range s.ids {
-				if j.config.Outer[side] && !j.sides[side].marked[id] {
+				if j.config.Outer[side] && !j.marked(side, id) {
 					j.matched(side, id)
 				}
 			}
@@ -119,6 +122,7 @@ func (j *joiner) results() {
 		}
 		j.rows.Len, j.rows.Times = len(passed), value.KeepRows(j.rows.Times, passed)
 	}
+	j.dismissGuests()
 }
 
 func (j *joiner) build(steps []joinStep) {
@@ -131,8 +135,13 @@ func (j *joiner) build(steps []joinStep) {
 			continue
 		}
 		for i, s := range steps {
-			if j.values[i] = nil; s.ids[side] != noHeld {
-				j.values[i] = j.sides[side].row(s.ids[side])
+			switch id := s.ids[side]; {
+			case id >= 0:
+				j.values[i] = j.sides[side].row(id)
+			case id == noHeld:
+				j.values[i] = nil
+			default:
+				j.values[i] = j.guestValues(id)
 			}
 		}
 		gatherHeld(columns, types, j.values)
@@ -151,6 +160,7 @@ func (j *joiner) endPeek(visit func(*Rows)) {
 	if steps := j.steps; len(steps) > 0 {
 		j.steps, j.stepBytes = steps[:0], 0
 		j.build(steps)
+		j.dismissGuests()
 		visit(&j.rows)
 	}
 }
@@ -160,6 +170,11 @@ func (j *joiner) size() int { return j.sides[0].size() + j.sides[1].size() }
 func (j *joiner) unsaved() int {
 	return j.sides[0].unsaved() + j.sides[1].unsaved() + j.progress.unsaved()
 }
+
+func (j *joiner) memory() int { return j.sides[0].memory() + j.sides[1].memory() + j.keys.memory() }
+
+// Expect implements Spiller. A join reads nothing until it releases rows.
+func (j *joiner) Expect(*Input, []int32) {}
 
 func (j *joiner) tidy() {
 	j.sides[0].tidy()

@@ -19,6 +19,7 @@ const intervalJoinSpan = 1 << 61
 //
 // Rows are released in order of time, and each is then paired with the other side's released rows.
 // Those expire in the same order, so that a row's partners are always at the front of its key's list.
+// Released rows that are spilled are all older than those in memory, and are met first.
 type IntervalJoin struct {
 	joiner
 	of     [2]intervalJoinSide
@@ -27,19 +28,25 @@ type IntervalJoin struct {
 	// now is the time of the last release or expiry. At one time, all releases come before any expiry.
 	now      int64
 	released int64 // rows of that time
-	// The first of the waiting rows may have met some of its partners. partner is then the next.
+	// The first of the waiting rows may have met some of its partners. If placed, partner is the next.
 	met     int64
 	partner int32
+	placed  bool
 	expired []joinStep // to be dropped once their results are made
 
 	// rowsIn and stepsOut are recent counts, from which Horizon judges how many pairs a row makes.
 	rowsIn, stepsOut int64
 
+	intervalJoinSpilling
+
 	loading bool
 	lasting [2]int64 // as loaded: how many rows that expire at now were still held
 }
 
-var _ Timed = (*IntervalJoin)(nil)
+var (
+	_ Timed   = (*IntervalJoin)(nil)
+	_ Spiller = (*IntervalJoin)(nil)
+)
 
 type intervalJoinSide struct {
 	// A row matches those of the other side that are from near to far after it. It is kept for stay.
@@ -50,6 +57,8 @@ type intervalJoinSide struct {
 	released heldLine
 	settled  int // so many of the first released rows are known to have matched
 	newest   int64
+
+	intervalJoinSpills
 }
 
 type intervalJoinRow struct {
@@ -74,9 +83,17 @@ func NewIntervalJoin(c JoinConfig, low, high int64) *IntervalJoin {
 		s := &j.of[side]
 		s.stay, s.newest = max(s.far, 0), Unknown
 		s.waiting.before = func(a, b int32) bool { return j.before(side, a, b) }
+		s.intervalJoinSpills = newIntervalJoinSpills(c.Cold, side)
 	}
 	j.setOwn = j.setOrders
-	j.matched = func(side int, id int32) { j.sides[side].mark(id) }
+	j.matched = func(side int, id int32) {
+		if id >= 0 {
+			j.sides[side].mark(id)
+		} else {
+			j.of[side].noteMatch(j.guest(id))
+		}
+	}
+	j.guestMarked = func(side int, g *joinGuest) bool { return g.place.number == 0 || j.of[side].noted[g.place] }
 	return j
 }
 
@@ -106,22 +123,31 @@ func (j *IntervalJoin) Add(in *Input, rows []int32) {
 	store := &j.sides[in.Side]
 	for _, row := range rows {
 		route, held := &in.routes[row], intervalJoinRow{time: in.Times[row]}
-		stored := binary.AppendVarint(appendHeldValues(store.begin(), in.Carried, int(row)), held.time)
 		for i, order := range in.Order {
 			if len(order) > 0 {
 				held.order[i] = order[row]
 			}
-			stored = binary.AppendVarint(stored, held.order[i])
 		}
-		key := in.keys[route.key.Start:route.key.End]
-		id := store.add(append(stored, key...))
-		j.join(in.Side, id, held, key, route.hash)
-		j.of[in.Side].waiting.push(heldTime{held.time, id})
+		j.admit(in.Side, appendHeldValues(store.begin(), in.Carried, int(row)), held, in.keys[route.key.Start:route.key.End], route.hash)
 	}
 }
 
-func (j *IntervalJoin) join(side int, id int32, row intervalJoinRow, key []byte, hash uint64) {
-	e, fresh := j.holdKey(key, hash)
+// admit makes a row wait. Its values have been appended to what the side's store began.
+func (j *IntervalJoin) admit(side int, stored []byte, row intervalJoinRow, key []byte, hash uint64) {
+	stored = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(stored, row.time), row.order[0]), row.order[1])
+	id := j.sides[side].add(append(stored, key...))
+	j.join(side, id, row, key, j.salted(hash))
+	j.of[side].waiting.push(heldTime{row.time, id})
+}
+
+// valuesOf returns the start of a row's bytes.
+func (j *IntervalJoin) valuesOf(side int, id int32) []byte {
+	row, stored := &j.of[side].rows[id], j.sides[side].row(id)
+	return stored[:len(stored)-len(j.keys.key(row.key))-heldVarintSize(row.time)-heldVarintSize(row.order[0])-heldVarintSize(row.order[1])]
+}
+
+func (j *IntervalJoin) join(side int, id int32, row intervalJoinRow, key []byte, hash uint32) {
+	e, fresh := j.keys.hold(key, hash)
 	if fresh {
 		setHeld(&j.groups, e, intervalJoinGroup{heads: [2]int32{noHeld, noHeld}})
 	}
@@ -136,18 +162,27 @@ func (j *IntervalJoin) setOrders(steps []joinStep) {
 	second := setHeldInts(&j.rows.Columns[1], value.Bigint, len(steps))
 	j.rows.Times = value.Resize(j.rows.Times, len(steps))
 	for i, s := range steps {
-		later := &j.of[s.later].rows[s.ids[s.later]]
+		later := j.rowOf(s.later, s.ids[s.later])
 		if j.rows.Times[i], first[i], second[i] = later.time, later.order[0], later.order[1]; !s.alone() {
-			second[i] = j.of[1-s.later].rows[s.ids[1-s.later]].order[0]
+			second[i] = j.rowOf(1-s.later, s.ids[1-s.later]).order[0]
 		}
 	}
 }
 
-// Partials implements Timed.
+func (j *IntervalJoin) rowOf(side int8, id int32) *intervalJoinRow {
+	if id < 0 {
+		return &j.guest(id).intervalJoinRow
+	}
+	return &j.of[side].rows[id]
+}
+
+// Partials implements Timed. Rows that were spilled together count until the last of them expires.
 func (j *IntervalJoin) Partials() int {
 	j.restore()
-	return j.size()
+	return j.size() + j.of[0].spilledRows() + j.of[1].spilledRows()
 }
+
+func (j *IntervalJoin) empty() bool { return j.size() == 0 && !j.spilled() }
 
 // Peek implements Timed. It shows each row alone.
 func (j *IntervalJoin) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
@@ -166,9 +201,11 @@ func (j *IntervalJoin) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 		}
 	}
 	a, b := &j.of[0], &j.of[1]
+	j.peekReleased(&peek, visit)
 	look([2][]heldTime{a.released.items(), b.released.items()})
 	look([2][]heldTime{a.waiting.line.items(), b.waiting.line.items()})
 	look([2][]heldTime{a.waiting.heap, b.waiting.heap})
+	j.peekWaiting(&peek, visit)
 	j.endPeek(visit)
 }
 
@@ -188,10 +225,11 @@ func (j *IntervalJoin) Save(w state.Writer) {
 		}
 	}
 	now := j.progress.scratch
-	if j.size() > 0 {
+	if !j.empty() {
 		for _, n := range [...]int64{j.now, j.released, j.met, lasting[0], lasting[1]} {
 			now = binary.AppendVarint(now, n)
 		}
+		now = j.appendSpilled(now)
 	}
 	j.progress.save(w, now)
 }
@@ -201,11 +239,12 @@ func (j *IntervalJoin) Load(key, stored []byte) error {
 	if j.loading = true; bytes.Equal(key, heldProgressKey) {
 		from := reader{rest: stored}
 		j.now, j.released, j.met, j.lasting = from.int(), from.int(), from.int(), [2]int64{from.int(), from.int()}
+		j.loadSpilled(&from)
 		return j.progress.loaded(stored, !from.bad && len(from.rest) == 0 && j.released|j.met|j.lasting[0]|j.lasting[1] >= 0)
 	}
 	return j.loadRows(key, stored, func(side int, id int32, from *reader) {
 		row := intervalJoinRow{time: from.int(), order: [2]int64{from.int(), from.int()}}
-		j.join(side, id, row, from.rest, xxhash.Sum64(from.rest))
+		j.join(side, id, row, from.rest, j.salted(xxhash.Sum64(from.rest)))
 	})
 }
 
@@ -235,11 +274,6 @@ func (j *IntervalJoin) restore() {
 		for n := int64(j.of[side].released.upTo(j.now - j.of[side].stay)); n > j.lasting[side]; n-- {
 			j.drop(side, j.unlink(side))
 		}
-	}
-	if j.partner = noHeld; j.met > 0 && next.id != noHeld {
-		j.partner = j.groups[j.of[side].rows[next.id].key].heads[1-side]
-		for n := j.met; n > 0 && j.partner != noHeld; n-- {
-			j.partner = j.of[1-side].rows[j.partner].next
-		}
+		j.of[side].byKey.Expire(j.oldestHeld(side))
 	}
 }

@@ -13,8 +13,13 @@ func (j *IntervalJoin) nextRelease() (side int, next heldTime) {
 func (j *IntervalJoin) nextExpiry() (side int, at int64) {
 	at = Never
 	for i := range j.of {
-		if s := &j.of[i]; s.released.size() > 0 && s.released.items()[0].time+s.stay < at {
-			side, at = i, s.released.items()[0].time+s.stay
+		s := &j.of[i]
+		first := s.firstSpilled
+		if first == Never && s.released.size() > 0 {
+			first = s.released.items()[0].time
+		}
+		if first != Never && first+s.stay < at {
+			side, at = i, first+s.stay
 		}
 	}
 	return side, at
@@ -22,17 +27,20 @@ func (j *IntervalJoin) nextExpiry() (side int, at int64) {
 
 // Due implements Timed.
 func (j *IntervalJoin) Due() int64 {
-	if j.restore(); j.size() == 0 {
+	if j.restore(); j.empty() {
 		return Never
 	}
 	_, next := j.nextRelease()
 	_, expiry := j.nextExpiry()
-	return min(next.time, expiry) + 1
+	return min(next.time, j.frontier(), expiry) + 1
 }
 
 // firstUnmatched is the time of the first released row that may yet be given alone, or Never.
 func (j *IntervalJoin) firstUnmatched(side int) int64 {
 	s := &j.of[side]
+	if s.firstUnmatched != Never {
+		return s.firstUnmatched
+	}
 	for items := s.released.items(); j.config.Outer[side] && s.settled < len(items); s.settled++ {
 		if !j.sides[side].marked[items[s.settled].id] {
 			return items[s.settled].time
@@ -45,7 +53,7 @@ func (j *IntervalJoin) firstUnmatched(side int) int64 {
 func (j *IntervalJoin) Hold() int64 {
 	j.restore()
 	_, next := j.nextRelease()
-	return min(next.time, j.firstUnmatched(0), j.firstUnmatched(1))
+	return min(next.time, j.frontier(), j.firstUnmatched(0), j.firstUnmatched(1))
 }
 
 // Awaited implements Timed.
@@ -53,10 +61,11 @@ func (j *IntervalJoin) Awaited() int64 {
 	j.restore()
 	awaited := Unknown
 	for side := range j.of {
-		switch s := &j.of[side]; {
-		case j.config.Outer[side] && (s.waiting.size() > 0 || j.firstUnmatched(side) != Never):
+		s := &j.of[side]
+		switch waits := s.waiting.size() > 0 || s.frontier != Never; {
+		case j.config.Outer[side] && (waits || j.firstUnmatched(side) != Never):
 			awaited = max(awaited, s.newest+s.stay+1)
-		case s.waiting.size() > 0:
+		case waits:
 			awaited = max(awaited, s.newest+1)
 		}
 	}
@@ -66,6 +75,9 @@ func (j *IntervalJoin) Awaited() int64 {
 // Horizon implements Timed.
 func (j *IntervalJoin) Horizon(watermark int64, budget int) int64 {
 	due := j.Due()
+	if frontier := j.frontier(); frontier < watermark { // nothing is known of the rows after it
+		watermark = frontier + 1
+	}
 	if watermark <= due {
 		return watermark
 	}
@@ -75,7 +87,7 @@ func (j *IntervalJoin) Horizon(watermark int64, budget int) int64 {
 		for side := range j.of {
 			s := &j.of[side]
 			if n += s.waiting.upTo(watermark-1, rows); j.config.Outer[side] {
-				n += s.released.upTo(watermark - 1 - s.stay)
+				n += s.released.upTo(watermark-1-s.stay) + s.unmatchedUpTo(watermark-1-s.stay)
 			}
 		}
 		return n <= rows
@@ -85,7 +97,7 @@ func (j *IntervalJoin) Horizon(watermark int64, budget int) int64 {
 	}
 	// The first guess is that the rows are spread evenly. Most of the cost is in guesses that are too far.
 	span := min(watermark, max(j.Awaited(), due)) - due
-	reach := span / int64(1+j.size()/rows)
+	reach := span / int64(1+(j.size()+j.of[0].unmatched.Len()+j.of[1].unmatched.Len())/rows)
 	for reach > 0 && !fits(due+reach) {
 		reach /= 2
 	}
@@ -96,13 +108,16 @@ func (j *IntervalJoin) Horizon(watermark int64, budget int) int64 {
 }
 
 // Release implements Timed. Rows come in the order in which they are settled, so one that is alone
-// follows pairs of later times. It can return no rows, if Match turns many down.
+// follows pairs of later times. It can return no rows, if Match turns many down or it has read back all that it may.
 func (j *IntervalJoin) Release(watermark int64, piece int) *Rows {
-	for tried := 0; j.Due() <= watermark && j.size() > 0; {
-		j.stepUntil(watermark, piece)
+	j.recalled = false
+	for tried := 0; j.Due() <= watermark && !j.empty(); {
+		paused := j.stepUntil(watermark, piece)
 		tried += len(j.steps)
 		j.stepsOut += int64(len(j.steps))
 		j.results()
+		j.of[0].endPiece()
+		j.of[1].endPiece()
 		for _, s := range j.expired {
 			j.drop(int(s.later), s.ids[s.later])
 		}
@@ -111,36 +126,48 @@ func (j *IntervalJoin) Release(watermark int64, piece int) *Rows {
 		if j.rowsIn > joinPatience>>4 {
 			j.rowsIn, j.stepsOut = j.rowsIn/2, j.stepsOut/2
 		}
-		if j.rows.Len > 0 || tried >= joinPatience {
+		if j.rows.Partial = paused; paused || j.rows.Len > 0 || tried >= joinPatience {
 			return &j.rows
 		}
 	}
 	return nil
 }
 
-// stepUntil releases and expires rows, below a watermark, until the piece is full.
-func (j *IntervalJoin) stepUntil(watermark int64, piece int) {
+// stepUntil releases and expires rows, below a watermark, until the piece is full or it needs a pause.
+func (j *IntervalJoin) stepUntil(watermark int64, piece int) (paused bool) {
 	side, next := j.nextRelease()
 	for !j.full(piece) {
 		expiring, expiry := j.nextExpiry()
 		at := min(next.time, expiry)
+		if through := min(at, watermark-1); j.frontier() <= through && (j.lacks(0, through) || j.lacks(1, through)) {
+			if j.recalled {
+				return true
+			}
+			j.recall(through)
+			side, next = j.nextRelease()
+			continue
+		}
 		if at >= watermark {
-			return
+			break
 		}
 		if at != j.now {
 			j.now, j.released = at, 0
 		}
-		if expiry < next.time {
+		switch {
+		case expiry < next.time && j.of[expiring].firstSpilled != Never:
+			j.expireSpilled(expiring)
+		case expiry < next.time:
 			alone := joinAlone(expiring, j.unlink(expiring))
 			if j.expired = append(j.expired, alone); j.config.Outer[expiring] && !j.sides[expiring].marked[alone.ids[expiring]] {
 				j.step(alone)
 			}
-		} else if j.meet(side, next.id, piece) {
+		case j.meet(side, next.id, piece):
 			j.link(side)
-			j.released, j.rowsIn, j.met = j.released+1, j.rowsIn+1, 0
+			j.released, j.rowsIn, j.met, j.placed = j.released+1, j.rowsIn+1, 0, false
 			side, next = j.nextRelease()
 		}
 	}
+	return false
 }
 
 // meet pairs a row with its partners, and reports whether they all fitted in the piece.
@@ -149,8 +176,17 @@ func (j *IntervalJoin) meet(side int, id int32, piece int) bool {
 	if other.far < 0 {
 		return true
 	}
-	if j.met == 0 {
-		j.partner = j.groups[row.key].heads[1-side]
+	if !j.placed {
+		passed := int64(0)
+		if other.firstSpilled != Never {
+			if !j.meetSpilled(side, id, piece) {
+				return false
+			}
+			passed = j.meeting.passed
+		}
+		for j.partner, j.placed = j.groups[row.key].heads[1-side], true; passed < j.met && j.partner != noHeld; passed++ {
+			j.partner = other.rows[j.partner].next
+		}
 	}
 	step := joinAlone(side, id)
 	for ; j.partner != noHeld && row.time-other.rows[j.partner].time >= other.near; j.partner = other.rows[j.partner].next {

@@ -78,7 +78,13 @@ func (c joinCase) naive(all []heldRecord, near func(a, b *heldRecord) bool, resu
 	return want
 }
 
-// check runs a join twice, since the order of its rows must not depend on how it is driven either.
+// with gives the join the Cold that a trial has now.
+func (c joinCase) with(x *heldTrial) JoinConfig {
+	c.Cold = x.cold
+	return c.JoinConfig
+}
+
+// check runs a join twice, since the order of its rows must not depend on how it is driven either, or on its spilling.
 func (c joinCase) check(x *heldTrial, steps []heldStep, want []heldResult, held func(rec heldRecord, watermark int64) bool) {
 	x.carried = [2]int{len(c.Sides[0]), len(c.Sides[1])}
 	dropped := func(at int) {
@@ -90,11 +96,17 @@ func (c joinCase) check(x *heldTrial, steps []heldStep, want []heldResult, held 
 				}
 			}
 		}
-		if x.op.Partials() != n {
-			x.Fatalf("at %d it holds %d rows, want %d", steps[at].watermark, x.op.Partials(), n)
+		shown := 0
+		x.op.Peek(KeyFilter{}, math.MaxInt, func(rows *Rows) { shown += rows.Len })
+		if counted := x.op.Partials(); shown < n || counted < shown || counted > n && !x.spilled {
+			x.Fatalf("at %d it counts %d rows and shows %d, want %d", steps[at].watermark, counted, shown, n)
 		}
 	}
-	if !slices.Equal(x.run(steps, want, dropped), x.run(steps, want, dropped)) {
+	plain := x.run(steps, want, dropped)
+	if _, spills := x.op.(Spiller); spills {
+		x.shrunk = 1 + x.r.IntN(20)
+	}
+	if !slices.Equal(plain, x.run(steps, want, dropped)) {
 		x.Fatal("two runs gave their rows in different orders")
 	}
 }
@@ -114,7 +126,26 @@ func TestWindowJoinAgainstNaive(t *testing.T) {
 	})
 }
 
+// joinCases counts the hard cases that a test meets.
+type joinCases map[string]int
+
+func (c joinCases) note(name string, occurs bool) {
+	if c[name] += 0; occurs {
+		c[name]++
+	}
+}
+
+func (c joinCases) require(t *testing.T) {
+	for name, n := range c {
+		if n == 0 && !t.Failed() {
+			t.Errorf("it never spilled with %s", name)
+		}
+	}
+}
+
 func TestIntervalJoinAgainstNaive(t *testing.T) {
+	cases := joinCases{}
+	defer cases.require(t)
 	forHeldSeeds(t, 250, func(t *testing.T, r *rand.Rand) {
 		c, low := randomJoinCase(r), r.Int64N(25)-15
 		high := low + r.Int64N(22) - 1
@@ -131,7 +162,16 @@ func TestIntervalJoinAgainstNaive(t *testing.T) {
 			}
 			return heldResult{fmt.Sprintf("%d|%d|%s", later.order[0], earlier.order[0], c.text(a, b)), later.time, later.time + 1}
 		})
-		x := &heldTrial{T: t, r: r, build: func() Timed { return NewIntervalJoin(c.JoinConfig, low, high) }}
+		x := &heldTrial{T: t, r: r}
+		x.build = func() Timed { return NewIntervalJoin(c.with(x), low, high) }
+		x.seen = func() {
+			j := x.op.(*IntervalJoin)
+			cases.note("a row that has met some of its partners", j.met > 0)
+			cases.note("a large key half read", len(j.meeting.entry) > 0)
+			cases.note("some rows of one time released", j.frontier() == j.now)
+			cases.note("unmatched rows", j.of[1].firstUnmatched != Never)
+			cases.note("several batches", len(j.of[0].batches) > 2)
+		}
 		c.check(x, steps, want, func(rec heldRecord, watermark int64) bool { return rec.time+stay[rec.side] >= watermark })
 	})
 }
