@@ -201,13 +201,15 @@ type heldProgress struct {
 var heldProgressKey = []byte{progressKind}
 
 // save writes the entry if it differs. An empty one is deleted.
-func (p *heldProgress) save(w state.Writer, now []byte) {
+func (p *heldProgress) save(w state.Writer, now []byte) { p.saveAs(w, heldProgressKey, now) }
+
+func (p *heldProgress) saveAs(w state.Writer, key, now []byte) {
 	switch {
 	case bytes.Equal(now, p.stored):
 	case len(now) == 0:
-		w.Delete(heldProgressKey)
+		w.Delete(key)
 	default:
-		w.Put(heldProgressKey, now)
+		w.Put(key, now)
 	}
 	p.stored, p.scratch, p.moved = now, p.stored[:0], false
 }

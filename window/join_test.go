@@ -103,15 +103,14 @@ func (c joinCase) check(x *heldTrial, steps []heldStep, want []heldResult, held 
 		}
 	}
 	plain := x.run(steps, want, dropped)
-	if _, spills := x.op.(Spiller); spills {
-		x.shrunk = 1 + x.r.IntN(20)
-	}
-	if !slices.Equal(plain, x.run(steps, want, dropped)) {
+	if x.shrunk = 1 + x.r.IntN(20); !slices.Equal(plain, x.run(steps, want, dropped)) {
 		x.Fatal("two runs gave their rows in different orders")
 	}
 }
 
 func TestWindowJoinAgainstNaive(t *testing.T) {
+	cases := joinCases{}
+	defer cases.require(t)
 	forHeldSeeds(t, 120, func(t *testing.T, r *rand.Rand) {
 		c, spec := randomJoinCase(r), randomHeldSpec(r)
 		steps, all := randomHeldSteps(r, spec, 2)
@@ -121,7 +120,14 @@ func TestWindowJoinAgainstNaive(t *testing.T) {
 				return heldResult{heldBounds(spec, k) + c.text(a, b), spec.End(k) - 1, spec.End(k)}
 			})...)
 		}
-		x := &heldTrial{T: t, r: r, build: func() Timed { return NewWindowJoin(c.JoinConfig, *spec) }, spec: spec}
+		x := &heldTrial{T: t, r: r, spec: spec}
+		x.build = func() Timed { return NewWindowJoin(c.with(x), *spec) }
+		x.seen = func() {
+			s := &x.op.(*WindowJoin).spills
+			cases.note("a key begun in memory", s.step > 0 && len(s.marks) > 0 && s.entered == Unknown)
+			cases.note("a key too large to be at hand", s.lists[0].first > 0 && s.lists[1].first > 0)
+			cases.note("rows moved as their window opened", s.moved != Unknown)
+		}
 		c.check(x, steps, want, func(rec heldRecord, watermark int64) bool { return spec.End(rec.windows.Last) > watermark })
 	})
 }
@@ -261,7 +267,7 @@ func TestWindowJoinOrdersKeysOfOneHash(t *testing.T) {
 		}
 		seen[hash] = key
 	}
-	slices.Sort(twins)
+	slices.SortFunc(twins, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 	spec, r := Spec{Size: 1, Slide: 1}, rand.New(rand.NewPCG(1, 1))
 	for _, arrivals := range [][]int{{0, 1}, {1, 0}} {
 		op := NewWindowJoin(JoinConfig{Sides: [2][]value.Type{heldTypes[:1]}, Outer: [2]bool{true}}, spec)

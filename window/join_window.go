@@ -21,12 +21,16 @@ type WindowJoin struct {
 	groups []windowJoinGroup   // by key
 	active []int32             // the keys that can give rows
 
+	spills  windowJoinSpills
 	cursor  windowJoinCursor
 	showing int64      // the window of the rows being built
 	loaded  [2][]Range // by row, until restore
 }
 
-var _ Timed = (*WindowJoin)(nil)
+var (
+	_ Timed   = (*WindowJoin)(nil)
+	_ Spiller = (*WindowJoin)(nil)
+)
 
 // windowJoinPane lists the rows of each side.
 type windowJoinPane [2][]int32
@@ -41,9 +45,17 @@ type windowJoinGroup struct {
 
 // NewWindowJoin returns a shard that holds nothing. The rows of both sides are numbered in spec's windows.
 func NewWindowJoin(c JoinConfig, spec Spec) *WindowJoin {
-	j := &WindowJoin{joiner: newJoiner(c), panes: newHeldPanes[windowJoinPane](&spec)}
+	j := &WindowJoin{joiner: newJoiner(c), panes: newHeldPanes[windowJoinPane](&spec), spills: newWindowJoinSpills(c.Cold, &spec)}
 	j.setOwn = func([]joinStep) { setHeldWindow(&j.rows, j.rows.Columns, &spec, j.showing) }
-	j.matched = func(side int, id int32) { j.sides[side].marked[id] = true }
+	j.matched = func(side int, id int32) {
+		if id >= 0 {
+			j.sides[side].marked[id] = true
+		} else {
+			bit := j.guest(id).place.number
+			j.spills.marks[bit/8] |= 1 << (bit % 8)
+		}
+	}
+	j.guestMarked = func(_ int, g *joinGuest) bool { return j.spills.marks[g.place.number/8]>>(g.place.number%8)&1 != 0 }
 	return j
 }
 
@@ -56,11 +68,15 @@ func (j *WindowJoin) Add(in *Input, rows []int32) {
 		if windows.Empty() {
 			continue
 		}
-		key := in.keys[route.key.Start:route.key.End]
-		id := store.add(append(appendHeldRange(appendHeldValues(store.begin(), in.Carried, int(row)), windows), key...))
-		j.join(in.Side, id, key, route.hash)
-		j.place(in.Side, id, windows)
+		j.admit(in.Side, appendHeldValues(store.begin(), in.Carried, int(row)), windows, in.keys[route.key.Start:route.key.End], route.hash)
 	}
+}
+
+// admit takes a row whose values have been appended to what the side's store began.
+func (j *WindowJoin) admit(side int, stored []byte, windows Range, key []byte, hash uint64) {
+	id := j.sides[side].add(append(appendHeldRange(stored, windows), key...))
+	j.join(side, id, key, hash)
+	j.place(side, id, windows)
 }
 
 func (j *WindowJoin) join(side int, id int32, key []byte, hash uint64) {
@@ -137,37 +153,42 @@ func (j *WindowJoin) review(e int32) {
 // Due implements Timed.
 func (j *WindowJoin) Due() int64 {
 	j.restore()
-	return j.panes.due()
+	return min(j.panes.due(), j.spilledDue())
 }
 
 // Awaited implements Timed.
 func (j *WindowJoin) Awaited() int64 {
-	j.restore()
+	if j.restore(); j.spills.any() {
+		return max(j.panes.awaited(), j.panes.end(j.spills.latest))
+	}
 	return j.panes.awaited()
 }
 
 // Hold implements Timed.
 func (j *WindowJoin) Hold() int64 {
-	j.restore()
+	if j.restore(); j.spills.any() {
+		return j.Due() - 1
+	}
 	return j.panes.hold()
 }
 
 // Horizon implements Timed.
 func (j *WindowJoin) Horizon(watermark int64, budget int) int64 {
 	j.restore()
-	return j.panes.horizon(watermark, budget)
+	return j.panes.horizon(min(watermark, j.spilledDue()), budget)
 }
 
-// Partials implements Timed.
+// Partials implements Timed. Spilled rows count until their block is dropped.
 func (j *WindowJoin) Partials() int {
 	j.restore()
-	return j.size()
+	return j.size() + j.spills.rows.Len()
 }
 
 // Peek implements Timed. It shows each row once and alone, in its first open window.
 func (j *WindowJoin) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 	j.restore()
 	peek := heldPeek{KeyFilter: keys, limit: limit}
+	j.peekSpilled(&peek, visit)
 	for p, k := range j.panes.all {
 		j.showing = k
 		for side, ids := range p.held {
@@ -193,7 +214,7 @@ func (j *WindowJoin) Unsaved() int {
 func (j *WindowJoin) Save(w state.Writer) {
 	j.restore()
 	now, c := j.progress.scratch, &j.cursor
-	if !j.panes.empty() {
+	if !j.panes.empty() || j.spills.any() {
 		for _, n := range [...]int64{j.panes.next, c.key, c.step} {
 			now = binary.AppendVarint(now, n)
 		}
@@ -205,6 +226,7 @@ func (j *WindowJoin) Save(w state.Writer) {
 		}
 	}
 	j.progress.save(w, now)
+	j.saveSpilled(w)
 }
 
 // Load implements Operator.
@@ -214,6 +236,9 @@ func (j *WindowJoin) Load(key, stored []byte) error {
 		j.panes.next, c.key, c.step = from.int(), from.int(), from.int()
 		c.marks = bytes.Clone(from.rest)
 		return j.progress.loaded(stored, !from.bad && c.key >= 0 && c.step >= 0)
+	}
+	if bytes.Equal(key, windowJoinSpilledKey) {
+		return j.spills.load(stored)
 	}
 	return j.loadRows(key, stored, func(side int, id int32, from *reader) {
 		setHeld(&j.loaded[side], id, from.heldRange())
@@ -227,7 +252,7 @@ func (j *WindowJoin) restore() {
 			continue
 		}
 		for id, windows := range j.loaded[side] {
-			if windows.Last < j.panes.next {
+			if windows.Last < j.panes.next || windows.First <= j.spills.moved {
 				j.drop(side, int32(id))
 			} else {
 				j.place(side, int32(id), windows)

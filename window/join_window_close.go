@@ -2,6 +2,7 @@ package window
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -18,26 +19,12 @@ type windowJoinCursor struct {
 
 // Release implements Timed. It can return no rows, if Match turns many down or a window's last piece has none.
 func (j *WindowJoin) Release(watermark int64, piece int) *Rows {
-	j.restore()
-	for c, tried := &j.cursor, 0; j.panes.closes(watermark); {
-		if !c.open {
-			j.openWindow()
-		}
-		begun := c.key > 0 || c.step > 0
-		for c.key < int64(len(c.keys)) && !j.full(piece) {
-			j.stepThroughKey(piece)
-		}
-		tried += len(j.steps)
-		j.showing, j.progress.moved = j.panes.next, true
-		j.results()
-		if j.rows.Partial = c.key < int64(len(c.keys)); !j.rows.Partial {
-			last := j.panes.next
-			if len(j.active) == 0 {
-				last = j.panes.lastAlike(watermark)
-			}
-			j.panes.close(last, j.leave)
-			c.open, c.key, c.step, c.marks = false, 0, 0, nil
-			j.tidy()
+	for tried := 0; j.Due() <= watermark && j.Due() != Never; {
+		begun := j.cursor.key > 0 || j.cursor.step > 0 || len(j.spills.at) > 0
+		if j.spills.any() && (j.panes.empty() || j.spilledWindow() <= j.panes.window()) && !j.recall() {
+			tried += j.releaseSpilled(watermark, piece)
+		} else {
+			tried += j.releaseHeld(watermark, piece)
 		}
 		if j.rows.Len > 0 || begun && !j.rows.Partial || tried >= joinPatience {
 			return &j.rows
@@ -45,6 +32,37 @@ func (j *WindowJoin) Release(watermark int64, piece int) *Rows {
 	}
 	return nil
 }
+
+// releaseHeld is releaseSpilled for a window that is all in memory.
+func (j *WindowJoin) releaseHeld(watermark int64, piece int) (tried int) {
+	c := &j.cursor
+	if !c.open {
+		j.openWindow()
+	}
+	for row := c.row; c.key < int64(len(c.keys)) && !j.full(piece); {
+		if !c.listed {
+			j.listKey()
+		}
+		if j.stepThrough(&c.step, [2]int64{int64(len(c.ids[0])), int64(len(c.ids[1]))}, piece, row) {
+			c.key, c.step, c.listed = c.key+1, 0, false
+		}
+	}
+	tried = len(j.steps)
+	j.showing, j.progress.moved = j.panes.next, true
+	j.results()
+	if j.rows.Partial = c.key < int64(len(c.keys)); !j.rows.Partial {
+		last := j.panes.next
+		if len(j.active) == 0 {
+			last = max(last, min(j.panes.lastAlike(watermark), j.spills.earliest-1))
+		}
+		j.panes.close(last, j.leave)
+		c.open, c.key, c.step, c.marks = false, 0, 0, nil
+		j.tidy()
+	}
+	return tried
+}
+
+func (c *windowJoinCursor) row(side int, i int64) int32 { return c.ids[side][i] }
 
 func (j *WindowJoin) openWindow() {
 	c := &j.cursor
@@ -61,7 +79,10 @@ func (j *WindowJoin) openWindow() {
 			to++
 		}
 		if to-from > 1 {
-			slices.SortFunc(c.keys[from:to], func(a, b uint64) int { return bytes.Compare(j.keys.key(int32(a)), j.keys.key(int32(b))) })
+			slices.SortFunc(c.keys[from:to], func(a, b uint64) int {
+				x, y := j.keys.key(int32(a)), j.keys.key(int32(b))
+				return cmp.Or(len(x)-len(y), bytes.Compare(x, y))
+			})
 		}
 	}
 }
@@ -83,34 +104,28 @@ func (j *WindowJoin) listKey() {
 	c.listed, c.marks = true, nil
 }
 
-// stepThroughKey takes steps until the piece is full or the key is done: its pairs, and then each row of an Outer side.
-func (j *WindowJoin) stepThroughKey(piece int) {
-	c := &j.cursor
-	if !c.listed {
-		j.listKey()
-	}
-	width := int64(len(c.ids[1]))
-	end := int64(len(c.ids[0])) * width
-	if c.step < end {
-		for left, right := c.step/width, c.step%width; c.step < end && !j.full(piece); c.step++ {
-			j.step(joinStep{ids: [2]int32{c.ids[0][left], c.ids[1][right]}})
-			if right++; right == width {
-				left, right = left+1, 0
-			}
+// stepThrough takes a key's steps, from one on, until the piece is full or they are done: its pairs,
+// and then each row of an Outer side. row gives the number of one of a side's rows.
+func (j *WindowJoin) stepThrough(step *int64, sizes [2]int64, piece int, row func(side int, i int64) int32) (done bool) {
+	at, end := *step, sizes[0]*sizes[1]
+	for at < end && !j.full(piece) {
+		left, right := row(0, at/sizes[1]), at%sizes[1]
+		for more := true; more; more = right < sizes[1] && !j.full(piece) {
+			j.step(joinStep{ids: [2]int32{left, row(1, right)}})
+			at, right = at+1, right+1
 		}
 	}
 	if end == 0 || j.config.Match != nil {
-		for side, ids := range c.ids {
+		for side, size := range sizes {
 			if !j.config.Outer[side] {
 				continue
 			}
 			start := end
-			for end += int64(len(ids)); c.step < end && !j.full(piece); c.step++ {
-				j.step(joinAlone(side, ids[c.step-start]))
+			for end += size; at < end && !j.full(piece); at++ {
+				j.step(joinAlone(side, row(side, at-start)))
 			}
 		}
 	}
-	if c.step >= end {
-		c.key, c.step, c.listed = c.key+1, 0, false
-	}
+	*step = at
+	return at >= end
 }
