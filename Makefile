@@ -1,4 +1,4 @@
-.PHONY: build demo test test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick clean
+.PHONY: build demo test test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -57,6 +57,11 @@ bench: build
 
 bench-quick: build
 	go -C bench run . quick
+
+SUITES ?= state
+SCALE ?= 1
+bench-state: build
+	go -C bench run . -scale $(SCALE) -results results-state.md $(SUITES)
 
 clean:
 	rm -rf bin

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"maps"
 	"os"
@@ -26,6 +27,7 @@ type bench struct {
 	topics  map[any]string // by the stream that each holds
 	files   map[workload.Stream]string
 	answers map[job]workload.Digest
+	crowds  map[workload.Crowd]workload.Digest
 }
 
 // A job is a query over an input.
@@ -48,6 +50,7 @@ func newBench(opts options) (*bench, error) {
 		topics:  map[any]string{},
 		files:   map[workload.Stream]string{},
 		answers: map[job]workload.Digest{},
+		crowds:  map[workload.Crowd]workload.Digest{},
 	}, nil
 }
 
@@ -100,16 +103,21 @@ func (b *bench) file(s workload.Stream) (string, error) {
 	if path, ok := b.files[s]; ok {
 		return path, nil
 	}
-	f, err := os.Create(filepath.Join(b.dir, fmt.Sprintf("words-%d.jsonl", len(b.files))))
+	path := filepath.Join(b.dir, fmt.Sprintf("words-%d.jsonl", len(b.files)))
+	if err := writeInput(path, s.WriteLines); err != nil {
+		return "", err
+	}
+	b.files[s] = path
+	return path, nil
+}
+
+// writeInput syncs the file, so that writing it back does not overlap a measurement.
+func writeInput(path string, fill func(io.Writer) error) error {
+	f, err := os.Create(path)
 	if err != nil {
-		return "", err
+		return err
 	}
-	// Synced, so that writing it back does not overlap a measurement.
-	if err := errors.Join(s.WriteLines(f), f.Sync(), f.Close()); err != nil {
-		return "", err
-	}
-	b.files[s] = f.Name()
-	return f.Name(), nil
+	return errors.Join(fill(f), f.Sync(), f.Close())
 }
 
 func (b *bench) answer(j job) workload.Digest {

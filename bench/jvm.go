@@ -42,11 +42,16 @@ type peerJob struct {
 	manyKeys bool
 }
 
-func (b *bench) preparePeers(ctx context.Context) error {
+// preparePeers builds the modules named, or else all.
+func (b *bench) preparePeers(ctx context.Context, modules ...string) error {
 	if b.brokerKind != "kafka" {
 		return errors.New("the peers run only with -broker kafka")
 	}
-	_, err := proc.Run(exec.CommandContext(ctx, "mvn", "-q", "-B", "-f", "peers/pom.xml", "compile"))
+	args := []string{"-q", "-B", "-f", "peers/pom.xml", "compile"}
+	for _, module := range modules {
+		args = append(args, "-pl", module)
+	}
+	_, err := proc.Run(exec.CommandContext(ctx, "mvn", args...))
 	return err
 }
 

@@ -119,7 +119,7 @@ func during(p *proc.Process, work func() error) (proc.Usage, error) {
 		return proc.Usage{}, err
 	}
 	after, err := proc.CPU(p.Pid())
-	return proc.Usage{CPU: after - before, Wall: time.Since(began), PeakRSS: p.PeakRSS()}, err
+	return proc.Usage{CPU: after - before, Wall: time.Since(began), PeakRSS: p.PeakRSS(), PeakAnon: p.PeakAnon()}, err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

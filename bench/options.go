@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,11 +24,15 @@ type options struct {
 	seed                                   uint64
 	records, peerRecords, peerWarmUp, rate int
 	repeats, events                        int
-	duration, timeout                      time.Duration
+	duration, timeout, streamsLimit        time.Duration
+	scale                                  float64
 }
 
 // quickDefaults apply to the flags that `quick` was not given.
 var quickDefaults = map[string]string{"broker": "embedded", "records": "2000000", "repeats": "1", "duration": "5s"}
+
+// stateDefaults do the same when a suite of the state group is run.
+var stateDefaults = map[string]string{"timeout": "20m"}
 
 func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f := flag.NewFlagSet("bench", flag.ContinueOnError)
@@ -35,7 +40,7 @@ func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f.StringVar(&o.weir, "weir", "../bin/weir", "the weir `binary`")
 	f.StringVar(&o.duckdb, "duckdb", "", "the DuckDB `binary` (default: from PATH, or else installed from conda-forge)")
 	f.StringVar(&o.brokerKind, "broker", "kafka", "kafka, or embedded for weir's own")
-	f.StringVar(&o.engines, "engines", "weir,flink,streams", "which engines the peers, keys and nexmark suites run")
+	f.StringVar(&o.engines, "engines", "weir,flink,streams", "which engines the peers, keys, nexmark and state-kafka suites run")
 	f.StringVar(&o.resultsPath, "results", "results.md", "the `file` to write the tables to")
 	f.StringVar(&o.plots, "plots", "../docs/plots", "the `directory` to draw plots in")
 	f.Uint64Var(&o.seed, "seed", 1, "seed of the generated records")
@@ -48,16 +53,19 @@ func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f.IntVar(&o.rate, "rate", 40_000, "mean records a second in the trigger and sweep suites")
 	f.IntVar(&o.repeats, "repeats", 3, "runs to take the median of")
 	f.DurationVar(&o.duration, "duration", 10*time.Second, "length of an idle or trigger run; a sweep run takes half, and a server run five times as long")
-	f.DurationVar(&o.timeout, "timeout", 5*time.Minute, "limit on any one run")
+	f.DurationVar(&o.timeout, "timeout", 5*time.Minute, "limit on any one run; with a state suite, 20m")
+	f.Float64Var(&o.scale, "scale", 1, "multiplies the keys, plates, records and memory of the state suites")
+	f.DurationVar(&o.streamsLimit, "streams-limit", 40*time.Second, "how long Kafka Streams is measured for in state-kafka")
 	f.Usage = func() {
 		var b strings.Builder
-		b.WriteString("Usage: go run . [flags] SUITE...\n\n  all        every suite\n")
-		b.WriteString("  quick      those marked *, small, once, on the embedded broker\n")
+		b.WriteString("Usage: go run . [flags] SUITE...\n\n  all          every suite but those of state\n")
+		b.WriteString("  state        those named state-\n")
+		b.WriteString("  quick        those marked *, small, once, on the embedded broker\n")
 		for _, s := range suites {
 			if s.quick {
 				s.about += " *"
 			}
-			fmt.Fprintf(&b, "  %-10s %s\n", s.name, s.about)
+			fmt.Fprintf(&b, "  %-12s %s\n", s.name, s.about)
 		}
 		_, _ = fmt.Fprintf(out, "%s\nFlags:\n", b.String())
 		f.PrintDefaults()
@@ -84,26 +92,27 @@ func parseOptions(args []string, out io.Writer) (options, error) {
 		return o, errors.New("name a suite")
 	}
 	for _, name := range names {
-		if name != "all" && name != "quick" && !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+		if name != "quick" && !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name || s.group() == name }) {
 			return o, fmt.Errorf("no suite is named %q; -help lists them", name)
 		}
 	}
 	quick := slices.Contains(names, "quick")
 	for _, s := range suites {
-		if slices.Contains(names, "all") || slices.Contains(names, s.name) || quick && s.quick {
+		if slices.Contains(names, s.group()) || slices.Contains(names, s.name) || quick && s.quick {
 			o.suites = append(o.suites, s)
 		}
 	}
+	defaults := map[string]string{}
 	if quick {
-		given := map[string]bool{}
-		f.Visit(func(f *flag.Flag) { given[f.Name] = true })
-		for name, value := range quickDefaults {
-			if given[name] {
-				continue
-			}
-			if err := f.Set(name, value); err != nil {
-				return o, err
-			}
+		maps.Copy(defaults, quickDefaults)
+	}
+	if slices.ContainsFunc(o.suites, func(s suite) bool { return s.group() == "state" }) {
+		maps.Copy(defaults, stateDefaults)
+	}
+	f.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
+	for name, value := range defaults {
+		if err := f.Set(name, value); err != nil {
+			return o, err
 		}
 	}
 	return o, o.validate()
@@ -129,8 +138,10 @@ func (o *options) validate() error {
 		return errors.New("-rate must be at least 1000")
 	case min(o.repeats, o.peerRecords, o.peerWarmUp) < 1:
 		return errors.New("-repeats, -peer-records and -peer-warm-up must be positive")
-	case min(o.duration, o.timeout) < time.Second:
-		return errors.New("-duration and -timeout must be at least 1s")
+	case min(o.duration, o.timeout, o.streamsLimit) < time.Second:
+		return errors.New("-duration, -timeout and -streams-limit must be at least 1s")
+	case !(o.scale >= leastScale && o.scale <= mostScale):
+		return fmt.Errorf("-scale must be from %g to %g", leastScale, mostScale)
 	}
 	return nil
 }

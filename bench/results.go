@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"regexp"
 	"runtime"
@@ -21,6 +22,18 @@ type results struct {
 func (r *results) add(t report.Table) {
 	fmt.Print(t.Markdown())
 	r.tables.WriteString(t.Markdown())
+}
+
+// AtLeast records a target, and says at once whether it was met.
+func (r *results) AtLeast(measure string, got, goal float64, unit string) {
+	r.Targets.AtLeast(measure, got, goal, unit)
+	log.Printf("  %s", r.Latest())
+}
+
+// AtMost is like AtLeast.
+func (r *results) AtMost(measure string, got, goal float64, unit string) {
+	r.Targets.AtMost(measure, got, goal, unit)
+	log.Printf("  %s", r.Latest())
 }
 
 // finish prints the targets and writes the results file.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/weir/weir/bench/internal/workload"
 )
@@ -28,6 +29,18 @@ var suites = []suite{
 	{"server", "100 small queries in one server, busy and idle", false, suiteServer},
 	{"trigger", "max_delay = 'auto' against fixed intervals, under changing load", false, suiteTrigger},
 	{"sweep", "delay and cost over batch_size and max_delay", false, suiteSweep},
+	{"state-file", "20,000,000 keys in one window and 256 MB, on a file", false, suiteStateFile},
+	{"state-kafka", "the same on Kafka, beside Kafka Streams on RocksDB", false, suiteStateKafka},
+	{"state-plates", "a 24-hour join over 50,000,000 past sightings, a tenth of them, and a restart", false, suiteStatePlates},
+	{"state-hot", "20,000,000 keys of which 1% are hot, against unlimited memory", false, suiteStateHot},
+}
+
+// group is the name that runs the suite with its like.
+func (s suite) group() string {
+	if strings.HasPrefix(s.name, "state-") {
+		return "state"
+	}
+	return "all"
 }
 
 var reference = workload.Query{Window: 20, Slide: 1}

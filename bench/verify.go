@@ -21,8 +21,14 @@ func (b *bench) verifyTopic(ctx context.Context, topic string, want workload.Dig
 }
 
 // runPrinting measures a command that prints the job's rows, and checks them.
-// They go to a file, since reading a pipe would take a core from the command.
 func (b *bench) runPrinting(cmd *exec.Cmd, dir string, j job) (m measurement, err error) {
+	m, err = runChecked(cmd, dir, b.answer(j))
+	m.records = j.stream.Records
+	return m, err
+}
+
+// runChecked sends the rows to a file, since reading a pipe would take a core from the command.
+func runChecked(cmd *exec.Cmd, dir string, want workload.Digest) (m measurement, err error) {
 	out, err := os.Create(filepath.Join(dir, "rows.jsonl"))
 	if err != nil {
 		return m, err
@@ -36,11 +42,12 @@ func (b *bench) runPrinting(cmd *exec.Cmd, dir string, j job) (m measurement, er
 		return m, err
 	}
 	got, lines := workload.Digest{}, bufio.NewScanner(out)
+	lines.Buffer(make([]byte, 1<<20), 1<<20)
 	for lines.Scan() {
 		if err := got.AddJSON(lines.Bytes()); err != nil {
 			return m, err
 		}
 	}
-	m.records, m.rows = j.stream.Records, got.Rows()
-	return m, errors.Join(lines.Err(), got.Compare(b.answer(j)))
+	m.rows = got.Rows()
+	return m, errors.Join(lines.Err(), got.Compare(want))
 }

@@ -3,8 +3,11 @@
 package proc
 
 import (
+	"crypto/rand"
+	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -25,12 +28,29 @@ func TestPeakMemoryIsTheChildsOwn(t *testing.T) {
 	for i := range ballast {
 		ballast[i] = 1
 	}
-	if own := peakRSS(os.Getpid()); own < int64(len(ballast)) {
+	if own := readStatus(os.Getpid()).peakRSS(); own < int64(len(ballast)) {
 		t.Fatalf("own peak is %d bytes, below what was just touched", own)
 	}
 	usage, err := Run(exec.Command("sleep", "0.2"))
 	if err != nil || usage.PeakRSS == 0 || usage.PeakRSS > 32<<20 || usage.Wall < 200*time.Millisecond {
 		t.Errorf("got %+v, %v", usage, err)
+	}
+	// Most of so small a program is its mapped code.
+	if usage.PeakAnon == 0 || usage.PeakAnon >= usage.PeakRSS {
+		t.Errorf("%d of %d resident bytes are anonymous", usage.PeakAnon, usage.PeakRSS)
+	}
+}
+
+func TestDiskLeavesOutHoles(t *testing.T) {
+	const written = 1 << 20
+	dir := t.TempDir()
+	path, data := filepath.Join(dir, "sparse"), make([]byte, written)
+	_, _ = rand.Read(data) // so that no file system can compress it
+	if err := errors.Join(os.WriteFile(path, data, 0o600), os.Truncate(path, 64*written)); err != nil {
+		t.Fatal(err)
+	}
+	if got := WatchDisk(dir)(); got < written || got > 2*written {
+		t.Errorf("got %d bytes, want about %d", got, written)
 	}
 }
 

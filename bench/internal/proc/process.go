@@ -13,7 +13,7 @@ import (
 
 const (
 	sampleEvery = 10 * time.Millisecond
-	stopGrace   = 30 * time.Second
+	stopGrace   = 2 * time.Minute
 	logTail     = 4096
 )
 
@@ -21,13 +21,16 @@ const (
 type Usage struct {
 	CPU, Wall time.Duration
 	PeakRSS   int64
+	// PeakAnon leaves out mapped files. Linux keeps no peak of it, so it is the greatest sample.
+	PeakAnon int64
 }
 
 // A Process is a running child. Its owner must call Wait, Stop or Kill.
 type Process struct {
-	cmd  *exec.Cmd
-	log  tail
-	peak atomic.Int64
+	cmd *exec.Cmd
+	log tail
+
+	peak, peakAnon atomic.Int64
 
 	done  chan struct{}
 	usage Usage // usage and err are set before done closes
@@ -50,7 +53,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		if p.err = cmd.Wait(); cmd.ProcessState != nil {
-			p.usage = Usage{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), time.Since(began), p.peak.Load()}
+			p.usage = Usage{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), time.Since(began), p.peak.Load(), p.peakAnon.Load()}
 		}
 	}()
 	return p, nil
@@ -67,7 +70,9 @@ func Run(cmd *exec.Cmd) (Usage, error) {
 
 func (p *Process) sampleMemory() {
 	for {
-		p.peak.Store(max(p.peak.Load(), peakRSS(p.Pid())))
+		now := readStatus(p.Pid())
+		p.peak.Store(max(p.peak.Load(), now.peakRSS()))
+		p.peakAnon.Store(max(p.peakAnon.Load(), now.bytes("RssAnon:")))
 		select {
 		case <-p.done:
 			return
@@ -81,6 +86,9 @@ func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
 // PeakRSS returns the most bytes that have been resident so far.
 func (p *Process) PeakRSS() int64 { return p.peak.Load() }
+
+// PeakAnon returns the most anonymous bytes that have been seen resident so far.
+func (p *Process) PeakAnon() int64 { return p.peakAnon.Load() }
 
 // Wait waits for the process to end, and fails unless it succeeded.
 func (p *Process) Wait() (Usage, error) {

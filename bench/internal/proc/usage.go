@@ -39,20 +39,23 @@ func parseCPU(stat []byte) (time.Duration, error) {
 	return total, nil
 }
 
-// peakRSS returns the most bytes that a process has had resident, or 0 once it
-// has ended. The figure that wait returns will not do: it starts from the
-// parent's own peak.
-func peakRSS(pid int) int64 { return statusBytes(pid, "VmHWM:") }
-
 // RSS returns the bytes that a process has resident now, or 0 once it has ended.
-func RSS(pid int) int64 { return statusBytes(pid, "VmRSS:") }
+func RSS(pid int) int64 { return readStatus(pid).bytes("VmRSS:") }
 
-func statusBytes(pid int, field string) int64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0
-	}
-	_, rest, _ := bytes.Cut(status, []byte(field))
+// A status describes a process's memory. Once the process has ended, every size is 0.
+type status []byte
+
+func readStatus(pid int) status {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return text
+}
+
+// peakRSS returns the most bytes that have been resident. The figure that wait
+// returns will not do: it starts from the parent's own peak.
+func (s status) peakRSS() int64 { return s.bytes("VmHWM:") }
+
+func (s status) bytes(field string) int64 {
+	_, rest, _ := bytes.Cut(s, []byte(field))
 	number, _, _ := bytes.Cut(rest, []byte("kB"))
 	kilobytes, _ := strconv.ParseInt(string(bytes.TrimSpace(number)), 10, 64)
 	return kilobytes << 10

@@ -56,6 +56,12 @@ func (t *Targets) add(measure string, got float64, unit, goal string, met bool) 
 	t.rows = append(t.rows, []string{measure, figure, goal, verdict})
 }
 
+// Latest describes the figure that was recorded last.
+func (t *Targets) Latest() string {
+	row := t.rows[len(t.rows)-1]
+	return fmt.Sprintf("%s: %s, target %s: %s", row[0], row[1], row[2], row[3])
+}
+
 // Markdown renders the targets, or nothing if there are none.
 func (t *Targets) Markdown() string {
 	if len(t.rows) == 0 {

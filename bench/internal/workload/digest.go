@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/goccy/go-json"
 )
 
 // A Digest stands for a set of result rows, in any order: for each window end,
@@ -36,19 +34,12 @@ func (d Digest) add(r row) {
 // AddJSON adds a row that an engine wrote. The mean is checked here against
 // the row's own total and count, because rounding would upset a hash.
 func (d Digest) AddJSON(text []byte) error {
-	// No field is negative, so -1 marks one that is missing or null.
-	fields := struct {
-		Word  string  `json:"word"`
-		End   string  `json:"window_end"`
-		N     int64   `json:"n"`
-		Nums  int64   `json:"nums"`
-		Total int64   `json:"total"`
-		Mean  float64 `json:"mean"`
-		Lo    int64   `json:"lo"`
-		Hi    int64   `json:"hi"`
-	}{Total: -1, Mean: -1, Lo: -1, Hi: -1}
-	if err := json.Unmarshal(text, &fields); err != nil {
-		return fmt.Errorf("row %q: %w", text, err)
+	fields, ok := scanRow(text)
+	if !ok {
+		var err error
+		if fields, err = decodeRow(text); err != nil {
+			return fmt.Errorf("row %q: %w", text, err)
+		}
 	}
 	word, err := ParseWord(fields.Word)
 	if err != nil {

@@ -8,15 +8,17 @@ import (
 	"time"
 )
 
-// naiveRows puts every event in each of its windows.
-func naiveRows(s Stream, q Query) (rows []string) {
+func naiveRows(s Stream, q Query) []string { return naiveRowsOf(s.Records, s.Event, q) }
+
+// naiveRowsOf puts every event in each of its windows.
+func naiveRowsOf(records int, event func(int) Event, q Query) (rows []string) {
 	type group struct {
 		word int32
 		end  int64
 	}
 	groups := map[group][]int32{}
-	for i := range s.Records {
-		e := s.Event(i)
+	for i := range records {
+		e := event(i)
 		for start := e.Millis - e.Millis%q.slideMillis(); start+q.windowMillis() > e.Millis; start -= q.slideMillis() {
 			g := group{e.Word, start + q.windowMillis()}
 			groups[g] = append(groups[g], e.Num)

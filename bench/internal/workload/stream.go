@@ -93,11 +93,13 @@ func appendPadding(b []byte, size int, random uint64) []byte {
 }
 
 // WriteLines writes the whole stream as JSON lines.
-func (s Stream) WriteLines(w io.Writer) error {
+func (s Stream) WriteLines(w io.Writer) error { return s.writeLines(w, s.Records, s.Event) }
+
+func (s Stream) writeLines(w io.Writer, n int, event func(int) Event) error {
 	out := bufio.NewWriterSize(w, 1<<20)
 	var line []byte
-	for i := range s.Records {
-		line = append(s.AppendJSON(line[:0], s.Event(i)), '\n')
+	for i := range n {
+		line = append(s.AppendJSON(line[:0], event(i)), '\n')
 		if _, err := out.Write(line); err != nil {
 			return err
 		}

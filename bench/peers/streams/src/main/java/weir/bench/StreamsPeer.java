@@ -23,7 +23,7 @@ import org.apache.kafka.streams.state.WindowStore;
 
 /** The reference query in the Kafka Streams DSL, over a topic keyed by word. */
 public final class StreamsPeer {
-  private static final Duration LATENESS = Duration.ofSeconds(2);
+  static final Duration LATENESS = Duration.ofSeconds(2);
 
   private StreamsPeer() {}
 
@@ -32,6 +32,14 @@ public final class StreamsPeer {
    * window seconds, slide seconds, commit milliseconds and threads.
    */
   public static void main(String[] args) {
+    Properties settings = settings(args);
+    settings.put("statestore.cache.max.bytes", Runtime.getRuntime().maxMemory() / 8);
+    Duration size = Duration.ofSeconds(Long.parseLong(args[4]));
+    Duration slide = Duration.ofSeconds(Long.parseLong(args[5]));
+    start(topology(args[1], args[2], size, slide), settings);
+  }
+
+  static Properties settings(String[] args) {
     Properties settings = new Properties();
     settings.put("bootstrap.servers", args[0]);
     settings.put("application.id", args[2]);
@@ -39,35 +47,43 @@ public final class StreamsPeer {
     settings.put("commit.interval.ms", args[6]);
     settings.put("num.stream.threads", args[7]);
     settings.put("processing.guarantee", "exactly_once_v2");
-    settings.put("statestore.cache.max.bytes", Runtime.getRuntime().maxMemory() / 8);
     settings.put("consumer.max.poll.records", 5000);
     settings.put("producer.transaction.timeout.ms", 600_000);
     settings.put("producer.compression.type", "snappy");
     settings.put("producer.batch.size", 262_144);
     settings.put("producer.linger.ms", 100);
+    return settings;
+  }
 
-    Duration size = Duration.ofSeconds(Long.parseLong(args[4]));
-    Duration slide = Duration.ofSeconds(Long.parseLong(args[5]));
-    KafkaStreams streams = new KafkaStreams(topology(args[1], args[2], size, slide), settings);
+  static KafkaStreams start(Topology topology, Properties settings) {
+    KafkaStreams streams = new KafkaStreams(topology, settings);
     streams.setStateListener((now, before) -> {
       if (now == KafkaStreams.State.ERROR) {
         Runtime.getRuntime().halt(1);
       }
     });
     streams.start();
+    return streams;
   }
 
-  private static Topology topology(String input, String output, Duration size, Duration slide) {
+  static KStream<String, Json.Event> read(StreamsBuilder builder, String input) {
     Serde<Json.Event> events = Serdes.serdeFrom(
         (topic, event) -> {
           throw new UnsupportedOperationException("events are only read");
         },
         (topic, bytes) -> Json.readEvent(bytes));
+    return builder.stream(input, Consumed.with(Serdes.String(), events)
+        .withTimestampExtractor((record, previous) -> ((Json.Event) record.value()).millis()));
+  }
+
+  static void write(KStream<Windowed<String>, Stats> rows, String output) {
+    rows.map((key, stats) -> KeyValue.pair(key.key(), Json.writeRow(key, stats)))
+        .to(output, Produced.with(Serdes.String(), Serdes.ByteArray()));
+  }
+
+  private static Topology topology(String input, String output, Duration size, Duration slide) {
     StreamsBuilder builder = new StreamsBuilder();
-    KGroupedStream<String, Json.Event> words = builder
-        .stream(input, Consumed.with(Serdes.String(), events)
-            .withTimestampExtractor((record, previous) -> ((Json.Event) record.value()).millis()))
-        .groupByKey();
+    KGroupedStream<String, Json.Event> words = read(builder, input).groupByKey();
 
     // A hopping window updates its store once for every window that a record is in. Summing
     // each slide first leaves that to be done per key and slide rather than per record.
@@ -80,8 +96,7 @@ public final class StreamsPeer {
           TimeWindows.ofSizeWithNoGrace(size).advanceBy(slide),
           (word, pane, stats) -> stats.merge(pane));
     }
-    rows.map((key, stats) -> KeyValue.pair(key.key(), Json.writeRow(key, stats)))
-        .to(output, Produced.with(Serdes.String(), Serdes.ByteArray()));
+    write(rows, output);
     return builder.build();
   }
 
