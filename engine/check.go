@@ -96,6 +96,9 @@ func differences(q *sql.Query, stored chain.Definition) []string {
 	if shards := q.Settings.Shards; shards != 0 && shards != stored.Shards {
 		lines = append(lines, fmt.Sprintf("shards: was %d; is now %d", stored.Shards, shards))
 	}
+	if topology := q.Settings.Topology; topology != "" && stored.Topology.Shared() && topology != stored.Topology {
+		lines = append(lines, fmt.Sprintf("topology: was %s; is now %s", stored.Topology, topology))
+	}
 	return lines
 }
 

@@ -247,7 +247,20 @@ func (s *submission) planQuery(q *sql.Query, old *catalog.Query, dropped bool) e
 		err = s.warnIfWritten(q)
 	}
 	s.note(sql.QueryKind, q.Name, action, detail)
+	if !found || slices.Contains(s.resetting, q.Name) {
+		stored = chain.Definition{}
+	}
+	s.chooseTopology(q, stored)
 	return err
+}
+
+// chooseTopology keeps the topology of state that is shared already, since that cannot be joined again.
+func (s *submission) chooseTopology(q *sql.Query, kept chain.Definition) {
+	s.next.Amend(q.Name, func(e *catalog.Entry) {
+		if e.Topology, e.Shards = cmp.Or(kept.Topology, q.Settings.Topology), 0; e.Topology.Shared() {
+			e.Shards = cmp.Or(q.Settings.Shards, kept.Shards, sql.DefaultShards)
+		}
+	})
 }
 
 // stored is what the query's state means, if it has any, or will have once its present entry has started.
@@ -258,6 +271,9 @@ func (s *submission) stored(q *sql.Query, old *catalog.Query) (definition chain.
 	}
 	if definition, found, err = s.run.storedDefinition(s.ctx, q.Name, board); old == nil || old.Plan == nil {
 		return definition, found, err
+	}
+	if old.Topology.Shared() {
+		definition.Topology = old.Topology
 	}
 	if definition.Meaning = old.Meaning; !found || old.Plan.Settings.Shards != 0 {
 		definition.Shards = cmp.Or(old.Plan.Settings.Shards, sql.DefaultShards)

@@ -16,6 +16,19 @@ const (
 	AtMostOnce  Guarantee = "at-most-once"
 )
 
+// Topology says how a query is shared among servers.
+type Topology string
+
+// The topologies.
+const (
+	Single    Topology = "single"
+	Broadcast Topology = "broadcast"
+	Shuffle   Topology = "shuffle"
+)
+
+// Shared reports whether several servers can own a query's shards at once.
+func (t Topology) Shared() bool { return t == Broadcast || t == Shuffle }
+
 // Settings belong to a query.
 type Settings struct {
 	BatchSize          int
@@ -25,9 +38,10 @@ type Settings struct {
 	Guarantee          Guarantee
 	FailOnError        bool
 	CheckpointInterval int64
-	StateTTL           int64 // 0: keys are kept for ever
-	Memory             int64 // 0: whatever the process allows
-	Shards             int   // 0: as stored, or DefaultShards
+	StateTTL           int64    // 0: keys are kept for ever
+	Memory             int64    // 0: whatever the process allows
+	Shards             int      // 0: as stored, or DefaultShards
+	Topology           Topology // empty: the planner chooses
 }
 
 // DefaultShards is the number of shards of a new query.
@@ -59,7 +73,9 @@ var settings = map[string]func(s *Settings, text string) error{
 		s.FailOnError = word == "fail"
 		return err
 	},
-	"topology": func(_ *Settings, text string) error {
-		return only(text, []string{"auto", "single"}, "broadcast", "shuffle")
+	"topology": func(s *Settings, text string) error {
+		word, err := choose(text, "auto", string(Single), string(Broadcast), string(Shuffle))
+		s.Topology = Topology(strings.TrimPrefix(word, "auto"))
+		return err
 	},
 }

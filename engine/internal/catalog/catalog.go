@@ -24,8 +24,11 @@ const (
 // Entry is what is stored of a query.
 type Entry struct {
 	sql.Definition
-	Paused   bool `json:"paused,omitempty"`
-	Dropping bool `json:"dropping,omitempty"`
+	// Topology is the one that was asked for or chosen; empty is single. Shards is set if that is shared.
+	Topology sql.Topology `json:"topology,omitempty"`
+	Shards   int          `json:"shards,omitempty"`
+	Paused   bool         `json:"paused,omitempty"`
+	Dropping bool         `json:"dropping,omitempty"`
 	// Void is the id of a changelog topic whose state has been reset. Whoever next starts the query
 	// replaces that topic if it is still there, so a reset happens once, however it is interrupted.
 	Void string `json:"void,omitempty"`

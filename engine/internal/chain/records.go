@@ -22,6 +22,8 @@ const (
 type Definition struct {
 	Meaning sql.Meaning `json:"meaning"`
 	Shards  int         `json:"shards"`
+	// Topology is empty until the state has been split among the shards.
+	Topology sql.Topology `json:"topology,omitempty"`
 	// Changes means that each row replaces the one before it with the same key.
 	Changes bool `json:"changes,omitempty"`
 	// Query is its SQL. The progress topic does without if that is too long for a record.
