@@ -26,6 +26,9 @@ type mistake struct{ sql, message, fix string }
 var mistakes = []mistake{
 	{"^SELCT a FROM s", "expected a statement", "Did you mean SELECT?"},
 	{"SELECT a ^FORM s", "expected a comma or FROM", "Did you mean FROM?"},
+	{"SELECT a FROM ^'logs/a.csv'", "not a file", "--input data=logs/a.csv"},
+	{"CREATE TABLE ^t (PRIMARY KEY (id)) WITH (file = 't.csv')", "not inferred", "DESCRIBE"},
+	{"CREATE TABLE ^t (id INT)", "needs a primary key", "Add PRIMARY KEY"},
 	{"SELECT 1 + 1^", "expected a comma or FROM", "add FROM"},
 	{"SELECT * ^EXCEPT (a) FROM s", "expected a comma or FROM", "list the columns"},
 	{"SELECT a, ^FROM s", "expected a column", "Remove the comma"},

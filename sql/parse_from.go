@@ -1,8 +1,13 @@
 package sql
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 var joinWords = []string{"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS"}
+
+var dataFile = regexp.MustCompile(`(?i)\.(csv|tsv|json|jsonl|ndjson|gz|zst)$`)
 
 func (p *parser) fromItem() fromItem {
 	var from fromItem
@@ -17,6 +22,8 @@ func (p *parser) fromItem() fromItem {
 		}
 		from.subquery = p.query()
 		p.expect(")")
+	} else if t := p.peek(); t.kind == stringToken && dataFile.MatchString(t.text) {
+		fail(t.at, "Write FROM data, and give --input data="+t.text+".", "FROM takes the name of a stream, not a file")
 	} else {
 		from.stream = p.topicName()
 	}

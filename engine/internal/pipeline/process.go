@@ -254,6 +254,7 @@ func (p *Pipeline) gather(w *worker) {
 		}
 	}
 	if w.piece.Least, w.piece.Passed = w.least, w.passed; w.fillTables() {
+		p.Seen.add(Observations{SmallColumn: w.seen.SmallColumn})
 		return
 	}
 	p.Newest = max(p.Newest, w.newest)
