@@ -25,7 +25,7 @@ func (s *session) advance(now time.Time) {
 		}
 	}
 	_, awaited := s.pipe.Waiting()
-	awaited = max(awaited, s.out.awaited())
+	awaited = max(awaited, s.awaitedElsewhere())
 	switch s.inputEnded = s.inputEnded || ended; {
 	case s.inputEnded:
 		s.watermark.Value, s.watermark.Resting = window.Finished, false
@@ -35,11 +35,19 @@ func (s *session) advance(now time.Time) {
 		s.holder = only
 		s.follow(only, now, awaited)
 	case !slices.ContainsFunc(s.lanes, (*lane).expectsRows):
-		s.watermark.Value = max(s.watermark.Value, s.pipe.AwaitedAtEnd(), s.out.awaited())
+		s.watermark.Value = max(s.watermark.Value, s.pipe.AwaitedAtEnd(), s.awaitedElsewhere())
 		s.holder, s.watermark.Resting = nil, true
 	default:
 		s.combine(now, awaited)
 	}
+}
+
+// awaitedElsewhere is how far queries downstream, and the other servers of this one, need the watermark to go.
+func (s *session) awaitedElsewhere() int64 {
+	if s.shared != nil {
+		return max(s.out.awaited(), s.shared.awaited)
+	}
+	return s.out.awaited()
 }
 
 // combine takes the watermark from the partitions of all lanes. A chained lane counts as one
@@ -53,7 +61,13 @@ func (s *session) combine(now time.Time, awaited int64) {
 			s.holders = append(s.holders, l.asOnePartition(now))
 		}
 	}
-	s.watermark.Advance(s.holders, now.UnixMilli(), awaited)
+	own := len(s.holders)
+	if s.shared != nil {
+		s.holders, s.shared.peerHeld = s.shared.appendPeers(s.holders, now.UnixMilli()), nil
+	}
+	if s.watermark.Advance(s.holders, now.UnixMilli(), awaited); s.watermark.Holder >= own {
+		s.shared.peerHeld = s.shared.peers[s.watermark.Holder-own]
+	}
 	s.holder = nil
 	first := 0
 	for _, l := range s.lanes {
@@ -103,7 +117,7 @@ func (s *session) follow(l *lane, now time.Time, awaited int64) {
 	w, standing := &s.watermark, l.view.standing
 	if standing.Watermark == window.Finished {
 		// The writers have finished but the stream has not. Going further would make a later writer's rows late.
-		standing.Watermark = max(s.pipe.AwaitedAtEnd(), s.out.awaited())
+		standing.Watermark = max(s.pipe.AwaitedAtEnd(), s.awaitedElsewhere())
 	}
 	w.Value = max(w.Value, standing.Watermark)
 	switch {
@@ -122,6 +136,8 @@ func (s *session) follow(l *lane, now time.Time, awaited int64) {
 func (s *session) over() bool {
 	if s.inputEnded && s.loading() == nil || s.pipe.Satisfied() {
 		return true
+	} else if s.tenure != nil { // it is set up once it has no history left to read
+		return s.shared == nil && len(s.lanes) == len(s.inlets)
 	}
 	return !slices.ContainsFunc(s.lanes, func(l *lane) bool { return !l.done() }) && !s.awaitsIdleness()
 }

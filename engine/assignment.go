@@ -75,8 +75,3 @@ func (t *tenure) hold(a assignment) {
 		t.member.changed()
 	}
 }
-
-// runShared is runSessions for a query whose shards are shared. It follows the tenure until the context ends.
-func (t *task) runShared(ctx context.Context, tenure *tenure) error {
-	return invalidf("topology %s is being built", t.host.entry.Topology)
-}

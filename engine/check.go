@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -103,7 +104,7 @@ func differences(q *sql.Query, stored chain.Definition) []string {
 }
 
 func (t *task) checkDefinition(stored chain.Definition) error {
-	return checkDefinition(t.query, stored)
+	return cmp.Or(checkDefinition(t.query, stored), t.checkUnshared(stored))
 }
 
 func checkDefinition(q *sql.Query, stored chain.Definition) error {

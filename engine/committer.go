@@ -22,7 +22,9 @@ const queuedJobs = 2
 // job is one thing for the committer to do, in order.
 type job struct {
 	results []*kafka.Batch
-	closing *closing
+	// shuffled are for other servers, and go in the transaction whatever the guarantee.
+	shuffled []*kafka.Batch
+	closing  *closing
 	// ask is a record for the progress topic askIn.
 	askIn string
 	ask   chain.Record
@@ -36,9 +38,18 @@ type closing struct {
 	offsets    map[string][]int64 // by topic
 	promise    promise
 	definition *chain.Definition
+	exchanged  *map[int]int64
 	sample     trigger.Sample
 	opened     time.Time
 	counts     bool // as progress, when deciding whether to go on recovering
+}
+
+// storage is where committed state goes: a Store, or one for each shard.
+type storage interface {
+	Lend(changes []state.Change)
+	Apply(changes []state.Change, mark state.Mark) (pendingBytes int)
+	Waiting() int
+	Checkpoint() error
 }
 
 // committer is the part of a topicOutput that runs beside the session, so that the next batch
@@ -47,6 +58,8 @@ type committer struct {
 	jobs     chan job
 	underWay atomic.Int32
 	wanted   atomic.Int64 // the furthest that a reader awaits
+	// exchanged is how much of the shuffle topic is no longer needed.
+	exchanged atomic.Pointer[map[int]int64]
 
 	// These belong to the committer's goroutine, once it has started, and to whoever has settled it.
 	transactional, plain *kafka.Producer
@@ -56,7 +69,7 @@ type committer struct {
 	mark                 state.Mark
 	written              []bool // by shard, in this session
 
-	store                        *state.Store
+	store                        storage
 	checkpointSoon, checkpointed chan struct{}
 	checkpointFails              atomic.Bool
 
@@ -150,9 +163,9 @@ func (o *topicOutput) do(ctx context.Context, j job) {
 	case j.askIn != "":
 		_, err = o.plain.SendOne(ctx, kafka.Address{Topic: j.askIn}, started.UnixMilli(), j.ask.Key, j.ask.Value)
 	case j.closing == nil:
-		err = o.sendResults(ctx, j.results, nil)
+		err = o.sendResults(ctx, j.results, j.shuffled)
 	default:
-		if err = o.closeBatch(ctx, j.results, j.closing); err == nil && j.closing.sample.Duration > 0 {
+		if err = o.closeBatch(ctx, j.results, j.shuffled, j.closing); err == nil && j.closing.sample.Duration > 0 {
 			o.mu.Lock()
 			o.sample = trigger.Sample{Duration: j.closing.sample.Duration, Work: j.closing.sample.Work + time.Since(started)}
 			o.mu.Unlock()
@@ -208,13 +221,13 @@ func (o *topicOutput) send(ctx context.Context, producer *kafka.Producer, batche
 }
 
 // closeBatch commits a batch. The promise follows the results, since it names their offsets.
-func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c *closing) error {
+func (o *topicOutput) closeBatch(ctx context.Context, results, shuffled []*kafka.Batch, c *closing) error {
 	t, now := o.task, time.Now().UnixMilli()
 	changelog := kafka.NewBatcher(o.changelog.Name, len(o.changelog.Leaders), kafka.DefaultMaxBatchBytes)
 	for _, change := range c.changes {
 		changelog.Add(change.Shard, now, change.Key, change.Value, nil)
 	}
-	changes, guarantee := changelog.Drain(nil), t.query.Settings.Guarantee
+	changes, guarantee := changelog.Drain(shuffled), t.query.Settings.Guarantee
 	if guarantee == sql.ExactlyOnce {
 		if err := o.transactional.Join(ctx, slices.Concat(changes, results), kafka.Address{Topic: o.progressTopic.Name}); err != nil {
 			return err
@@ -233,7 +246,7 @@ func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c 
 	if err != nil {
 		return err
 	}
-	if c.counts {
+	if o.exchanged.Store(c.exchanged); c.counts {
 		t.commits.Add(1)
 	}
 	if c.counts && !c.opened.IsZero() {
@@ -253,7 +266,7 @@ func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c 
 
 func (o *topicOutput) promiseRecords(c *closing, now int64) []*kafka.Batch {
 	name, records := o.task.query.Name, kafka.NewBatcher(o.progressTopic.Name, 1, kafka.DefaultMaxBatchBytes)
-	if c.definition != nil {
+	if c.definition != nil && (len(o.progress.Shards) == 0 || o.progress.Shards[0] == 0) {
 		r := c.definition.Record(name)
 		records.Add(0, now, r.Key, r.Value, nil)
 	}

@@ -27,6 +27,8 @@ func (s *session) detail(status *Status) *api.Query {
 		for p, part := range l.view.parts {
 			if !l.readsTopic() {
 				break
+			} else if s.shared != nil && !s.shared.isHome(l, p) {
+				continue
 			}
 			own := l.timing.Own(l.marks[p].Greatest)
 			if l.view.chained {

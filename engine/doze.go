@@ -30,7 +30,7 @@ func (s *session) doze(now time.Time) {
 func (s *session) slack(now time.Time) time.Duration {
 	const ample = time.Hour
 	w, silent, unconfirmed := &s.watermark, ample, time.Duration(0)
-	if !s.durable() || s.run.Until != "" || !s.batch.Opened.IsZero() && s.batch.Records > 0 {
+	if !s.durable() || s.shared != nil || s.run.Until != "" || !s.batch.Opened.IsZero() && s.batch.Records > 0 {
 		return 0
 	}
 	for _, l := range s.lanes {

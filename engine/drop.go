@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,12 +48,26 @@ func (r *run) drop(ctx context.Context, client *kafka.Client, query string, mean
 	if err := client.DeleteGroup(ctx, r.name(groupKind, query)); err != nil {
 		return err
 	}
-	for _, kind := range []string{deadLetterKind, changelogKind} {
+	for _, kind := range []string{deadLetterKind, shuffleKind, changelogKind} {
 		if err := client.Delete(ctx, r.name(kind, query)); err != nil {
 			return err
 		}
 	}
-	return os.RemoveAll(r.stateDirOf(query))
+	for _, dir := range append(r.shardDirsOf(query), r.stateDirOf(query)) {
+		err = cmp.Or(err, os.RemoveAll(dir))
+	}
+	return err
+}
+
+// shardDirsOf lists those that a shared query has here.
+func (r *run) shardDirsOf(query string) (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Dir(r.stateDirOf(query)))
+	for _, entry := range entries {
+		if suffix, found := strings.CutPrefix(entry.Name(), query+"#"); found {
+			dirs = append(dirs, r.stateDirOf(query)+"#"+suffix)
+		}
+	}
+	return dirs
 }
 
 func (r *run) stateDirOf(query string) string { return filepath.Join(r.StateDir, r.Cluster, query) }

@@ -47,6 +47,11 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 	if err != nil {
 		return err
 	}
+	if t.tenure != nil {
+		if split, err := o.confirmSplit(ctx); split || err != nil {
+			return err
+		}
+	}
 	s, stored, err := o.restore(ctx, disk, config)
 	if err != nil {
 		return err
@@ -75,7 +80,9 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
 	if err := t.awaitWriters(ctx, client, t.query.Target.Options.Topic); err != nil {
 		return err
 	}
-	err = s.loop(ctx)
+	if err = s.loop(ctx); err == nil && ctx.Err() == nil && t.tenure != nil && !s.finished {
+		return o.split(ctx, s)
+	}
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		t.notice("the last batch could not be committed in time, so the next run reads it again")
 	}
@@ -127,7 +134,13 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 	if o.transactional, err = client.Fence(ctx, name(transactionKind, q.Name)); err != nil {
 		return config, err
 	}
+	if err := o.fenceHolders(ctx); err != nil {
+		return config, err
+	}
 	if t.run.Reset && !t.wasReset {
+		if err := client.Delete(ctx, name(shuffleKind, q.Name)); err != nil {
+			return config, err
+		}
 		if err := t.run.leaveStreams(ctx, client, o.plain, q.Name, o.changelog, q.Meaning()); err != nil {
 			return config, err
 		}
@@ -136,13 +149,31 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 		}
 		t.wasReset = true
 	}
+	return o.openTargets(ctx, o.sources.partitions(q))
+}
+
+// fenceHolders stops the servers that share the query, if any do. It follows the claim.
+func (o *topicOutput) fenceHolders(ctx context.Context) error {
+	board, name := o.board, o.task.query.Name
+	if board.Definitions[name].Topology.Shared() || len(board.Holders[name]) > 0 { // one may have come since the board was read
+		var err error
+		if board, _, err = readBoard(ctx, o.client, o.progressTopic, kafka.Uncommitted, o.boardEnd); err != nil {
+			return err
+		}
+	}
+	return fenceHolders(ctx, o.client, o.plain, o.progressTopic, name, board.Holders[name], "")
+}
+
+// openTargets creates the topics that results go to, unless they exist.
+func (o *topicOutput) openTargets(ctx context.Context, partitions int) (config pipeline.Config, err error) {
+	q, name, client := o.task.query, o.task.run.name, o.client
 	deadLetters, err := client.Ensure(ctx, name(deadLetterKind, q.Name), 1, internalConfig(deadLetterKind))
 	if err != nil {
 		return config, err
 	}
 	o.letters = kafka.NewBatcher(deadLetters.Name, 1, kafka.DefaultMaxBatchBytes)
 	targetConfig := compactedIf(q.Changes() && q.Last() != nil || len(q.Target.PrimaryKey) > 0)
-	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, o.sources.partitions(q)), targetConfig); err != nil {
+	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, partitions), targetConfig); err != nil {
 		return config, err
 	}
 	limits, err := client.Limits(ctx, o.target.Name)
@@ -197,9 +228,13 @@ func (o *topicOutput) register(ctx context.Context, s *session, stored *position
 		o.progress.Starts = append([]int64(nil), o.progress.Ends...)
 		t.notice("its state and positions have been dropped; the rows already in %s stay, and will repeat", o.target.Name)
 	}
-	o.definition = &chain.Definition{Meaning: t.query.Meaning(), Shards: len(o.journals), Changes: t.query.Changes(), Query: &t.query.Definition}
+	o.definition = t.newDefinition(len(o.journals))
 	if err := s.commit(); err != nil {
 		return err
 	}
 	return o.settle()
+}
+
+func (t *task) newDefinition(shards int) *chain.Definition {
+	return &chain.Definition{Meaning: t.query.Meaning(), Shards: shards, Changes: t.query.Changes(), Query: &t.query.Definition}
 }

@@ -76,7 +76,9 @@ type lane struct {
 	resumed      bool
 	restingSince int64
 	chainTiming  window.Timing
-	committed    []int64
+	// promised is, in a shared query, the watermark that other servers have been promised of each partition.
+	promised  []int64
+	committed []int64
 }
 
 // poll brings the view up to date, and gives new partitions their marks.
@@ -125,7 +127,7 @@ func (l *lane) mark(now time.Time) {
 	v := &l.view
 	for p, part := range v.parts {
 		mark := &l.marks[p]
-		mark.Finished, mark.Timing, mark.Passive = v.final && v.done(p), &l.timing, l.isTable()
+		mark.Finished, mark.Timing, mark.Passive = v.final && v.done(p) || part.Position == kafka.Unread, &l.timing, l.isTable()
 		if mark.Finished && l.timing.Lateness == window.Off {
 			mark.Timing = &punctual // a file that has ended leads on the topics beside it, if they are idle
 		}
@@ -161,6 +163,9 @@ func (s *session) poll() error {
 			l.marks[0].Greatest = window.Unknown
 			s.batch.Open(time.Now())
 		}
+	}
+	if s.shared != nil {
+		return s.shared.poll(s)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/state"
 )
 
-// The query's own entries, in shard 0. Operators' keys start with a lower byte.
+// The query's own entries, in shard 0, or if it is shared, in each. Operators' keys start with a lower byte.
 var (
 	definitionKey = []byte("\xffdefinition")
 	positionKey   = []byte("\xffposition")
@@ -32,6 +32,49 @@ type position struct {
 	Finished bool `json:"finished,omitempty"`
 	// Starts is where the output since the last reset begins.
 	Starts []int64 `json:"starts,omitempty"`
+	// Shard is set if the query is shared, and then all the rest is about one shard.
+	Shard *shardPosition `json:"shard,omitempty"`
+}
+
+// counted gives a shard's position the count of its other entries.
+func (p *position) counted(journal *state.Journal) *position {
+	if p.Entries = journal.Entries(); journal.Has(positionKey) {
+		p.Entries--
+	}
+	return p
+}
+
+// check is given how many entries were found, the position among them.
+func (p *position) check(sources, entries int) error {
+	if len(p.Inputs) != sources || slices.ContainsFunc(p.Inputs, inputPosition.broken) {
+		return fmt.Errorf("%w: the query's position does not fit its sources", state.ErrDamaged)
+	} else if p.Entries != entries-1 {
+		return fmt.Errorf("%w: the last commit left %d %w, but %d were found", state.ErrDamaged, p.Entries, errMiscount, entries-1)
+	}
+	return nil
+}
+
+// wholePosition sums up those of a query's shards, as far as people need. It is nil if there are none.
+func wholePosition(positions []*position) (whole *position) {
+	for _, p := range positions {
+		if p == nil {
+			continue
+		} else if whole == nil {
+			whole = p
+			continue
+		}
+		whole.Watermark, whole.Newest = min(whole.Watermark, p.Watermark), max(whole.Newest, p.Newest)
+		whole.Counts, whole.Entries = whole.Counts.Plus(p.Counts, 1), whole.Entries+p.Entries+1
+		for i, other := range p.Inputs[:min(len(p.Inputs), len(whole.Inputs))] {
+			at := &whole.Inputs[i]
+			for j := 0; j < min(len(at.Offsets), len(other.Offsets)) && !at.broken() && !other.broken(); j++ {
+				if other.Offsets[j] < at.Offsets[j] {
+					at.Offsets[j], at.Greatest[j] = other.Offsets[j], other.Greatest[j]
+				}
+			}
+		}
+	}
+	return whole
 }
 
 // inputPosition is how far one source has been read.
@@ -78,7 +121,8 @@ var errMiscount = errors.New("entries")
 // load fills a pipeline from the store. The position is nil for a query that has never committed.
 func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(chain.Definition) error) (*position, error) {
 	// The definition goes first, since the operators' entries mean nothing to different SQL.
-	definition, stored, err := js.loadOwn(store)
+	definition, positions, err := js.loadOwn(store)
+	stored := wholePosition(positions)
 	if err == nil && definition != nil {
 		err = check(*definition)
 	}
@@ -93,19 +137,19 @@ func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(
 		return nil, err
 	case stored == nil && js.entries() == 0:
 		return nil, nil
-	case stored == nil || definition == nil || len(stored.Inputs) != pipe.Sources() || slices.ContainsFunc(stored.Inputs, inputPosition.broken):
+	case stored == nil || definition == nil:
 		return nil, fmt.Errorf("%w: the query's definition or position is missing", state.ErrDamaged)
 	case definition.Shards != len(js):
 		return nil, fmt.Errorf("%w: the query has %d shards, but its changelog has %d partitions", state.ErrDamaged, definition.Shards, len(js))
-	case stored.Entries != js.entries()-1:
-		return stored, fmt.Errorf("%w: the last commit left %d %w, but %d were found", state.ErrDamaged, stored.Entries, errMiscount, js.entries()-1)
 	}
-	return stored, nil
+	return stored, stored.check(pipe.Sources(), js.entries())
 }
 
-func (js journals) loadOwn(store *state.Store) (definition *chain.Definition, stored *position, err error) {
-	err = js.scan(store, true, func(_ int, key, value []byte) error {
-		var into any = &stored
+// loadOwn gives the positions by shard.
+func (js journals) loadOwn(store *state.Store) (definition *chain.Definition, positions []*position, err error) {
+	positions = make([]*position, len(js))
+	err = js.scan(store, true, func(shard int, key, value []byte) error {
+		var into any = &positions[shard]
 		if bytes.Equal(key, definitionKey) {
 			into = &definition
 		}
@@ -114,7 +158,7 @@ func (js journals) loadOwn(store *state.Store) (definition *chain.Definition, st
 		}
 		return nil
 	})
-	return definition, stored, err
+	return definition, positions, err
 }
 
 // scan visits either the query's own entries or the operators'.

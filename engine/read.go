@@ -99,7 +99,7 @@ func (s *session) backlog() bool {
 			}
 		}
 	}
-	return false
+	return s.shared != nil && s.shared.behind()
 }
 
 // choose takes a few chunks for each thread: of tables if they have any, and otherwise of the
@@ -158,13 +158,16 @@ func (s *session) read(now time.Time) (bool, error) {
 	if s.choose(); len(r.pieces) == 0 {
 		return false, nil
 	}
+	if s.shared != nil {
+		s.shared.address(r.pieces, r.taken)
+	}
 	before := s.pipe.Counts.Read
 	r.clocks = r.clocks[:0]
 	for _, l := range s.lanes[:len(s.inlets)] {
 		l = cmp.Or(l.past, l)
 		r.clocks = append(r.clocks, pipeline.Clock{
 			Now: s.run.now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks,
-			Chained: l.view.chained, Arrival: !l.readsTopic(), Span: l.span,
+			Chained: l.view.chained, Arrival: !l.readsTopic(), Span: l.span, Floors: l.promised,
 		})
 	}
 	err := s.pipe.Process(r.pieces, r.clocks)
@@ -177,6 +180,9 @@ func (s *session) read(now time.Time) (bool, error) {
 	for i, piece := range r.pieces {
 		l := r.taken[i].from
 		part := &l.parts[piece.Partition]
+		if piece.Foreign {
+			s.batch.Records += piece.Size
+		}
 		if part.clipped {
 			l.warnOfGap(piece)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -25,26 +26,37 @@ func (r *run) leaveStreams(ctx context.Context, client *kafka.Client, producer *
 }
 
 func (r *run) leave(ctx context.Context, client *kafka.Client, producer *kafka.Producer, query string, old, now sql.Meaning) error {
-	erase := func(stream string, keys [][]byte) error {
+	erase := func(stream string, keys func(*chain.Board, string) [][]byte) error {
 		progress, err := client.Topic(ctx, r.name(progressKind, stream))
 		if err != nil || !progress.Exists() {
 			return err
 		}
+		board, _, err := readBoard(ctx, client, progress, kafka.Uncommitted, 0)
+		if errors.Is(err, state.ErrDamaged) {
+			board, err = chain.NewBoard(), nil
+		}
+		if err != nil {
+			return err
+		}
+		// What a killed server has left open would hold the stream's consumers back.
+		if err := fenceHolders(ctx, client, producer, progress, query, board.Holders[query], ""); err != nil {
+			return err
+		}
 		tombstones := kafka.NewBatch(kafka.Address{Topic: progress.Name})
-		for _, key := range keys {
+		for _, key := range keys(board, query) {
 			tombstones.Add(time.Now().UnixMilli(), key, nil, nil)
 		}
 		return producer.Send(ctx, []*kafka.Batch{tombstones})
 	}
 	for _, source := range old.Sources() {
 		if !slices.Contains(now.Sources(), source) {
-			if err := erase(source, chain.ReaderKeys(query)); err != nil {
+			if err := erase(source, (*chain.Board).ReaderKeys); err != nil {
 				return err
 			}
 		}
 	}
 	if target := old.Target(); target != "" && target != now.Target() {
-		return erase(target, chain.WriterKeys(query))
+		return erase(target, (*chain.Board).WriterKeys)
 	}
 	return nil
 }

@@ -20,18 +20,22 @@ import (
 func (t *task) stateDir() string { return t.run.stateDirOf(t.query.Name) }
 
 func (t *task) openDisk(ctx context.Context) (state.Disk, error) {
+	return t.openDiskAt(ctx, t.stateDir())
+}
+
+func (t *task) openDiskAt(ctx context.Context, dir string) (state.Disk, error) {
 	if open := t.run.test.disk; open != nil {
-		return open(t.stateDir())
+		return open(dir)
 	}
 	var disk *state.Badger
 	if err := t.awaitRoom(ctx, func() (err error) {
-		disk, err = state.OpenBadger(t.stateDir())
+		disk, err = state.OpenBadger(dir)
 		return err
 	}); err != nil {
-		return nil, fmt.Errorf("cannot open the state directory %s: %w", t.stateDir(), err)
+		return nil, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
 	}
 	if disk.Damage != nil {
-		t.notice("the state directory %s was damaged (%v); rebuilding it from the changelog", t.stateDir(), disk.Damage)
+		t.notice("the state directory %s was damaged (%v); rebuilding it from the changelog", dir, disk.Damage)
 	}
 	return disk, nil
 }
@@ -75,33 +79,34 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 	if err != nil {
 		return nil, nil, err
 	}
-	if o.store, err = state.NewStore(disk); err != nil {
+	store, err := state.NewStore(disk)
+	if o.store = store; err != nil {
 		return nil, nil, fmt.Errorf("state directory %s: %w", t.stateDir(), err)
 	}
-	flaw := checkMark(o.store.Mark(), o.changelog.ID(), starts, ends, limits.TombstoneLife)
+	flaw := checkMark(store.Mark(), o.changelog.ID(), starts, ends, limits.TombstoneLife)
 	if t.distrusted {
 		flaw = "is damaged"
 	}
 	for {
-		mark := o.store.Mark()
+		mark := store.Mark()
 		if flaw != "" {
-			if !o.store.Empty() && !t.run.Reset {
+			if !store.Empty() && !t.run.Reset {
 				t.notice("the checkpoint in %s %s; rebuilding it from the changelog", t.stateDir(), flaw)
 			}
-			if err := t.awaitRoom(ctx, o.store.Clear); err != nil {
+			if err := t.awaitRoom(ctx, store.Clear); err != nil {
 				return nil, nil, fmt.Errorf("cannot empty the state directory %s: %w", t.stateDir(), err)
 			}
 			mark = state.Mark{Changelog: o.changelog.ID(), Offsets: starts, Time: time.Now().UnixMilli()}
 		}
-		if o.mark, err = replay(ctx, o.client, o.changelog, o.store, mark, ends, o.replayed(ctx, mark.Offsets, ends)); err != nil {
+		if o.mark, err = replay(ctx, o.client, o.changelog, store, mark, ends, o.replayed(ctx, mark.Offsets, ends)); err != nil {
 			return nil, nil, err
 		}
 		o.journals = newJournals(config.Shards)
-		config.Blocks = o.journals.blocks(o.store)
+		config.Blocks = o.journals.blocks(store)
 		s = newSession(t, t.query, config, o)
 		s.room.stow = o.stow
 		// Only the whole changelog can show that a query has never committed.
-		stored, err = o.journals.load(o.store, s.pipe, t.checkDefinition)
+		stored, err = o.journals.load(store, s.pipe, t.checkDefinition)
 		switch damaged := errors.Is(err, state.ErrDamaged); {
 		case damaged && flaw != "":
 			return nil, nil, fmt.Errorf("topic %s: %w\nGive --reset to drop the state and start again", o.changelog.Name, err)

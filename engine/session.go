@@ -83,6 +83,8 @@ type session struct {
 	// lanes are the sources', in their order, and then those of histories.
 	lanes []*lane
 	out   output
+	// shared is nil if the session has all the shards.
+	shared *sharing
 
 	watermark window.Watermark
 	// inputEnded means that only closing windows is left, and finished that they are closed.
@@ -163,6 +165,11 @@ func (s *session) loop(ctx context.Context) (err error) {
 			}
 		}
 		took, err := s.read(now)
+		if s.shared != nil && err == nil {
+			var received bool
+			received, err = s.shared.receive(s, now)
+			took = took || received
+		}
 		if stop := (*pipeline.Stop)(nil); errors.As(err, &stop) {
 			s.advance(now)
 			return errors.Join(s.closeWindows(ctx, now), s.commit(), s.out.settle(), stop)
@@ -247,11 +254,13 @@ func (s *session) openIfMoved(now time.Time) {
 	if s.dozing > 0 && now.Sub(s.committed.at) < unaskedProgress {
 		promised.watermark = s.committed.promise.watermark
 	}
-	moved := promised != s.committed.promise || slices.ContainsFunc(s.lanes, (*lane).moved)
+	moved := promised != s.committed.promise || slices.ContainsFunc(s.lanes, (*lane).moved) || s.hasNews()
 	if moved {
 		s.batch.Open(now)
 	}
 }
+
+func (s *session) hasNews() bool { return s.shared != nil && s.shared.hasNews(s) }
 
 // due reports whether the trigger closes the batch. One that only time would close waits for the
 // commit before it, so that commits never queue.
@@ -259,7 +268,7 @@ func (s *session) due(now time.Time) bool {
 	if s.openIfMoved(now); s.batch.Opened.IsZero() {
 		return false
 	}
-	s.batch.Awaited = s.batch.Records == 0 || s.results() > s.committed.results || s.pipe.Changed()
+	s.batch.Awaited = s.batch.Records == 0 || s.results() > s.committed.results || s.pipe.Changed() || s.hasNews()
 	s.batch.CaughtUp = s.batch.CaughtUp || !s.backlog()
 	return s.trigger.Full(&s.batch) || !s.out.busy() && !now.Before(s.trigger.Deadline(&s.batch))
 }
@@ -297,7 +306,7 @@ func (s *session) finish(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.out.settle(); err != nil || stopped {
+	if err := s.out.settle(); err != nil || stopped || s.tenure != nil && !s.finished {
 		return err
 	}
 	close(s.ended)

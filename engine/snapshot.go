@@ -133,6 +133,9 @@ func (s *snapshot) status() *api.Query {
 			timing.Lateness = defaultLateness
 		}
 		for p, offset := range at.Offsets {
+			if offset == kafka.Unread {
+				continue
+			}
 			own := pipeline.TimeOf(timing.Own(at.Greatest[p]))
 			q.Partitions = addPartition(q.Partitions, api.Partition{Topic: source.Options.Topic, Partition: p, Offset: offset, End: offset, Watermark: own})
 		}

@@ -170,6 +170,10 @@ func (s *source) start(ctx context.Context, stored *inputPosition, ended bool) (
 	if err != nil {
 		return nil, err
 	}
+	return s.readFrom(ctx, from, ended)
+}
+
+func (s *source) readFrom(ctx context.Context, from []int64, ended bool) (feed, error) {
 	ends, err := s.client.Ends(ctx, s.topic, kafka.Committed)
 	if err != nil {
 		return nil, err
@@ -222,16 +226,23 @@ func (s *source) firstOffsets(ctx context.Context) (from []int64, err error) {
 	return from, err
 }
 
-// resumedOffsets checks that the log still holds everything after the stored position.
+func (s *source) bounds(ctx context.Context) (starts, ends []int64, err error) {
+	if starts, err = s.client.Starts(ctx, s.topic); err == nil {
+		ends, err = s.client.Ends(ctx, s.topic, kafka.Uncommitted)
+	}
+	return starts, ends, err
+}
+
 func (s *source) resumedOffsets(ctx context.Context, stored *inputPosition, ended bool) ([]int64, error) {
-	starts, err := s.client.Starts(ctx, s.topic)
+	starts, ends, err := s.bounds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := s.client.Ends(ctx, s.topic, kafka.Uncommitted)
-	if err != nil {
-		return nil, err
-	}
+	return s.resumeWithin(stored, starts, ends, ended)
+}
+
+// resumeWithin checks that the log still holds everything after the stored position.
+func (s *source) resumeWithin(stored *inputPosition, starts, ends []int64, ended bool) ([]int64, error) {
 	if stored.Input != s.identity() {
 		stored.Upstream, s.rewound = nil, s.isTable() && !ended
 		return starts, s.task.lose(fmt.Sprintf("topic %s has been recreated, and what the old one got after offsets %v is lost", s.topic.Name, stored.Offsets))
@@ -242,7 +253,9 @@ func (s *source) resumedOffsets(ctx context.Context, stored *inputPosition, ende
 	from := slices.Concat(stored.Offsets, make([]int64, len(starts)-len(stored.Offsets)))
 	gaps := ""
 	for p, offset := range from {
-		if from[p] = min(max(offset, starts[p]), ends[p]); offset < starts[p] {
+		if offset == kafka.Unread {
+			continue
+		} else if from[p] = min(max(offset, starts[p]), ends[p]); offset < starts[p] {
 			gaps += fmt.Sprintf("\n  partition %d: offsets %d to %d were deleted before they were read", p, offset, starts[p]-1)
 		} else if offset > ends[p] {
 			s.rewound = s.isTable() && !ended

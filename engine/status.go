@@ -94,7 +94,7 @@ func (s *session) publish() {
 	status.FileBytesRead, status.FileBytes = s.fileProgress()
 	for _, l := range s.lanes {
 		for p, part := range l.view.parts {
-			if l.readsTopic() {
+			if l.readsTopic() && (s.shared == nil || s.shared.isHome(l, p)) {
 				status.Lag += max(min(part.End, l.view.goals[p])-part.Position, 0)
 			}
 		}

@@ -35,6 +35,8 @@ type task struct {
 	status atomic.Pointer[Status]
 	// host is nil unless the query is a server's.
 	host *hosted
+	// tenure is nil unless servers share its shards.
+	tenure *tenure
 	// visits are run by the session between rounds, when its state is whole.
 	visits chan func(*session)
 	// preparing says what the query does before a session runs, and is nil while one does.

@@ -17,6 +17,8 @@ type topicFeed struct {
 	ended bool
 	// loadedAt is where a table ended when the session began.
 	loadedAt []int64
+	// limit, unless it is nil, gives an offset that a round must not pass.
+	limit func(partition int) int64
 
 	goals     []int64
 	positions []int64
@@ -96,7 +98,11 @@ func (f *topicFeed) take(partition, want, most int) (record.Source, int, int64) 
 		f.slices = append(f.slices, new(record.Slice))
 	}
 	slice := f.slices[f.lent]
-	size := f.reader.Take(partition, want, most, f.goals[partition], slice)
+	end := f.goals[partition]
+	if f.limit != nil {
+		end = min(end, f.limit(partition))
+	}
+	size := f.reader.Take(partition, want, most, end, slice)
 	if size > 0 {
 		f.lent++
 	}

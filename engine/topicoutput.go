@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/engine/internal/trigger"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/state"
 	"github.com/weir/weir/window"
 )
 
@@ -46,7 +47,9 @@ type topicOutput struct {
 	sentBytes     int
 	firstSent     time.Time
 	// asked is what has been asked of the writers in each progress topic that the query has registered in.
-	asked   map[string]int64
+	asked map[string]int64
+	// speaker is the name that it asks under, if that is not the query's.
+	speaker string
 	scratch []byte
 
 	committer
@@ -78,13 +81,13 @@ func (o *topicOutput) DeadLetter(d *pipeline.DeadLetter) {
 
 func (o *topicOutput) pass(s *session) (full bool, err error) {
 	o.now = 0
-	size := o.rows.Size() + o.letters.Size()
+	size := o.rows.Size() + o.letters.Size() + o.post(s, false)
 	if size >= sendBytes {
 		if o.sentBytes == 0 {
 			o.firstSent = time.Now()
 		}
 		o.sentBytes, size = o.sentBytes+size, 0
-		o.enqueue(job{results: o.letters.Drain(o.rows.Drain(nil))})
+		o.enqueue(o.drain(s, nil))
 	}
 	if sample, err := o.outcome(); err != nil {
 		return false, err
@@ -94,6 +97,23 @@ func (o *topicOutput) pass(s *session) (full bool, err error) {
 	o.registerAsReader()
 	return o.sentBytes+size >= cmp.Or(o.task.run.test.batchBytes, maxBatchBytes) || s.pipe.Unsaved() >= min(max(s.room.allowance/512, leastUnsaved), maxUnsaved) ||
 		o.sentBytes > 0 && time.Since(o.firstSent) >= maxTransaction, nil
+}
+
+// post batches what goes to other servers, and returns the size of all that is batched.
+func (o *topicOutput) post(s *session, committing bool) int {
+	if s.shared == nil || s.shared.batcher == nil {
+		return 0
+	}
+	s.shared.post(s, committing, o.clock())
+	return s.shared.batcher.Size()
+}
+
+func (o *topicOutput) drain(s *session, c *closing) job {
+	j := job{results: o.letters.Drain(o.rows.Drain(nil)), closing: c}
+	if s.shared != nil && s.shared.batcher != nil {
+		j.shuffled = s.shared.batcher.Drain(nil)
+	}
+	return j
 }
 
 // registerAsReader tells the writers of the input, once they exist, that resetting them concerns this query.
@@ -114,7 +134,7 @@ func (o *topicOutput) ask(l *lane, awaited int64) {
 func (o *topicOutput) tell(progress string, awaited int64) {
 	if asked, told := o.asked[progress]; progress != "" && (!told || awaited > asked) {
 		o.asked[progress] = awaited
-		o.enqueue(job{askIn: progress, ask: chain.Awaits(o.task.query.Name, awaited)})
+		o.enqueue(job{askIn: progress, ask: chain.Awaits(cmp.Or(o.speaker, o.task.query.Name), awaited)})
 	}
 }
 
@@ -122,21 +142,22 @@ func (o *topicOutput) commit(s *session) error {
 	started := time.Now()
 	s.pipe.Save(o.journals)
 	closing := &closing{offsets: map[string][]int64{}, promise: s.committed.promise, definition: o.definition, opened: s.batch.Opened}
-	for _, l := range s.lanes {
-		// Of two lanes on one topic, lag tools are told of the one that is behind.
-		if other, twice := closing.offsets[l.topic.Name]; l.readsTopic() && (!twice || slices.Compare(l.committed, other) < 0) {
-			closing.offsets[l.topic.Name] = l.committed
-		}
-	}
-	if o.definition != nil {
+	if o.post(s, true); o.definition != nil {
 		o.registerAsReader()
-		if err := o.put(definitionKey, o.definition); err != nil {
-			return err
-		}
-		o.definition = nil
 	}
-	if err := o.put(positionKey, o.position(s)); err != nil {
+	if err := o.putPosition(s); err != nil {
 		return err
+	}
+	o.definition = nil
+	for _, l := range s.lanes {
+		offsets := l.committed
+		if s.shared != nil {
+			offsets, closing.exchanged = s.shared.homeOffsets(l), s.shared.exchanged()
+		}
+		// Of two lanes on one topic, lag tools are told of the one that is behind.
+		if other, twice := closing.offsets[l.topic.Name]; l.readsTopic() && offsets != nil && (!twice || slices.Compare(offsets, other) < 0) {
+			closing.offsets[l.topic.Name] = offsets
+		}
 	}
 	closing.changes = o.journals.drain()
 	o.store.Lend(closing.changes)
@@ -146,15 +167,29 @@ func (o *topicOutput) commit(s *session) error {
 	}
 	closing.counts = s.batch.Records > 0 || s.batch.Awaited
 	o.sentBytes, o.now = 0, 0
-	o.enqueue(job{results: o.letters.Drain(o.rows.Drain(nil)), closing: closing})
+	o.enqueue(o.drain(s, closing))
 	return o.failure()
 }
 
 func (o *topicOutput) stateBytes() int64 { return o.journals.bytes() }
 
-func (o *topicOutput) put(key []byte, entry any) error {
+func (o *topicOutput) putPosition(s *session) error {
+	switch {
+	case s.shared != nil:
+		return s.shared.put(s, o)
+	case o.definition != nil && o.definition.Topology.Shared():
+		return o.putSplit(s)
+	case o.definition != nil:
+		if err := putJSON(o.journals[0], definitionKey, o.definition); err != nil {
+			return err
+		}
+	}
+	return putJSON(o.journals[0], positionKey, o.position(s))
+}
+
+func putJSON(journal *state.Journal, key []byte, entry any) error {
 	value, err := json.Marshal(entry)
-	o.journals[0].Put(key, value)
+	journal.Put(key, value)
 	return err
 }
 

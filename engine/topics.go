@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
 )
@@ -17,6 +18,7 @@ const (
 	changelogKind   = "changelog"
 	deadLetterKind  = "dead-letter"
 	progressKind    = "progress"
+	shuffleKind     = "shuffle"
 	groupKind       = "group"
 	transactionKind = "transaction"
 	// catalogKind is the topic, and the transactional id, of a cluster's one catalog.
@@ -41,7 +43,10 @@ func internalConfig(kind string) map[string]string {
 		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
 		"max.message.bytes": strconv.Itoa(kafka.DefaultMaxBatchBytes),
 	}
-	if kind != deadLetterKind {
+	if kind == shuffleKind {
+		// Only whole segments leave the disk.
+		config["max.message.bytes"], config["segment.bytes"] = strconv.Itoa(pipeline.MaxParcelBytes+kafka.DefaultMaxBatchBytes), "33554432"
+	} else if kind != deadLetterKind {
 		// The newest segment is never compacted, so small ones keep a rebuild short.
 		config["cleanup.policy"], config["segment.bytes"], config["delete.retention.ms"] = "compact", "33554432", "86400000"
 	}

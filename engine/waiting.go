@@ -36,7 +36,7 @@ func (s *session) waitingFor() string {
 		return "waiting for table " + table.Name + " to be read to its end" + s.obstacle()
 	case node == nil && len(s.lanes) > len(s.inlets):
 		return "waiting for " + s.lanes[len(s.inlets)].historyText()
-	case !slices.ContainsFunc(s.lanes, (*lane).begun):
+	case !slices.ContainsFunc(s.lanes, (*lane).begun) && (node == nil || s.shared == nil):
 		return "waiting for the first record of " + s.streams() + s.obstacle()
 	case node == nil && s.query.NeedsEnd != nil:
 		return "waiting for the end of " + s.streams() + ", to put the rows in order" + s.obstacle()
@@ -99,6 +99,11 @@ func at(watermark int64) string {
 }
 
 func (s *session) holderText() string {
+	if s.shared != nil {
+		if text := s.shared.holderText(s); text != "" {
+			return text
+		}
+	}
 	l, w := s.holder, &s.watermark
 	switch {
 	case l == nil && !slices.ContainsFunc(s.lanes, func(l *lane) bool { return !l.isTable() && l.timing.Lateness != window.Off }):

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // PartSize is the most payload in one record. A larger entry is stored in parts, so that no
@@ -66,6 +68,15 @@ func (j *Journal) note(key []byte, size int) {
 func (j *Journal) Delete(key []byte) {
 	j.forget(key, 0)
 	delete(j.sizes, string(key))
+}
+
+// DeleteFunc deletes the entries whose keys it is true of.
+func (j *Journal) DeleteFunc(unwanted func(key []byte) bool) {
+	for _, key := range slices.Sorted(maps.Keys(j.sizes)) {
+		if unwanted([]byte(key)) {
+			j.Delete([]byte(key))
+		}
+	}
 }
 
 // forget deletes what is left of an entry's old value, after the parts that have been written over.

@@ -27,6 +27,8 @@ type Input struct {
 
 	keys   []byte
 	routes []route
+	// partials stand in for Args, by row, in what a Combiner has made.
+	partials [][]byte
 }
 
 type route struct {

@@ -42,7 +42,7 @@ func (t *Totals) Add(in *Input, rows []int32) {
 			t.rewrite(e)
 		}
 	}
-	t.set.Lift(cells, in.Args, rows)
+	t.lift(cells, in, rows)
 	if t.cells = cells; t.tidy() {
 		t.listChanged()
 	}

@@ -87,7 +87,7 @@ func (w *Windows) Add(in *Input, rows []int32) {
 			w.unsaved += len(p.cells) >> p.depth
 		}
 	}
-	w.set.Lift(cells, in.Args, rows)
+	w.lift(cells, in, rows)
 	w.cells = cells
 }
 
@@ -124,7 +124,7 @@ func (w *Windows) addWithNotes(in *Input, rows []int32) {
 		p.marks[e] |= occupied | changed
 		cells, lifted = append(cells, cell), append(lifted, row)
 	}
-	w.set.Lift(cells, in.Args, lifted)
+	w.lift(cells, in, lifted)
 	w.cells, w.chosen = cells, lifted
 }
 

@@ -153,7 +153,7 @@ func (r *Reader) nextRequest(broker int32, turn int) (request *kmsg.FetchRequest
 	for i := range r.parts {
 		p := (i + turn) % len(r.parts)
 		switch b := r.parts[p]; {
-		case r.topic.Leaders[p] != broker:
+		case r.topic.Leaders[p] != broker, b.fetched == Unread:
 		case b.bytes >= r.fetchBytes()/2:
 			someFull = true
 		default:

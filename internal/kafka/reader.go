@@ -14,6 +14,9 @@ import (
 // stalePolls is for how many of its polls the broker's word that a partition is empty stays good.
 const stalePolls = 4
 
+// Unread is the offset of a partition that is not to be read. It is past every other.
+const Unread = math.MaxInt64
+
 // Reader fetches every partition of a topic in the background, a bounded amount ahead of its
 // caller. A partition that is not taken from is thereby paused. Partitions that are added are
 // read from offset 0.
@@ -87,6 +90,13 @@ func (r *Reader) Doze(d time.Duration) {
 	if r.wait = min(max(d, minFetchWait), MaxDoze); r.wait == minFetchWait && was > metadataEvery {
 		Signal(r.refresh)
 	}
+}
+
+// Leave stops reading a partition.
+func (r *Reader) Leave(partition int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*r.parts[partition] = buffered{Partition: Partition{Position: Unread}, fetched: Unread}
 }
 
 // Close stops the reader.

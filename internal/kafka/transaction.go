@@ -130,7 +130,9 @@ func (p *Producer) SendOffsets(ctx context.Context, group string, offsets map[st
 	for _, name := range slices.Sorted(maps.Keys(offsets)) {
 		topic := kmsg.TxnOffsetCommitRequestTopic{Topic: name}
 		for partition, offset := range offsets[name] {
-			topic.Partitions = append(topic.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
+			if offset != Unread {
+				topic.Partitions = append(topic.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
+			}
 		}
 		request.Topics = append(request.Topics, topic)
 	}

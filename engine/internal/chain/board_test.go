@@ -49,7 +49,7 @@ func TestReaderFarBehind(t *testing.T) {
 	for n := range int64(promises) {
 		post(t, b, Progress{Watermark: n, Ends: []int64{n}}.Record("a"))
 	}
-	if n := len(b.Writers["a"].pending); n > maxPending {
+	if n := len(b.Writers["a"].shards[0].pending); n > maxPending {
 		t.Errorf("%d promises are kept", n)
 	}
 	for position := int64(10); position < promises; position++ {

@@ -5,17 +5,22 @@ package chain
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
 )
 
-// The kinds of record. A key is the kind, a slash and the query's name.
+// The kinds of record. A key is the kind, a slash and the query's name. Where the servers that
+// share a query each have a record, a # and something that tells them apart follow.
 const (
 	ownerKind      = "owner"
 	definitionKind = "query"
 	progressKind   = "writer"
 	readerKind     = "reader"
+	holderKind     = "holder"
 )
 
 // Definition is what a writer is.
@@ -24,6 +29,10 @@ type Definition struct {
 	Shards  int         `json:"shards"`
 	// Topology is empty until the state has been split among the shards.
 	Topology sql.Topology `json:"topology,omitempty"`
+	// Readers is how many shards, from the first, the input partitions are dealt to. Split is the claim
+	// under which the state was split, or last found to be. Both are only for a topology that is shared.
+	Readers int    `json:"readers,omitempty"`
+	Split   string `json:"split,omitempty"`
 	// Changes means that each row replaces the one before it with the same key.
 	Changes bool `json:"changes,omitempty"`
 	// Query is its SQL. The progress topic does without if that is too long for a record.
@@ -41,6 +50,31 @@ type Progress struct {
 	// Resting means that its input is quiet, and the watermark will move only if a reader asks.
 	Resting  bool `json:"resting,omitempty"`
 	Finished bool `json:"finished,omitempty"`
+	// Shards, unless there are none, are the only ones that it speaks for, out of Of.
+	Shards []int `json:"shards,omitempty"`
+	Of     int   `json:"of,omitempty"`
+}
+
+// Holder is a server's claim on some shards. Whoever claims one of them later fences its transactions.
+type Holder struct {
+	Transaction string `json:"transaction"`
+	Shards      []int  `json:"shards"`
+}
+
+// Record returns the claim of one session, which has a name of its own. With no shards it deletes that.
+func (h Holder) Record(query, session string) Record {
+	if len(h.Shards) == 0 {
+		return Record{Key: keyOf(holderKind, query+"#"+session)}
+	}
+	return seal(holderKind, query+"#"+session, h)
+}
+
+// Speaker is the name under which the owner of some shards makes promises and asks for them.
+func Speaker(query string, shards []int) string {
+	if len(shards) == 0 {
+		return query
+	}
+	return fmt.Sprint(query, "#", shards[0])
 }
 
 type owner struct {
@@ -56,13 +90,24 @@ type Record struct{ Key, Value []byte }
 
 func keyOf(kind, query string) []byte { return []byte(kind + "/" + query) }
 
-// WriterKeys are the keys to delete when a query stops writing a stream.
-func WriterKeys(query string) [][]byte {
-	return [][]byte{keyOf(progressKind, query), keyOf(definitionKind, query), keyOf(ownerKind, query)}
+// WriterKeys are the keys to delete when a query stops writing the stream.
+func (b *Board) WriterKeys(query string) [][]byte {
+	return append(b.sharedKeys(query, progressKind, holderKind), keyOf(progressKind, query), keyOf(definitionKind, query), keyOf(ownerKind, query))
 }
 
-// ReaderKeys are the keys to delete when a query stops reading one.
-func ReaderKeys(query string) [][]byte { return [][]byte{keyOf(readerKind, query)} }
+// ReaderKeys are the keys to delete when a query stops reading it.
+func (b *Board) ReaderKeys(query string) [][]byte {
+	return append(b.sharedKeys(query, readerKind), keyOf(readerKind, query))
+}
+
+func (b *Board) sharedKeys(query string, kinds ...string) (keys [][]byte) {
+	for _, key := range slices.Sorted(maps.Keys(b.shared)) {
+		if slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(key, kind+"/"+query+"#") }) {
+			keys = append(keys, []byte(key))
+		}
+	}
+	return keys
+}
 
 func seal(kind, query string, content any) Record {
 	key := keyOf(kind, query)
@@ -98,4 +143,4 @@ func (d Definition) Record(query string) Record {
 }
 
 // Record returns the progress's record.
-func (p Progress) Record(query string) Record { return seal(progressKind, query, p) }
+func (p Progress) Record(query string) Record { return seal(progressKind, Speaker(query, p.Shards), p) }

@@ -50,6 +50,7 @@ type worker struct {
 	least, most int64
 	newest      int64
 	base        int64 // the partition's greatest event time before the piece
+	floor       int64 // the least watermark that its records are judged by
 	others      int64 // with state_ttl, how far the other partitions had come by then
 	passed      int   // records outside the clock's span
 	seen        Observations

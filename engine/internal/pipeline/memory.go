@@ -29,9 +29,7 @@ func (p *Pipeline) newColds() (colds []*state.Cold) {
 		if p.Blocks != nil {
 			store = p.Blocks(shard, byte(len(p.steps)))
 		}
-		cold := state.NewCold(store)
-		cold.BlockBytes = cmp.Or(p.BlockBytes, cold.BlockBytes)
-		colds = append(colds, cold)
+		colds = append(colds, p.newCold(store))
 	}
 	return colds
 }
@@ -54,11 +52,17 @@ func (s *step) spilled() bool {
 
 // expect tells a shard of the rows that it is about to be given. The port may be nil.
 func (p *port) expect(shard int) {
-	if p == nil || p.step.table != nil || len(p.input.ByShard[shard]) == 0 || p.step.colds[shard].Usage().Stored == 0 {
+	if p != nil && p.step.table == nil {
+		p.step.expect(shard, &p.input, p.input.ByShard[shard])
+	}
+}
+
+func (s *step) expect(shard int, in *window.Input, rows []int32) {
+	if len(rows) == 0 || s.colds[shard].Usage().Stored == 0 {
 		return
 	}
-	if spiller, ok := p.step.operators[shard].(window.Spiller); ok {
-		spiller.Expect(&p.input, p.input.ByShard[shard])
+	if spiller, ok := s.operators[shard].(window.Spiller); ok {
+		spiller.Expect(in, rows)
 	}
 }
 
@@ -155,13 +159,19 @@ func (p *Pipeline) Allow(allowance int) {
 	}
 }
 
-// SaveCold is Save for a run that stores nothing but what it has spilled.
+// SaveCold is Save for what is stored nowhere but on the way to a scratch disk: all that has been
+// spilled, or in a pipeline that is shared, what its tables have.
 func (p *Pipeline) SaveCold(journals []*state.Journal) {
+	p.saveCold(journals, func(s *step) bool { return p.sharing == nil || s.table != nil })
+}
+
+func (p *Pipeline) saveCold(journals []*state.Journal, wanted func(*step) bool) {
 	p.each(p.Shards, p.Usage().Unsaved>>8, func(shard int) {
 		w := stepWriter{to: journals[shard], key: make([]byte, 1, 32)}
 		for i, s := range p.steps {
-			w.key[0] = byte(i)
-			s.colds[shard].Save(&w)
+			if w.key[0] = byte(i); wanted(s) {
+				s.colds[shard].Save(&w)
+			}
 		}
 	})
 }

@@ -32,6 +32,8 @@ type Config struct {
 	Blocks func(shard int, step byte) state.BlockStore
 	// BlockBytes, unless it is 0, replaces the size of a spilled block.
 	BlockBytes int
+	// Topology, if it is shared, makes a pipeline that owns no shard until one is installed. Blocks is then only for tables.
+	Topology sql.Topology
 }
 
 // Sink takes a query's results, on the goroutine that called the pipeline.
@@ -67,6 +69,15 @@ type Counts struct {
 	FailedRows int64 `json:"failed_rows"`
 }
 
+// Plus adds other counts, times a sign.
+func (c Counts) Plus(o Counts, sign int64) Counts {
+	return Counts{
+		c.Read + sign*o.Read, c.Used + sign*o.Used, c.Filtered + sign*o.Filtered, c.Late + sign*o.Late, c.Malformed + sign*o.Malformed,
+		c.Future + sign*o.Future, c.Error + sign*o.Error, c.Tombstone + sign*o.Tombstone, c.PartlyLate + sign*o.PartlyLate,
+		c.Rows + sign*o.Rows, c.FailedRows + sign*o.FailedRows,
+	}
+}
+
 // Pipeline is a running query. It is for one goroutine.
 type Pipeline struct {
 	Config
@@ -87,8 +98,10 @@ type Pipeline struct {
 	hired   []*worker
 	sorted  []printedRow
 	// lastStep is the work of the last step, as a guess at the next one's.
-	lastStep int
-	now      int64
+	lastStep    int
+	lastReceipt int
+	sharing     *sharing // nil if every shard is computed here
+	now         int64
 
 	tenants, chosen []*tenant
 	tidied          int // the tenant that had the last turn
@@ -104,6 +117,14 @@ func New(q *sql.Query, c Config) *Pipeline {
 	}
 	if p.trace(q.From, route{}); q.From.Op != sql.Lookup {
 		p.final = p.stepOf(q.From)
+	}
+	for _, s := range p.steps {
+		for _, feeder := range s.feeders {
+			feeder.onward = true
+		}
+	}
+	if c.Topology.Shared() {
+		p.share()
 	}
 	return p
 }
@@ -148,7 +169,9 @@ func (p *Pipeline) Save(journals []*state.Journal) {
 		}
 	})
 	for i, s := range p.steps {
-		if s.table != nil && s.table.Unsaved() > 0 {
+		if s.table != nil && p.sharing != nil {
+			s.table.Discard() // each server reads the whole table for itself
+		} else if s.table != nil && s.table.Unsaved() > 0 {
 			var writers []state.Writer
 			for _, j := range journals {
 				writers = append(writers, &stepWriter{j, []byte{byte(i)}})
@@ -156,7 +179,12 @@ func (p *Pipeline) Save(journals []*state.Journal) {
 			s.table.Save(writers)
 		}
 	}
-	p.SaveCold(journals)
+	p.saveCold(journals, func(s *step) bool { return p.sharing == nil || s.table == nil })
+}
+
+// IsTable reports whether an entry that Save wrote is a table's.
+func (p *Pipeline) IsTable(key []byte) bool {
+	return int(key[0]) < len(p.steps) && p.steps[key[0]].table != nil
 }
 
 // Discard stands in for Save, in a run that stores nothing.

@@ -13,6 +13,7 @@ import (
 type port struct {
 	selection
 	step                       *step
+	pipeline                   *Pipeline
 	keys, args, carried, order projection
 	// placer is set if rows are put in time windows here. shift renumbers those of the shorter side of a join.
 	placer *window.Placer
@@ -33,7 +34,7 @@ type port struct {
 func (p *Pipeline) newPort(at side) *port {
 	in, s := at.input(), p.stepOf(at.node)
 	port := &port{
-		selection: p.newSelection(in.Filter), step: s,
+		selection: p.newSelection(in.Filter), step: s, pipeline: p,
 		keys: newProjection(in.Keys), args: project(in.Args), carried: project(in.Carried), order: project(in.Order),
 	}
 	port.input.Side = at.index
@@ -58,6 +59,8 @@ const (
 	passed verdict = 1 << iota
 	missedAll
 	missedSome
+	// overtaken means that one was late only by its shard's watermark.
+	overtaken
 )
 
 // take filters a batch, gives its rows their windows, and computes what the step needs of them.

@@ -16,6 +16,9 @@ type Piece struct {
 	// Source is its place among the query's.
 	Source, Partition int
 	Size              int // about how many records
+	// Foreign means that its records are counted elsewhere, or have been. Takers are, under broadcast, the shards that are to have its rows.
+	Foreign bool
+	Takers  []bool
 	// Least is set by Process: the least event time, or window.Finished if it has none.
 	Least int64
 	// Passed is set by Process: how many of its records were outside the Clock's Span.
@@ -29,7 +32,9 @@ type Span struct{ From, Until int64 }
 type Clock struct {
 	Now       int64
 	Watermark int64 // the query's
-	Timing    window.Timing
+	// Floors, unless it is nil, has for each partition a watermark that has been promised of it, beside the query's.
+	Floors []int64
+	Timing window.Timing
 	// Partitions have their greatest event times moved by Process.
 	Partitions []window.Partition
 	// Chained means that the watermark comes from the queries that write the input.
@@ -67,13 +72,18 @@ func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 		if w.err != nil {
 			return fmt.Errorf("topic %s, partition %d, %w", w.source.Options.Topic, w.piece.Partition, w.err)
 		}
-		if w.others = window.Unknown; p.query.Settings.StateTTL > 0 && len(clocks) == 1 {
+		if w.others = window.Unknown; p.query.Settings.StateTTL > 0 && len(clocks) == 1 && p.sharing == nil {
 			w.others = w.othersReached()
+		}
+		if w.floor = w.clock.Watermark; w.piece.Takers != nil {
+			w.floor = window.Unknown
+		} else if w.clock.Floors != nil {
+			w.floor = max(w.floor, w.clock.Floors[w.piece.Partition])
 		}
 		greatest := &w.clock.Partitions[w.piece.Partition].Greatest
 		w.base, *greatest = *greatest, max(*greatest, w.most)
 	}
-	p.each(len(workers), size, func(i int) { workers[i].admit(p.Shards) })
+	p.each(len(workers), size, func(i int) { workers[i].admit(p) })
 
 	workers, stop := p.stopAtFirstReject(workers)
 	if len(p.steps) > 0 {
@@ -98,7 +108,12 @@ func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 
 // add gives a shard its rows. The port may be nil.
 func (p *port) add(shard int) {
-	if p != nil && p.step.table == nil && len(p.input.ByShard[shard]) > 0 {
+	if p == nil || p.step.table != nil || len(p.input.ByShard[shard]) == 0 {
+		return
+	}
+	if sharing := p.pipeline.sharing; sharing != nil && !sharing.owned[shard] {
+		sharing.posts[shard].send(p, p.input.ByShard[shard])
+	} else {
 		p.step.operators[shard].Add(&p.input, p.input.ByShard[shard])
 	}
 }
@@ -136,7 +151,7 @@ func (w *worker) othersReached() int64 {
 
 // admit takes a decoded piece along each of its flows, to be routed or encoded. A record is one
 // whole: if any of its rows fails, none is used, so that its dead letter can be sent again.
-func (w *worker) admit(shards int) {
+func (w *worker) admit(p *Pipeline) {
 	n := len(w.list.Records)
 	w.failed.reset(n)
 	w.verdicts = value.Resize(w.verdicts, n)
@@ -155,13 +170,18 @@ func (w *worker) admit(shards int) {
 	w.requireKeys()
 	for _, f := range w.flows {
 		if f.port != nil {
-			f.port.deal(&w.failed, shards)
+			f.port.deal(&w.failed, p.Shards)
 		}
 	}
 	if w.results != nil {
 		w.results.settle(&w.failed, len(w.flows) > 1)
 	}
-	w.judge()
+	if w.judge(); w.piece.Foreign {
+		w.disown()
+	}
+	if w.piece.Takers != nil {
+		w.keepOwn(p.sharing.closed)
+	}
 	slices.SortFunc(w.rejects, func(a, b reject) int { return cmp.Compare(a.row, b.row) })
 }
 
@@ -192,9 +212,9 @@ func (w *worker) judge() {
 func (w *worker) watermark(row int32) int64 {
 	c := w.clock
 	if c.Chained {
-		return max(w.before[row], c.Watermark)
+		return max(w.before[row], w.floor)
 	}
-	return max(c.Timing.Own(max(w.before[row], w.base)), c.Watermark)
+	return max(c.Timing.Own(max(w.before[row], w.base)), w.floor)
 }
 
 func (w *worker) rejectLate(row int32) {
@@ -221,7 +241,7 @@ func (p *Pipeline) stopAtFirstReject(workers []*worker) ([]*worker, error) {
 	stop := &Stop{Letter: w.letter(w.rejects[0]), Piece: i}
 	w.list.Records = w.list.Records[:w.rejects[0].row]
 	w.decode()
-	w.admit(p.Shards)
+	w.admit(p)
 	w.clock.Partitions[w.piece.Partition].Greatest = max(w.base, w.most)
 	return workers[:i+1], stop
 }

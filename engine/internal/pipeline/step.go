@@ -17,8 +17,10 @@ import (
 
 // step is an operation that keeps state.
 type step struct {
-	node *sql.Node
-	spec window.Spec
+	node   *sql.Node
+	number int
+	spec   window.Spec
+	config window.Config
 	// operators has one for each shard, and one of the next three lists has the same again. A table has none.
 	operators []window.Operator
 	windows   []*window.Windows
@@ -31,6 +33,11 @@ type step struct {
 
 	// feeders are the steps whose rows it takes.
 	feeders []*step
+	// onward means that it is another's feeder.
+	onward bool
+	// wires are how the rows of each input go to other servers, and combines whether they can be combined first.
+	wires    []window.Wire
+	combines bool
 	// outlets take its rows on: one for each shard if they go to the result, and otherwise one.
 	outlets []*flow
 	// matchers check a join's pairs, by shard.
@@ -63,8 +70,10 @@ func sortKeys(keys []sql.SortKey) (converted []window.SortKey) {
 }
 
 func (p *Pipeline) newStep(n *sql.Node) *step {
-	s, in := &step{node: n, colds: p.newColds(), reached: window.Unknown, promise: window.Unknown}, n.Inputs[0]
+	s, in := &step{node: n, number: len(p.steps), reached: window.Unknown, promise: window.Unknown}, n.Inputs[0]
+	colds := p.newColds()
 	if n.Op == sql.Lookup {
+		s.colds = colds
 		versioned := n.Inputs[1].From.Source.Role == sql.Versions
 		timed := versioned && n.Inputs[1].From.Source.TimeColumn >= 0
 		s.table = window.NewLookup(window.LookupConfig{Colds: s.colds, Columns: typesOf(n.Inputs[1].Carried), Versioned: versioned, Timed: timed})
@@ -83,27 +92,34 @@ func (p *Pipeline) newStep(n *sql.Node) *step {
 	if w := cmp.Or(n.Window, in.Window); w != nil {
 		s.spec = specOf(w)
 	}
-	for _, config.Cold = range s.colds {
-		var operator window.Operator
-		switch w := in.Window; {
-		case n.Op == sql.Aggregate && w == nil:
-			totals := window.NewTotals(config)
-			operator, s.totals, s.changers = totals, append(s.totals, totals), append(s.changers, totals)
-		case n.Op == sql.Aggregate && w.Gap == 0 && !w.Rows:
-			windows := window.NewWindows(config, s.spec)
-			if operator, s.windows = windows, append(s.windows, windows); w.Changes {
-				s.changers = append(s.changers, windows)
-			}
-		default:
-			timed := p.newTimed(s, config)
-			operator, s.timed = timed, append(s.timed, timed)
-		}
-		s.operators = append(s.operators, operator)
+	s.config = config
+	for shard, cold := range colds {
+		s.set(shard, p.newPart(s, cold))
+	}
+	for side := range n.Inputs {
+		s.wires, s.combines = append(s.wires, p.wireOf(s, side)), Combines(p.query, n)
 	}
 	return s
 }
 
-func (p *Pipeline) newTimed(s *step, config window.Config) window.Timed {
+func (p *Pipeline) newPart(s *step, cold *state.Cold) part {
+	config, made := s.config, part{cold: cold}
+	config.Cold = cold
+	switch n, w := s.node, s.node.Inputs[0].Window; {
+	case n.Op == sql.Aggregate && w == nil:
+		made.operator = window.NewTotals(config)
+	case n.Op == sql.Aggregate && w.Gap == 0 && !w.Rows:
+		made.operator = window.NewWindows(config, s.spec)
+	default:
+		if n.Op >= sql.WindowJoin && n.Condition != nil {
+			made.matcher = &matcher{selection: p.newSelection(n.Condition), query: p.query, node: n}
+		}
+		made.operator = newTimed(s, config, made.matcher)
+	}
+	return made
+}
+
+func newTimed(s *step, config window.Config, m *matcher) window.Timed {
 	n, w := s.node, s.node.Inputs[0].Window
 	switch n.Op {
 	case sql.Aggregate:
@@ -127,9 +143,8 @@ func (p *Pipeline) newTimed(s *step, config window.Config) window.Timed {
 		return window.NewAnalytic(analytic)
 	}
 	join := window.JoinConfig{Config: config, Sides: [2][]value.Type{config.Carried, typesOf(n.Inputs[1].Carried)}, Outer: n.Outer}
-	if n.Condition != nil {
-		m := &matcher{selection: p.newSelection(n.Condition), query: p.query, node: n}
-		s.matchers, join.Match = append(s.matchers, m), m.match
+	if m != nil {
+		join.Match = m.match
 	}
 	if n.Op == sql.WindowJoin {
 		return window.NewWindowJoin(join, s.spec)
@@ -201,11 +216,12 @@ func (s *step) hold(final bool) int64 {
 
 // Watermark is what the query can promise downstream, given its own. It also gives each step its watermarks.
 func (p *Pipeline) Watermark(watermark int64) int64 {
+	watermark = min(watermark, p.heard(0))
 	least := watermark
 	for _, s := range p.steps {
 		s.reached = watermark
 		for _, feeder := range s.feeders {
-			s.reached = min(s.reached, feeder.promise)
+			s.reached = min(s.reached, feeder.promise, p.heard(feeder.number+1))
 		}
 		s.promise = min(s.reached, s.hold(s == p.final))
 		least = min(least, s.promise)

@@ -61,7 +61,7 @@ func CheckTable(q *sql.Query, table *sql.Source, records record.Source, now int6
 		return err
 	}
 	w.decode()
-	if w.admit(p.Shards); len(w.rejects) == 0 || len(w.rejects) < len(w.list.Records) {
+	if w.admit(p); len(w.rejects) == 0 || len(w.rejects) < len(w.list.Records) {
 		return nil
 	}
 	letter := w.letter(w.rejects[0])
