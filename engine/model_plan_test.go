@@ -306,7 +306,7 @@ func (p *randomPlan) relation(depth int) (out relation) {
 
 // finish makes the last query, which has the aggregates of every kind and type.
 func (p *randomPlan) finish(in relation) {
-	text := ""
+	var text string
 	switch choice := p.r.IntN(12); {
 	case choice > 7:
 		g := p.groups(in)

@@ -82,7 +82,7 @@ func (f *tableFeed) look() bool {
 	}
 	t.notice("reading table %s again, since %s has changed", in.Name, in.file.path)
 	in.file = &inputFile{Input: found, path: in.file.path, columns: in.file.columns, regular: true, identity: stamp}
-	f.linkFeed.close()
+	f.close()
 	f.linkFeed = newLinkFeed(f.ctx, in, 0)
 	return true
 }

@@ -33,7 +33,8 @@ func (p *parser) fromItem() fromItem {
 	if p.peek().is("OVER") {
 		from.window = p.window()
 	}
-	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("BY") || p.ahead(1).is("(") && !(p.ahead(2).isName() && p.ahead(3).is(",", ")")) || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
+	listsColumns := p.ahead(2).isName() && p.ahead(3).is(",", ")")
+	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("BY") || p.ahead(1).is("(") && !listsColumns || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
 		p.expected("OVER, WHERE, GROUP BY or the end of the statement", "OVER", "WHERE", "GROUP")
 	}
 	if from.alias = p.alias(); from.alias.kind != endToken {

@@ -104,7 +104,8 @@ func (c *compiler) declareView(s *createView) {
 	v := &view{Object: Object{Kind: ViewKind, Name: s.name.text, SQL: s.text}, namedQuery: s.namedQuery}
 	c.views = append(slices.DeleteFunc(c.views, func(other *view) bool { return other == old }), v)
 	c.startQuery(nil)
-	c.try(func() { c.planView(v, s.name) }) // so that a mistake is found where it is made
+	// It is planned so that a mistake is found where it is made. If its records are yet to come, its users wait for them.
+	_, _ = c.try(func() { c.planView(v, s.name) })
 }
 
 // withNames brings the names of a WITH into use, and returns what ends that.

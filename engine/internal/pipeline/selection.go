@@ -28,11 +28,6 @@ func (f *failures) add(row int32, err error) {
 
 func (f *failures) has(row int32) bool { return f.count > 0 && f.byRow[row] != nil }
 
-func (f *failures) forget(row int32) {
-	f.byRow[row] = nil
-	f.count--
-}
-
 func (f *failures) each(yield func(int32, error) bool) {
 	for row, err := range f.byRow {
 		if err != nil && !yield(int32(row), err) {

@@ -25,7 +25,7 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 			switch cause := recover().(type) {
 			case nil:
 			case window.Limit, state.Fault:
-				broken.Store(new(any(cause)))
+				broken.Store(&cause)
 			default:
 				broken.Store(new(any(fmt.Sprintf("%v\n%s", cause, debug.Stack()))))
 			}
