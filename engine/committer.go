@@ -242,6 +242,7 @@ func (o *topicOutput) closeBatch(ctx context.Context, results []*kafka.Batch, c 
 	if o.mark.Time = now; o.store.Apply(c.changes, o.mark) > 2*int(t.load.Load()) || c.definition != nil {
 		kafka.Signal(o.checkpointSoon)
 	}
+	kafka.Signal(o.checkpointed) // stow may now have something to ask a checkpoint for
 	if guarantee == sql.AtMostOnce {
 		held := o.held
 		if o.held, err = nil, o.send(ctx, o.plain, held); err == nil {

@@ -133,7 +133,9 @@ func (o *topicOutput) stow(ctx context.Context, s *session, due bool) error {
 		if o.checkpointFails.Load() {
 			return o.awaitCheckpoint(ctx, s)
 		}
-		kafka.Signal(o.checkpointSoon)
+		if o.store.Fresh() { // or else what waits is yet to be committed, or is being written
+			kafka.Signal(o.checkpointSoon)
+		}
 		select {
 		case <-o.checkpointed:
 		case <-time.After(publishEvery):

@@ -123,6 +123,13 @@ func (s *Store) Waiting() int {
 	return s.lentSize + s.size + s.writingSize
 }
 
+// Fresh reports whether a checkpoint would have anything to write.
+func (s *Store) Fresh() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fresh
+}
+
 // Checkpoint writes the changes, and then the mark. If it is torn, replay from the old mark mends it.
 // After a failure the changes stay in memory for the next try.
 func (s *Store) Checkpoint() error {
