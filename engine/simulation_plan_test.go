@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 )
@@ -15,7 +16,7 @@ func planCases() []string {
 		"chain", "UNION ALL", "UNNEST", "outer UNNEST", "DISTINCT", "sessions", "row windows", "time windows", "inherited window", "windowed rows",
 		"LIMIT", "ROW_NUMBER", "RANK", "DENSE_RANK", "LAG", "ROWS frame", "RANGE frame", "duplicates dropped", "self join", "join of a join",
 		"INNER lookup", "LEFT lookup", "INNER AS OF", "LEFT AS OF",
-		"late", "partly late", "tie in time", "tie at the limit", "records exactly a gap apart", "NULL key given alone",
+		"late", "partly late", "tie in time", "tie at the limit", "records exactly a gap apart", "NULL key given alone", "spilled",
 	}
 	for _, kind := range joinKinds {
 		cases = append(cases, kind+" window join", kind+" interval join")
@@ -46,9 +47,14 @@ func TestRandomPlansOnFilesMatchTheModel(t *testing.T) {
 		for topic, content := range files {
 			inputs[topic] = writeFile(t, topic+".jsonl", string(content))
 		}
-		for run, hooks := range []testHooks{{threads: 3, pieceRows: 1 + p.r.IntN(20)}, {threads: 1}} {
+		var spilled atomic.Bool
+		runs := []testHooks{{threads: 3, pieceRows: 1 + p.r.IntN(20)}, {threads: 1}}
+		if seed%2 == 0 {
+			runs[0] = cramp(runs[0], p.r.IntN, func() { spilled.Store(true) })
+		}
+		for run, hooks := range runs {
 			var out bytes.Buffer
-			statuses, err := Run(t.Context(), p.script(), Config{Inputs: inputs, Output: &out, test: hooks})
+			statuses, err := Run(t.Context(), p.script(), Config{Inputs: inputs, Output: &out, StateDir: t.TempDir(), test: hooks})
 			if err != nil {
 				t.Fatalf("%v\n%s", err, p.script())
 			}
@@ -61,6 +67,7 @@ func TestRandomPlansOnFilesMatchTheModel(t *testing.T) {
 			}
 			p.settings = ""
 		}
+		seen.note("spilled", spilled.Load())
 		p.report(seen)
 	})
 }
@@ -68,7 +75,7 @@ func TestRandomPlansOnFilesMatchTheModel(t *testing.T) {
 // TestSimulationOfPlans is TestSimulation for trees of operators over several topics.
 func TestSimulationOfPlans(t *testing.T) {
 	cases := append(planCases(), "running total", "unequal partitions", "looked up a deleted row", "checked against another run",
-		"killed", "killed while recovering", "killed in a checkpoint", "commit unanswered", "disk lost", "compacted", "recovered in place")
+		"killed", "killed while recovering", "killed in a checkpoint", "commit unanswered", "disk lost", "compacted", "recovered in place", "stopped for the disk")
 	trySeeds(t, cases, func(t *testing.T, seed uint64, seen *tally) {
 		p := newPlan(seed, false, 200)
 		synctest.Test(t, func(t *testing.T) {
