@@ -36,6 +36,8 @@ type bank interface {
 	lowerCells(cells []int32, c *Call, out *value.Column, failed []int32) []int32
 	store(dst []byte, cell int32) []byte
 	load(r *reader, cell int32)
+	drain(cell int32, d *drain)
+	takePart(cell int32, r *reader, count int64, keep bool)
 	bytes() int
 	weight(cell int32) int
 
@@ -57,6 +59,7 @@ func grow[T any](s []T, n int) []T {
 type cellBank[P any] struct {
 	fn    function[P]
 	keep  func(into, from *P) // combines two cells
+	parts divisible[P]        // nil unless fn is
 	cells []P
 	// scale is nil unless fn is weighty. held is what the cells and any groups weigh together.
 	scale   weighty[P]
@@ -69,6 +72,7 @@ func newCellBank[P any](fn function[P]) cellBank[P] {
 	if keeper, ok := fn.(interface{ keep(into, from *P) }); ok {
 		b.keep = keeper.keep
 	}
+	b.parts, _ = fn.(divisible[P])
 	b.scale, _ = fn.(weighty[P])
 	return b
 }

@@ -19,9 +19,9 @@ func distinctBank(arg value.Type) bank {
 	case arg == value.Number:
 		return &split[multiset[int64], multiset[int64]]{
 			whole: numbers(false), fractions: numbers(true), byValue: true,
-			isEmpty: func(m *multiset[int64]) bool { return len(m.values) == 0 },
+			isEmpty: func(m *multiset[int64]) bool { return m.size() == 0 },
 			join: func(whole, fractions *multiset[int64], _ *Call, out *value.Column, row int) bool {
-				out.SetInt(row, int64(len(whole.values)+len(fractions.values)))
+				out.SetInt(row, whole.size()+fractions.size())
 				return true
 			},
 		}
@@ -45,7 +45,7 @@ func (distinct[K]) invert(into, from *multiset[K]) {
 }
 
 func (distinct[K]) lower(p *multiset[K], _ *Call, out *value.Column, row int) bool {
-	out.SetInt(row, int64(len(p.values)))
+	out.SetInt(row, p.size())
 	return true
 }
 
@@ -64,7 +64,7 @@ func (d distinctNumber) lift(partials []multiset[int64], cells []int32, in argum
 
 // A cell's counts mean nothing, and are not stored.
 func (distinctNumber) store(dst []byte, p *multiset[int64]) []byte {
-	dst = binary.AppendVarint(dst, int64(len(p.values)))
+	dst = p.storeSize(dst)
 	for _, v := range p.values {
 		dst = binary.AppendVarint(dst, v)
 	}
@@ -72,7 +72,7 @@ func (distinctNumber) store(dst []byte, p *multiset[int64]) []byte {
 }
 
 func (distinctNumber) load(r *reader, p *multiset[int64]) {
-	for n := r.int(); n > 0 && !r.bad; n-- {
+	for n := p.loadSize(r); n > 0 && !r.bad; n-- {
 		p.insert(r.int(), 1)
 	}
 }
@@ -88,7 +88,7 @@ func (distinctDecimal) lift(partials []multiset[value.Int128], cells []int32, in
 }
 
 func (distinctDecimal) store(dst []byte, p *multiset[value.Int128]) []byte {
-	dst = binary.AppendVarint(dst, int64(len(p.values)))
+	dst = p.storeSize(dst)
 	for _, v := range p.values {
 		dst = appendWide(dst, v)
 	}
@@ -96,7 +96,7 @@ func (distinctDecimal) store(dst []byte, p *multiset[value.Int128]) []byte {
 }
 
 func (distinctDecimal) load(r *reader, p *multiset[value.Int128]) {
-	for n := r.int(); n > 0 && !r.bad; n-- {
+	for n := p.loadSize(r); n > 0 && !r.bad; n-- {
 		p.insert(r.wide(), 1)
 	}
 }
@@ -136,7 +136,7 @@ func (*distinctText) keep(into, from *multiset[string]) {
 }
 
 func (*distinctText) store(dst []byte, p *multiset[string]) []byte {
-	dst = binary.AppendVarint(dst, int64(len(p.values)))
+	dst = p.storeSize(dst)
 	for _, v := range p.values {
 		dst = appendText(dst, v)
 	}
@@ -144,7 +144,7 @@ func (*distinctText) store(dst []byte, p *multiset[string]) []byte {
 }
 
 func (*distinctText) load(r *reader, p *multiset[string]) {
-	for n := r.int(); n > 0 && !r.bad; n-- {
+	for n := p.loadSize(r); n > 0 && !r.bad; n-- {
 		text := r.text()
 		p.insert(text, 1)
 		p.text += textBytes(len(text))

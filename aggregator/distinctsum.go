@@ -84,12 +84,22 @@ func (d *distinctSum) lower(p *distinctTotal, c *Call, out *value.Column, row in
 	return intSum{}.lower(&p.whole, c, out, row)
 }
 
-func (*distinctSum) store(dst []byte, p *distinctTotal) []byte {
-	return distinctDecimal{}.store(dst, &p.set)
+// The sums are stored only if the values do not give them.
+func (d *distinctSum) store(dst []byte, p *distinctTotal) []byte {
+	if dst = (distinctDecimal{}).store(dst, &p.set); p.set.tallied == 0 {
+		return dst
+	}
+	return d.decimals.store(floatSum{}.store(intSum{}.store(dst, &p.whole), &p.fractions), &p.decimals)
 }
 
 func (d *distinctSum) load(r *reader, p *distinctTotal) {
-	for range r.count() {
+	for n := p.set.loadSize(r); n > 0 && !r.bad; n-- {
 		d.add(p, r.wide())
+	}
+	if p.set.tallied > 0 {
+		p.fractions = floatTotal{}
+		intSum{}.load(r, &p.whole)
+		floatSum{}.load(r, &p.fractions)
+		d.decimals.load(r, &p.decimals)
 	}
 }

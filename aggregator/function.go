@@ -162,8 +162,8 @@ func (c *Call) failure(t value.Type) error {
 // ErrDamaged means that stored bytes are not a partial result.
 var ErrDamaged = errors.New("damaged partial result")
 
-// newBank returns the storage for a kind of call.
-func newBank(c Call) bank {
+// newBank returns the storage for a kind of call, which is among some calls.
+func newBank(c Call, calls []Call) bank {
 	switch c.Func {
 	case CountRows, Count:
 		return invertedBank[int64](count{all: c.Func == CountRows})
@@ -184,7 +184,13 @@ func newBank(c Call) bank {
 	case VarSamp:
 		return invertedBank[moments](new(spread))
 	case Percentile, ApproxPercentile:
-		return indexedBank[histogram, ranking](&percentile{approximate: c.Func == ApproxPercentile})
+		f := &percentile{approximate: c.Func == ApproxPercentile}
+		for _, call := range calls {
+			if c.sameKind(call.kind()) {
+				f.fractions = append(f.fractions, call.Fraction)
+			}
+		}
+		return indexedBank[histogram, ranking](f)
 	case ApproxCountDistinct:
 		return indexedBank[sketch, slidingSketch](new(approxDistinct))
 	}

@@ -1,5 +1,7 @@
 package aggregator
 
+import "encoding/binary"
+
 // maxSearched is the most values that a multiset searches in turn. Most panes stay below it,
 // and never pay for a map.
 const maxSearched = 48
@@ -10,6 +12,27 @@ type multiset[K comparable] struct {
 	counts []int32
 	index  map[K]int32
 	text   int // the memory of its strings, unless they are borrowed
+	// tallied counts values that are not kept here.
+	tallied int64
+}
+
+func (m *multiset[K]) size() int64 { return int64(len(m.values)) + m.tallied }
+
+// storeSize starts a stored form.
+func (m *multiset[K]) storeSize(dst []byte) []byte {
+	if m.tallied > 0 {
+		dst = binary.AppendVarint(dst, -m.tallied)
+	}
+	return binary.AppendVarint(dst, int64(len(m.values)))
+}
+
+// loadSize returns how many values follow.
+func (m *multiset[K]) loadSize(r *reader) int64 {
+	n := r.int()
+	if n < 0 {
+		m.tallied, n = -n, r.int()
+	}
+	return n
 }
 
 func (m *multiset[K]) find(v K) int {

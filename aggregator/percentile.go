@@ -1,6 +1,7 @@
 package aggregator
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -17,7 +18,13 @@ type histogram struct {
 
 type bin struct{ key, count int64 }
 
-const minPending = 64
+func (b bin) compare(key int64) int { return cmp.Compare(b.key, key) }
+
+const (
+	minPending = 64
+	// maxScratchBins bounds the memory that no cell accounts for.
+	maxScratchBins = 4096
+)
 
 func (h *histogram) size() (n int64) {
 	for _, b := range h.bins {
@@ -58,7 +65,9 @@ func bucket(x float64) float64 {
 // percentile is MEDIAN and PERCENTILE or, over buckets in place of values, APPROX_PERCENTILE.
 type percentile struct {
 	approximate   bool
-	fresh, merged []bin // scratch
+	fractions     []float64 // of its calls
+	total, seen   int64     // of the cell that is being tallied
+	fresh, merged []bin     // scratch
 }
 
 func (f *percentile) lift(partials []histogram, cells []int32, in arguments, rows []int32) {
@@ -110,6 +119,9 @@ func (f *percentile) addBins(h *histogram, more []bin) {
 	}
 	f.merged = append(merged, have...)
 	h.bins = append(h.bins[:0], f.merged...)
+	if cap(f.merged) > maxScratchBins {
+		f.fresh, f.merged = nil, nil
+	}
 }
 
 func (f *percentile) combine(into, from *histogram) {

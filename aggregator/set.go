@@ -21,6 +21,7 @@ type Set struct {
 	failed  []int32
 	reader  reader
 	sorting sorting
+	drain   drain
 }
 
 // Move is a cell entering or leaving a group. Cells that will leave together share a leaf of
@@ -40,7 +41,7 @@ func NewSet(calls []Call) *Set {
 		i := slices.IndexFunc(s.kinds, kind.sameKind)
 		if i < 0 {
 			i = len(s.kinds)
-			s.kinds, s.banks = append(s.kinds, kind), append(s.banks, newBank(kind))
+			s.kinds, s.banks = append(s.kinds, kind), append(s.banks, newBank(kind, calls))
 		}
 		s.bankOf = append(s.bankOf, i)
 	}

@@ -99,18 +99,20 @@ func (o *localOutput) pass(s *session) (full bool, err error) {
 			return false, fmt.Errorf("cannot write dead letters: %w", err)
 		}
 	}
+	// Which rows of open windows have changed cannot be spilled, so they are given.
+	full = s.room.spilled && s.pipe.PendingChanges() >= s.room.mostUnsaved()
 	if o.printed != nil {
 		if err := o.printed.Flush(); err != nil {
 			return false, fmt.Errorf("cannot print results: %w", err)
 		}
-		return false, nil
+		return full, nil
 	}
 	if o.passed.Len() == 0 && o.sent == s.promise() {
-		return false, nil
+		return full, nil
 	}
 	m := message{records: o.passed, promise: s.promise()}
 	o.passed, o.sent = new(record.List), m.promise
-	return false, o.task.readers.send(context.Background(), m)
+	return full, o.task.readers.send(context.Background(), m)
 }
 
 func (o *localOutput) commit(s *session) error {

@@ -42,10 +42,13 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 		want, wantCounts := s.expected()
 
 		var outputs []string
-		for _, threads := range []int{2 + r.IntN(4), 1} {
+		for run, threads := range []int{2 + r.IntN(4), 1, 2} {
 			var out, letters bytes.Buffer
 			config := Config{Inputs: map[string]string{"input": path}, Output: &out, DeadLetters: &letters}
 			config.test = testHooks{threads: threads, pieceRows: 1 + r.IntN(2000)}
+			if run == 2 { // the order of a spilled window's rows may differ
+				config.test.memory, config.test.blockBytes = 256<<r.IntN(10), 256<<r.IntN(5)
+			}
 			statuses, err := Run(t.Context(), s.script(), config)
 			if err != nil {
 				t.Fatalf("seed %d: %v", seed, err)

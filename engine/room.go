@@ -76,6 +76,22 @@ func (s *session) relieve(ctx context.Context) error {
 	return nil
 }
 
+// flushSpilledTotals gives the rows that a run which commits nothing has kept for its end, within its allowance.
+func (s *session) flushSpilledTotals(ctx context.Context) (err error) {
+	for more := s.room.spilled && !s.durable() && s.pipe.Totals(); more && err == nil; {
+		if more, err = s.pipe.Flush(); err == nil {
+			_, err = s.out.pass(s)
+		}
+		if err == nil {
+			err = s.relieve(ctx)
+		}
+	}
+	return err
+}
+
+// mostUnsaved is how many changed groups close a batch.
+func (r *room) mostUnsaved() int { return min(max(r.allowance/512, leastUnsaved), maxUnsaved) }
+
 // awaitDisk tries a write until it succeeds, and meanwhile says why the query has stopped.
 func (t *task) awaitDisk(ctx context.Context, dir string, write func() error) error {
 	err := write()

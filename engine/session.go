@@ -291,6 +291,9 @@ func (s *session) finish(ctx context.Context) error {
 		if err := s.pipe.FinishTotal(); err != nil {
 			return err
 		}
+		if err := s.flushSpilledTotals(ctx); err != nil {
+			return err
+		}
 	}
 	if s.openIfMoved(time.Now()); !s.batch.Opened.IsZero() {
 		if err := s.commit(); err != nil {

@@ -92,7 +92,7 @@ func (o *topicOutput) pass(s *session) (full bool, err error) {
 		s.trigger.Auto.Observe(sample)
 	}
 	o.registerAsReader()
-	return o.sentBytes+size >= cmp.Or(o.task.run.test.batchBytes, maxBatchBytes) || s.pipe.Unsaved() >= min(max(s.room.allowance/512, leastUnsaved), maxUnsaved) ||
+	return o.sentBytes+size >= cmp.Or(o.task.run.test.batchBytes, maxBatchBytes) || s.pipe.Unsaved() >= s.room.mostUnsaved() ||
 		o.sentBytes > 0 && time.Since(o.firstSent) >= maxTransaction, nil
 }
 

@@ -74,6 +74,14 @@ func (w *Windows) Changed() bool {
 	return w.changes != nil && (w.changes.pending > 0 || w.changes.giving)
 }
 
+// Pending counts the rows that Changes has to give.
+func (w *Windows) Pending() int {
+	if w.changes == nil {
+		return 0
+	}
+	return int(w.changes.pending)
+}
+
 // Changes returns the current rows of up to piece groups that have changed in one open window, or
 // nil if none has. Windows come in order. All must be taken before any call but SetEmitted.
 func (w *Windows) Changes(piece int) *Rows {
@@ -111,6 +119,7 @@ func (w *Windows) Changes(piece int) *Rows {
 
 func (w *Windows) listRuns() {
 	c := w.changes
+	w.recallChanged()
 	for _, e := range c.changed {
 		if windows := &c.pane.windows[e]; !c.pane.gone(e) {
 			for _, r := range windows.changed {

@@ -17,12 +17,12 @@ func TestChangesAgainstNaive(t *testing.T) {
 	for seed := range uint64(80) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		spec, keys := Spec{Size: 1 + r.Int64N(30), Slide: 1 + r.Int64N(10), Changes: true}, 1+r.IntN(100)
-		shard, stored, piece := NewWindows(testConfig(r.Uint64()), spec), memory{}, 1+r.IntN(30)
+		s, piece := squeezedWindows(t, r, seed%3 == 0, spec), 1+r.IntN(30)
 		model, pending, passed := map[group][]int64{}, map[group]bool{}, map[group]bool{}
 		check := func(rows *Rows) {
 			for row := range rows.Len {
 				g, passes := group{string(rows.Columns[0].Text(row)), rows.Window}, r.IntN(3) > 0
-				if before := shard.SetEmitted(row, passes); !pending[g] || before != passed[g] ||
+				if before := s.shard.SetEmitted(row, passes); !pending[g] || before != passed[g] ||
 					rowText(rows, row) != fmt.Sprint(naiveRow(g.key, model[g]), " ", spec.Start(g.window), spec.End(g.window)) {
 					t.Fatalf("seed %d: got %s (emitted before: %t), want %v (%t), changed: %t", seed, rowText(rows, row), before, model[g], passed[g], pending[g])
 				}
@@ -31,16 +31,16 @@ func TestChangesAgainstNaive(t *testing.T) {
 			}
 		}
 		commit := func() {
-			for rows := shard.Changes(piece); rows != nil; rows = shard.Changes(piece) {
+			for rows := s.shard.Changes(piece); rows != nil; rows = s.shard.Changes(piece) {
 				check(rows)
 			}
-			if len(pending) > 0 || shard.Changed() {
+			if len(pending) > 0 || s.shard.Changed() {
 				t.Fatalf("seed %d: no rows for %v", seed, pending)
 			}
-			if shard.Save(stored); r.IntN(2) == 0 {
-				shard = NewWindows(shard.Config, spec)
-				stored.loadInto(t, r, shard)
+			if s.save(); r.IntN(2) == 0 {
+				s.restart()
 			}
+			s.squeeze()
 		}
 		for round, watermark := 0, int64(-50); watermark != Finished; round++ {
 			var events []event
@@ -53,20 +53,24 @@ func TestChangesAgainstNaive(t *testing.T) {
 					model[g], pending[g] = append(model[g], e.value), true
 				}
 			}
-			if add(shard, events); shard.Changed() != (len(pending) > 0) {
-				t.Fatalf("seed %d: with %d rows changed, Changed is %t", seed, len(pending), shard.Changed())
+			if add(s.shard, events); s.shard.Changed() != (len(pending) > 0) {
+				t.Fatalf("seed %d: with %d rows changed, Changed is %t", seed, len(pending), s.shard.Changed())
+			}
+			if s.squeeze(); r.IntN(4) == 0 {
+				commit()
 			}
 			if watermark += r.Int64N(8); round == 25 {
 				watermark = Finished
 			}
-			for rows := shard.Close(spec.Closed(watermark), piece); rows != nil; rows = shard.Close(spec.Closed(watermark), piece) {
-				if check(rows); r.IntN(5) == 0 {
+			for rows := s.shard.Close(spec.Closed(watermark), piece); rows != nil; rows = s.shard.Close(spec.Closed(watermark), piece) {
+				check(rows)
+				if s.squeeze(); r.IntN(5) == 0 {
 					commit()
 				}
 			}
 		}
-		if commit(); len(stored) > 0 || shard.changes.pane.size() > 0 {
-			t.Errorf("seed %d: %d stored entries and %d keys are left", seed, len(stored), shard.changes.pane.size())
+		if commit(); s.left() > 0 || s.shard.changes.pane.size() > 0 {
+			t.Errorf("seed %d: %d stored entries and %d keys are left", seed, s.left(), s.shard.changes.pane.size())
 		}
 	}
 }

@@ -23,15 +23,15 @@ func byEntry(a, b *pane) int {
 
 // Due is the next window that has rows. Empty stretches of time are skipped.
 func (w *Windows) Due() int64 {
-	if len(w.entered) > 0 || w.fill.size() > 0 {
+	if len(w.entered) > 0 || w.fill.size() > 0 || w.cursor > 0 || w.spilled.current.Len() > 0 {
 		return w.next
 	}
-	return max(w.earliest, w.next)
+	return max(min(w.earliest, w.spilled.earliest), w.next)
 }
 
 // Awaited is the end of the last window that has rows, or Unknown.
 func (w *Windows) Awaited() int64 {
-	if len(w.panes) == 0 && w.fill.size() == 0 {
+	if len(w.panes) == 0 && w.fill.size() == 0 && w.cursor == 0 && w.spilled.size() == 0 {
 		return Unknown
 	}
 	return w.spec.End(w.latest)
@@ -51,6 +51,11 @@ func (w *Windows) Horizon(through int64, budget int) int64 {
 	if k >= through {
 		return through
 	}
+	// How many rows a window has in the spills is not known until it is read.
+	if w.spilled.current.Len() > 0 || w.spilled.earliest <= k {
+		return k
+	}
+	through = min(through, w.spilled.earliest-1)
 	w.sortWaiting()
 	due, waiting := k, w.waiting
 	width, last := int64(len(w.groups.live)), k-1 // an upper bound on each window's rows, until last
@@ -91,11 +96,14 @@ func (w *Windows) Close(through int64, piece int) *Rows {
 	if k > through {
 		return nil
 	}
-	w.sortWaiting()
 	w.next, w.moved = k, true
-	if w.spec.Overlaps() {
+	fits := w.recall(k)
+	switch w.sortWaiting(); {
+	case !fits:
+		w.stream(k, piece)
+	case w.spec.Overlaps():
 		w.slide(k, piece)
-	} else {
+	default:
 		w.tumble(k, piece)
 	}
 	if w.setBounds(k); !w.rows.Partial {
@@ -207,6 +215,7 @@ func (w *Windows) slide(k int64, piece int) {
 	for w.earliest <= k {
 		p := w.takeWaiting()
 		w.groups.enter(p, w.set)
+		w.weigh(p)
 		at := len(w.entered)
 		for at > 0 && w.entered[at-1].Last > p.Last {
 			at--

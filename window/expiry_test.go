@@ -37,9 +37,9 @@ func takeChanges(shard *Totals) map[string]string {
 func TestExpiryAgainstNaive(t *testing.T) {
 	for seed := range uint64(30) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		config, keys := testConfig(r.Uint64()), 1+r.IntN(900)
+		config, keys := testConfig(r.Uint64()), 1+r.IntN(1<<r.IntN(11))
 		config.TTL = 1 + r.Int64N(40)
-		shard, stored, model, now := NewTotals(config), memory{}, map[string][]int64{}, int64(-100)
+		s, model, now := newSqueezed(t, r, seed%3 == 0, config, NewTotals), map[string][]int64{}, int64(-100)
 		for range 30 {
 			changed := map[string]bool{}
 			for range r.IntN(5) {
@@ -52,23 +52,25 @@ func TestExpiryAgainstNaive(t *testing.T) {
 					}
 					batch[i], model[key], changed[key] = key, append(model[key], now), true
 				}
-				addAt(shard, now, batch...)
+				addAt(s.shard, now, batch...)
+				s.squeeze()
 			}
-			got := takeChanges(shard)
+			got := takeChanges(s.shard)
 			for key := range changed {
 				if want := naiveRow(key, model[key]); got[key] != want || len(got) != len(changed) {
 					t.Fatalf("seed %d: got %q among %d rows, want %q among %d", seed, got[key], len(got), want, len(changed))
 				}
 			}
-			shard.Expire(now)
-			if shard.Save(stored); r.IntN(3) == 0 {
-				shard = NewTotals(config)
-				stored.loadInto(t, r, shard)
+			s.shard.Expire(now)
+			if s.save(); r.IntN(3) == 0 {
+				s.restart()
 			}
+			s.squeeze()
 		}
-		shard.Expire(now + 2*config.TTL + 1)
-		if shard.Save(stored); len(stored) > 0 || len(shard.pane.entries) > fewHoles {
-			t.Errorf("seed %d: %d stored entries and room for %d keys are left", seed, len(stored), len(shard.pane.entries))
+		s.shard.Expire(now + 2*config.TTL + 1)
+		s.shard.Expire(now + 4*config.TTL + 2) // for a restart just before, which would have started the clock
+		if s.left() > 0 || len(s.shard.pane.entries) > fewHoles {
+			t.Errorf("seed %d: %d stored entries and room for %d keys are left", seed, s.left(), len(s.shard.pane.entries))
 		}
 	}
 }
@@ -86,6 +88,9 @@ func TestStateShrinksAfterABurst(t *testing.T) {
 	config.TTL = 100
 	shard = NewTotals(config)
 	stored.loadInto(t, rand.New(rand.NewPCG(1, 0)), shard)
+	if err := shard.Loaded(); err != nil {
+		t.Fatal(err)
+	}
 	for _, now := range []int64{1000, 1090, 1180} {
 		addAt(shard, now, "7")
 		got := takeChanges(shard)["7"]

@@ -18,11 +18,15 @@ type fill struct {
 	chosen      []int32
 }
 
-func (w *Windows) newFill() *fill {
-	f := &fill{ledger: newLedger(Config{Salt: w.Salt}, fillKind, layout{marked: true, stamped: true}), reach: math.MinInt64}
-	f.cell, f.group = w.set.Extend(nil)[0], w.groups.reserve()
+func newFill(salt uint64) *fill {
+	return &fill{ledger: newLedger(Config{Salt: salt}, fillKind, layout{marked: true, stamped: true}), reach: math.MinInt64}
+}
+
+// reserveEmpty gives FILL its cell and group in a new set.
+func (w *Windows) reserveEmpty() {
+	f := w.fill
+	f.cell, f.group, f.chosen = w.set.Extend(nil)[0], w.groups.reserve(), nil
 	w.set.Enter([]aggregator.Move{{Group: f.group, Cell: f.cell, OwnLeaf: true}}, len(w.groups.all))
-	return f
 }
 
 // size is how many keys are owed a row. f may be nil.
@@ -36,13 +40,16 @@ func (f *fill) size() int {
 // take notes the keys of a pane whose records reach past its windows.
 func (f *fill) take(p *pane) {
 	for i, reach := range p.stamps {
-		if reach <= p.Last {
-			continue
+		if reach > p.Last {
+			f.owe(p.key(int32(i)), p.entries[i].hash, reach)
 		}
-		if e := f.entry(p.key(int32(i)), p.entries[i].hash); reach > f.pane.stamps[e] {
-			f.pane.stamps[e], f.reach = reach, max(f.reach, reach)
-			f.rewrite(e)
-		}
+	}
+}
+
+func (f *fill) owe(key []byte, hash uint32, reach int64) {
+	if e := f.entry(key, hash); reach > f.pane.stamps[e] {
+		f.pane.stamps[e], f.reach = reach, max(f.reach, reach)
+		f.rewrite(e)
 	}
 }
 
@@ -69,9 +76,18 @@ func (f *fill) closed(k int64) {
 
 // Owing reports whether the shard has records in a window, or has given only some of a window's rows.
 func (w *Windows) Owing() bool {
-	return w.cursor > 0 || len(w.entered) > 0 || slices.ContainsFunc(w.waiting, func(p *pane) bool {
+	owing := w.cursor > 0 || len(w.entered) > 0 || slices.ContainsFunc(w.waiting, func(p *pane) bool {
 		return slices.ContainsFunc(p.marks, func(marks byte) bool { return marks&occupied != 0 })
 	})
+	for _, s := range [...]*scraps{w.spilled.current, w.spilled.waiting} {
+		if !owing {
+			s.walk(nil, everyWindow, func(c *scrapCursor) bool {
+				owing = c.kind == partialScrap
+				return !owing
+			})
+		}
+	}
+	return owing
 }
 
 // Abandon drops the windows that are left, if the shard is not Owing.
@@ -80,5 +96,8 @@ func (w *Windows) Abandon() {
 		w.drop(w.takeWaiting())
 	}
 	w.fill.closed(Never)
+	w.spilled.waiting.Clear()
+	w.spilled.current.Clear()
+	w.spilled.findEarliest()
 	w.moved = true
 }

@@ -18,22 +18,28 @@ func TestFillAgainstNaive(t *testing.T) {
 	for seed := range uint64(80) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		spec, keys := Spec{Size: 1 + r.Int64N(20), Slide: 1 + r.Int64N(10), Fill: 1 + r.Int64N(40)}, 1+r.IntN(300)
-		shard, stored, piece, placer := NewWindows(testConfig(r.Uint64()), spec), memory{}, 1+keys/(1+r.IntN(6)), NewPlacer(spec)
+		spec.Changes = seed%4 == 0
+		s, piece, placer := squeezedWindows(t, r, seed%3 == 0, spec), 1+keys/(1+r.IntN(6)), NewPlacer(spec)
 		got, want, watermark := map[group]int64{}, map[group]int64{}, int64(-50)
-		closeAll := func() {
-			for shard.Due() <= spec.Closed(watermark) {
-				rows := shard.Close(shard.Horizon(spec.Closed(watermark), piece), piece)
-				for row := range rows.Len {
-					g := group{string(rows.Columns[0].Text(row)), spec.Start(rows.Window)}
-					if _, repeated := got[g]; repeated || rows.Columns[2].Null[row] != (rows.Columns[1].Ints[row] == 0) {
-						t.Fatalf("seed %d: row %s is a repeat, or its sum is wrong", seed, rowText(rows, row))
-					}
-					got[g] = rows.Columns[1].Ints[row]
+		// With EMIT CHANGES, a row that has records can be replaced by one that has more.
+		take := func(rows *Rows) {
+			for row := 0; rows != nil && row < rows.Len; row++ {
+				g, count := group{string(rows.Columns[0].Text(row)), spec.Start(rows.Window)}, rows.Columns[1].Ints[row]
+				if before, repeated := got[g]; repeated && (!spec.Changes || count <= before) || rows.Columns[2].Null[row] != (count == 0) {
+					t.Fatalf("seed %d: row %s is a repeat, or its sum is wrong", seed, rowText(rows, row))
 				}
-				if r.IntN(5) == 0 {
-					shard.Save(stored)
-					shard = NewWindows(shard.Config, spec)
-					stored.loadInto(t, r, shard)
+				got[g] = count
+			}
+		}
+		closeAll := func() {
+			for s.shard.Due() <= spec.Closed(watermark) {
+				take(s.shard.Close(s.shard.Horizon(spec.Closed(watermark), piece), piece))
+				if s.squeeze(); r.IntN(5) == 0 {
+					for s.shard.Changed() {
+						take(s.shard.Changes(piece))
+					}
+					s.save()
+					s.restart()
 				}
 			}
 		}
@@ -52,16 +58,17 @@ func TestFillAgainstNaive(t *testing.T) {
 				columns[1].SetInt(0, at)
 				in := Input{Args: []*value.Column{&columns[1]}, Windows: []Range{spec.Holding(at)}, Reach: []int64{placer.Reach(at)}}
 				if in.Route([]*value.Column{&columns[0]}, []int32{0}, 1, 1); in.Reach[0] >= in.Windows[0].First {
-					shard.Add(&in, in.ByShard[0])
+					s.shard.Add(&in, in.ByShard[0])
 				}
 			}
+			s.squeeze()
 			watermark += r.Int64N(15)
 			closeAll()
 		}
-		watermark = shard.Awaited()
+		watermark = s.shard.Awaited()
 		closeAll()
-		if shard.Save(stored); !maps.Equal(got, want) || len(stored) > 0 || shard.Awaited() != Unknown {
-			t.Errorf("seed %d: got %d rows, want %d, and %d stored entries are left", seed, len(got), len(want), len(stored))
+		if !maps.Equal(got, want) || s.left() > 0 || s.shard.Awaited() != Unknown {
+			t.Errorf("seed %d: got %d rows, want %d, and %d stored entries are left", seed, len(got), len(want), s.left())
 		}
 	}
 }

@@ -15,6 +15,12 @@ type groups struct {
 	live  []int32
 	free  []int32
 	moves []aggregator.Move
+	held  int // the memory of the keys and leaves
+}
+
+func (gs *groups) bytes() int {
+	const mapEntry = 40
+	return cap(gs.all)*int(unsafe.Sizeof(group{})) + len(gs.all)*mapEntry + 4*(cap(gs.live)+cap(gs.free)) + 16*cap(gs.moves) + gs.held
 }
 
 type group struct {
@@ -42,7 +48,7 @@ func (gs *groups) find(key []byte, hash uint32) int32 {
 	}
 	g := &gs.all[id]
 	*g = group{key: string(key), hash: hash, place: int32(len(gs.live)), leaves: g.leaves[:0]}
-	gs.byKey[g.key], gs.live = id, append(gs.live, id)
+	gs.byKey[g.key], gs.live, gs.held = id, append(gs.live, id), gs.held+len(key)
 	return id
 }
 
@@ -51,7 +57,7 @@ func (gs *groups) remove(id int32) {
 	gs.live[g.place], gs.all[moved].place = moved, g.place
 	gs.live, gs.free = gs.live[:len(gs.live)-1], append(gs.free, id)
 	delete(gs.byKey, g.key)
-	g.key = ""
+	g.key, gs.held = "", gs.held-len(g.key)
 }
 
 // reserve returns a group that belongs to no key, and is never part of the window.
@@ -73,7 +79,9 @@ func (gs *groups) entering(id, cell int32, last int64) aggregator.Move {
 		leaf, shared = slices.BinarySearch(leaves, last)
 	}
 	if !shared {
+		gs.held -= 8 * cap(g.leaves)
 		g.leaves = slices.Insert(g.leaves, g.front+leaf, last)
+		gs.held += 8 * cap(g.leaves)
 	}
 	return aggregator.Move{Group: id, Cell: cell, Leaf: int32(leaf), OwnLeaf: !shared}
 }

@@ -92,6 +92,7 @@ type Operator interface {
 	// Save writes what has changed since it was last called.
 	Save(w state.Writer)
 	// Load takes back one saved entry. All of them come before any other call, in any order.
+	// An operator may have a method Loaded() error, which follows the last.
 	Load(key, stored []byte) error
 	// Unsaved estimates how many groups Save would write.
 	Unsaved() int
@@ -117,6 +118,8 @@ type base struct {
 	cells  []int32 // scratch
 	key    []byte
 	value  []byte
+	// segments have been loaded, and are not in their panes yet.
+	segments []loadedSegment
 }
 
 func newBase(c Config, extraColumns int) base {

@@ -1,14 +1,16 @@
 package window
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/state"
 )
 
 // Inspectable is an operator whose groups can be looked at while it runs.
@@ -41,6 +43,9 @@ type Layout struct {
 	Trees  []aggregator.Tree
 }
 
+// maxLaidOut is the most partial results that are read from spills to show one key's layout.
+const maxLaidOut = 1 << 18
+
 // PaneLayout is a pane's stretch of time, which is Unknown for a running total.
 type PaneLayout struct {
 	Start, End int64
@@ -71,11 +76,7 @@ func (b *base) copyKeys(from *pane, keys [][]byte, into *base, to func() *pane) 
 		if into.layout.marked {
 			into.layout.copy(&p.notes, &from.notes, e)
 		}
-		b.value = b.set.Store(b.value[:0], from.cells[e])
-		if _, err := into.set.Load(b.value, cell); err != nil {
-			panic(fmt.Sprintf("window: a partial result does not load as it was stored: %v", err))
-		}
-		copied += 1 + len(b.value)/64
+		copied += 1 + into.copyCell(cell, b.set, from.cells[e])/64
 	}
 	return copied
 }
@@ -86,12 +87,12 @@ func (b *base) lowered(cells []int32) []value.Column {
 	return columns
 }
 
-// Partials implements Inspectable.
+// Partials implements Inspectable. It counts each spilled scrap.
 func (w *Windows) Partials() (n int) {
 	for _, p := range w.panes {
 		n += p.size()
 	}
-	return n
+	return n + w.spilled.size()
 }
 
 func (w *Windows) panesInOrder() []*pane {
@@ -99,30 +100,50 @@ func (w *Windows) panesInOrder() []*pane {
 	return slices.Concat(w.entered, w.waiting)
 }
 
+// groupsOf is what picks the scraps of some keys, or of all if keys is nil.
+func (w *Windows) groupsOf(keys [][]byte) [][]byte {
+	groups := slices.Clone(keys)
+	for i, key := range keys {
+		groups[i] = appendGroup(nil, key, w.hashOf(key))
+	}
+	slices.SortFunc(groups, bytes.Compare)
+	return groups
+}
+
 // Keys implements Inspectable.
 func (w *Windows) Keys(only [][]byte, visit func(k int64, key []byte) bool) {
-	panes := w.panesInOrder()
-	if w.fill != nil {
-		panes = slices.Insert(panes, 0, &w.fill.pane)
-	}
-	for _, p := range panes {
-		k := max(p.First, w.next)
-		if w.fill != nil && p == &w.fill.pane {
-			k = w.next
-		}
+	panes, more := w.panesInOrder(), true
+	visitPane := func(p *pane, k int64) {
 		for e := range w.entriesOf(p, only) {
-			if !visit(k, p.key(e)) {
+			if more = more && visit(k, p.key(e)); !more {
 				return
 			}
 		}
 	}
+	visitPanes := func(through int64) {
+		for ; more && len(panes) > 0 && panes[0].First <= through; panes = panes[1:] {
+			visitPane(panes[0], max(panes[0].First, w.next))
+		}
+	}
+	if w.fill != nil {
+		visitPane(&w.fill.pane, w.next)
+	}
+	for _, s := range [...]*scraps{w.spilled.current, w.spilled.waiting} {
+		s.walk(w.groupsOf(only), everyWindow, func(c *scrapCursor) bool {
+			k := max(c.First, w.next)
+			visitPanes(k)
+			more = more && visit(k, c.key)
+			return more
+		})
+	}
+	visitPanes(Never)
 }
 
 // Excerpt implements Inspectable.
 func (w *Windows) Excerpt(keys [][]byte, through int64, budget *int) Excerpt {
-	spec := w.spec
-	spec.Changes = false
-	c := NewWindows(w.Config, spec)
+	config, spec := w.Config, w.spec
+	config.Cold, spec.Changes = nil, false
+	c := NewWindows(config, spec)
 	c.next, c.cursor = w.next, w.cursor
 	for _, p := range w.panesInOrder() {
 		if p.First > through {
@@ -141,6 +162,18 @@ func (w *Windows) Excerpt(keys [][]byte, through int64, budget *int) Excerpt {
 		f.copyKeys(&f.pane, keys, &c.fill.base, func() *pane { return &c.fill.pane })
 		c.fill.reach = f.reach
 	}
+	var pile scrapPile
+	for _, s := range [...]*scraps{w.spilled.current, w.spilled.waiting} {
+		s.walk(w.groupsOf(keys), Range{math.MinInt64, through}, func(at *scrapCursor) bool {
+			pile.add(&at.scrap)
+			*budget -= 1 + len(at.body)/64
+			return *budget >= 0
+		})
+	}
+	if *budget < 0 {
+		return nil
+	}
+	c.absorb(&pile)
 	return windowsExcerpt{c}
 }
 
@@ -150,6 +183,12 @@ func (x windowsExcerpt) Next() *Rows { return x.Close(x.Due(), allHashes/4) }
 
 // Layout implements Inspectable. Until a window with the key has closed it has no trees, so they are shown as they will be then.
 func (w *Windows) Layout(key []byte) (l Layout) {
+	if w.spilled.size() > 0 {
+		if c, ok := w.Excerpt([][]byte{key}, Never, new(maxLaidOut)).(windowsExcerpt); ok {
+			return c.Layout(key)
+		}
+		return l
+	}
 	panes := w.panesInOrder()
 	slices.SortStableFunc(panes, func(a, b *pane) int { return cmp.Compare(a.Last, b.Last) })
 	var cells []int32
@@ -187,7 +226,7 @@ func (s Spec) stretch(r Range) (start, end int64) {
 }
 
 // Partials implements Inspectable.
-func (t *Totals) Partials() int { return t.pane.size() }
+func (t *Totals) Partials() int { return t.pane.size() + t.spilled.size() }
 
 // Keys implements Inspectable.
 func (t *Totals) Keys(only [][]byte, visit func(k int64, key []byte) bool) {
@@ -196,14 +235,43 @@ func (t *Totals) Keys(only [][]byte, visit func(k int64, key []byte) bool) {
 			return
 		}
 	}
+	if only == nil {
+		t.spilled.scan(func(key, _ []byte) bool { return visit(0, key[4:]) })
+		return
+	}
+	more := true
+	t.findSpilled(only, func(key, _ []byte) { more = more && visit(0, key[4:]) })
+}
+
+// findSpilled visits the entries of the spills that some keys have.
+func (t *Totals) findSpilled(keys [][]byte, visit func(key, stored []byte)) {
+	var hashes []uint32
+	wanted := map[string]bool{}
+	for _, key := range keys {
+		hashes, wanted[string(key)] = append(hashes, spillHash(t.hashOf(key))), true
+	}
+	slices.Sort(hashes)
+	t.spilled.find(slices.Compact(hashes), state.Keep, func(key, stored []byte) {
+		if wanted[string(key[4:])] {
+			visit(key, stored)
+		}
+	})
 }
 
 // Excerpt implements Inspectable.
 func (t *Totals) Excerpt(keys [][]byte, _ int64, budget *int) Excerpt {
 	x := &totalsExcerpt{base: newBase(t.Config, 0)}
-	if *budget -= t.copyKeys(&t.pane, keys, &x.base, func() *pane { return &x.pane }); *budget < 0 {
+	x.layout = t.layout
+	*budget -= t.copyKeys(&t.pane, keys, &x.base, func() *pane { return &x.pane })
+	t.findSpilled(keys, func(key, stored []byte) {
+		if *budget -= 1 + len(stored)/64; *budget >= 0 {
+			x.loadSpilled(&x.pane, key, stored)
+		}
+	})
+	if *budget < 0 {
 		return nil
 	}
+	t.settleShed(&x.base, &x.pane, slices.Collect(x.pane.all), false)
 	return x
 }
 
@@ -228,9 +296,9 @@ func (x *totalsExcerpt) Next() *Rows {
 
 // Layout implements Inspectable.
 func (t *Totals) Layout(key []byte) Layout {
-	e := t.pane.find(key, t.hashOf(key))
-	if e < 0 {
+	x, ok := t.Excerpt([][]byte{key}, Never, new(maxLaidOut)).(*totalsExcerpt)
+	if !ok || x.pane.size() == 0 {
 		return Layout{}
 	}
-	return Layout{Panes: []PaneLayout{{Start: Unknown, End: Unknown}}, Values: t.lowered([]int32{t.pane.cells[e]})}
+	return Layout{Panes: []PaneLayout{{Start: Unknown, End: Unknown}}, Values: x.lowered(x.pane.cells)}
 }

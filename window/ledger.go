@@ -1,24 +1,17 @@
 package window
 
 import (
-	"fmt"
-
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/state"
 )
 
-const (
-	// ledgerBucket is small, because a batch changes a few scattered keys and each rewrites its bucket.
-	ledgerBucket = 16
-	// fewHoles are not worth a ledger's rebuilding.
-	fewHoles = 64
-)
+// fewHoles are not worth a ledger's rebuilding.
+const fewHoles = 64
 
 // ledger is a pane that never closes, and whose keys can be forgotten one by one.
 type ledger struct {
 	base
-	pane    pane
-	unsaved int
+	pane pane
 }
 
 func newLedger(c Config, kind byte, l layout) ledger {
@@ -27,7 +20,7 @@ func newLedger(c Config, kind byte, l layout) ledger {
 	return ledger{base: b}
 }
 
-// entry returns a key's number, adding the key if need be. Numbers last until tidy.
+// entry returns a key's number, adding the key if need be. Numbers last until tidy or rebuild.
 func (l *ledger) entry(key []byte, hash uint32) int32 {
 	e, _ := l.cell(&l.pane, key, hash)
 	l.layout.extend(&l.pane.notes, e)
@@ -35,55 +28,41 @@ func (l *ledger) entry(key []byte, hash uint32) int32 {
 }
 
 // rewrite notes that an entry's stored form has changed.
-func (l *ledger) rewrite(e int32) {
-	p := &l.pane
-	if l.unsaved++; p.stored && p.touch(p.entries[e].hash) {
-		l.unsaved += len(p.cells) >> p.depth
-	}
-}
+func (l *ledger) rewrite(e int32) { l.pane.log.touch(e) }
 
 func (l *ledger) forget(e int32) {
-	l.rewrite(e)
-	l.pane.remove(e)
+	l.set.Clear(l.pane.cells[e : e+1])
+	l.pane.forget(e)
 }
 
 // tidy gives back the memory of forgotten keys once they are the most, and reports whether it did.
 func (l *ledger) tidy() bool {
-	old, oldSet := &l.pane, l.set
-	if old.holes <= max(old.size(), fewHoles) {
+	if l.pane.holes <= max(l.pane.size(), fewHoles) {
 		return false
 	}
-	fresh := pane{stored: old.stored, depth: old.depth, dirty: old.dirty}
-	fresh.reserve(old.size() + 1)
-	l.set = aggregator.NewSet(l.Calls)
-	for e := range old.all {
-		_, cell := l.cell(&fresh, old.key(e), old.entries[e].hash)
-		l.layout.copy(&fresh.notes, &old.notes, e)
-		l.value = oldSet.Store(l.value[:0], old.cells[e])
-		if _, err := l.set.Load(l.value, cell); err != nil {
-			panic(fmt.Sprintf("window: a partial result does not load as it was stored: %v", err))
-		}
-	}
-	l.pane = fresh
+	l.rebuild()
 	return true
 }
 
+func (l *ledger) rebuild() {
+	old, oldSet, n := &l.pane, l.set, l.pane.size()
+	fresh := pane{log: old.log.renumbered(), cells: make([]int32, 0, n)}
+	fresh.reserve(n + 1)
+	fresh.entries, l.set = make([]entry, 0, n), aggregator.NewSet(l.Calls)
+	for e := range old.all {
+		_, cell := l.cell(&fresh, old.key(e), old.entries[e].hash)
+		l.layout.copy(&fresh.notes, &old.notes, e)
+		l.copyCell(cell, oldSet, old.cells[e])
+	}
+	l.pane, l.value = fresh, nil
+}
+
+func (l *ledger) bytes() int { return l.pane.bytes() + l.set.Bytes() }
+
 // Unsaved implements Operator.
-func (l *ledger) Unsaved() int { return l.unsaved }
+func (l *ledger) Unsaved() int { return l.pane.unsaved() }
 
 // Save implements Operator.
-func (l *ledger) Save(w state.Writer) {
-	if l.unsaved > 0 {
-		l.savePane(w, &l.pane, ledgerBucket)
-		l.unsaved = 0
-	}
-}
+func (l *ledger) Save(w state.Writer) { l.savePane(w, &l.pane) }
 
-// Load implements Operator.
-func (l *ledger) Load(key, stored []byte) error {
-	_, depth, err := l.parseBucketKey(key)
-	if err != nil {
-		return err
-	}
-	return l.loadBucket(&l.pane, depth, stored, ledgerBucket)
-}
+func (l *ledger) loaded() error { return l.replay(func(Range) *pane { return &l.pane }) }

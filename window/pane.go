@@ -1,13 +1,13 @@
 package window
 
 import (
-	"encoding/binary"
+	"bytes"
+	"cmp"
 	"fmt"
-	"math/bits"
+	"slices"
+	"unsafe"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/weir/weir/state"
+	"github.com/weir/weir/aggregator"
 )
 
 // The first byte of a stored key. docs/state-format.md describes the rest.
@@ -18,15 +18,10 @@ const (
 	progressKind = 'p'
 )
 
-const (
-	bucketKeySize = 1 + 8 + 8 + 1 + 4
-	maxDepth      = 28
-)
+// maxDepth is the most bits of a hash that choose a stored bucket.
+const maxDepth = 28
 
 // pane holds a partial result for each key among the rows that share a range of windows.
-//
-// It is stored as 2^depth buckets, by the top bits of the key's hash. That packs small entries
-// into few records, rewrites only what changed, and lets one key be found without the rest.
 type pane struct {
 	Range
 	table
@@ -35,10 +30,9 @@ type pane struct {
 	notes
 	reach int64 // the last window in which any of its keys has a row
 
-	stored  bool
-	depth   uint8
-	dirty   []uint64 // a bit for each stored bucket
-	touched bool     // it is on its operator's list of panes to save
+	log     paneLog
+	touched bool // it is on its operator's list of panes to save
+	weight  int  // its memory when it was last weighed
 }
 
 // newPane makes room for as many keys as a slightly older pane has, which saves growing step by step.
@@ -55,6 +49,14 @@ func newPane(older []*pane) *pane {
 	return p
 }
 
+// paneBytes is what an empty pane takes, with its places in its operator's lists.
+const paneBytes = int(unsafe.Sizeof(pane{})) + 64
+
+// bytes is the pane's memory, without that of its partial results.
+func (p *pane) bytes() int {
+	return paneBytes + p.table.bytes() + 4*(cap(p.cells)+cap(p.groups)) + p.notes.bytes() + 8*cap(p.log.dirty)
+}
+
 // cell returns the entry and cell of a key, adding them if need be.
 func (b *base) cell(p *pane, key []byte, hash uint32) (e, cell int32) {
 	e = p.intern(key, hash)
@@ -64,109 +66,40 @@ func (b *base) cell(p *pane, key []byte, hash uint32) (e, cell int32) {
 	return e, p.cells[e]
 }
 
-// touch notes a change to a stored pane, and reports whether its bucket was clean.
-func (p *pane) touch(hash uint32) bool {
-	bucket := uint64(hash) >> (32 - p.depth)
-	was := p.dirty[bucket/64]
-	p.dirty[bucket/64] |= 1 << (bucket % 64)
-	return was != p.dirty[bucket/64]
+// copyCell fills an empty cell from one of another set, and returns the size of its stored form.
+func (b *base) copyCell(cell int32, from *aggregator.Set, theirs int32) int {
+	b.value = from.Store(b.value[:0], theirs)
+	if _, err := b.set.Load(b.value, cell); err != nil {
+		panic(fmt.Sprintf("window: a partial result does not load as it was stored: %v", err))
+	}
+	return len(b.value)
 }
 
-func (p *pane) setDepth(depth uint8) {
-	p.stored, p.depth, p.dirty = true, depth, make([]uint64, 1<<depth/64+1)
-}
-
-func (b *base) appendBucketKey(dst []byte, r Range, depth uint8, bucket uint32) []byte {
-	dst = binary.BigEndian.AppendUint64(append(dst, b.kind), uint64(r.First))
-	dst = binary.BigEndian.AppendUint64(dst, uint64(r.Last))
-	return binary.BigEndian.AppendUint32(append(dst, depth), bucket)
-}
-
-// savePane writes the buckets that changed, or all of them anew once they average over twice target,
-// or have mostly emptied.
-func (b *base) savePane(w state.Writer, p *pane, target int) {
-	n, room := p.size(), target<<p.depth
-	if p.stored && n <= 2*room && (n > room/8 || n > 0 && p.depth == 0) {
-		for i, word := range p.dirty {
-			for ; word != 0; word &= word - 1 {
-				b.saveBucket(w, p, uint32(i*64+bits.TrailingZeros64(word)))
+// byHash yields a pane's entries in the order of their hashes, and then of their keys' lengths and bytes.
+func (p *pane) byHash(yield func(int32) bool) {
+	order := make([]uint64, 0, p.size())
+	for _, slot := range p.slots { // which are nearly in order
+		if slot != 0 {
+			order = append(order, slot)
+		}
+	}
+	slices.Sort(order)
+	for len(order) > 0 {
+		n := 1
+		for n < len(order) && order[n]>>32 == order[0]>>32 {
+			n++
+		}
+		if n > 1 {
+			slices.SortFunc(order[:n], func(x, y uint64) int {
+				a, b := p.key(int32(x)-1), p.key(int32(y)-1)
+				return cmp.Or(cmp.Compare(len(a), len(b)), bytes.Compare(a, b))
+			})
+		}
+		for _, slot := range order[:n] {
+			if !yield(int32(slot) - 1) {
+				return
 			}
 		}
-		clear(p.dirty)
-		return
+		order = order[n:]
 	}
-	if p.stored {
-		b.deleteBuckets(w, p.Range, p.depth)
-	}
-	if n == 0 {
-		p.stored = false
-		return
-	}
-	p.setDepth(uint8(bits.Len(uint((n - 1) / target))))
-	for bucket := range uint32(1) << p.depth {
-		b.saveBucket(w, p, bucket)
-	}
-}
-
-func (b *base) saveBucket(w state.Writer, p *pane, bucket uint32) {
-	b.cells = p.withPrefix(b.cells[:0], bucket, p.depth)
-	stored := b.value[:0]
-	for _, e := range b.cells {
-		stored = b.appendEntry(stored, p, e)
-	}
-	b.key, b.value = b.appendBucketKey(b.key[:0], p.Range, p.depth, bucket), stored
-	w.Put(b.key, stored)
-}
-
-// appendEntry appends one key's part of a bucket.
-func (b *base) appendEntry(dst []byte, p *pane, e int32) []byte {
-	key := p.key(e)
-	dst = append(binary.AppendUvarint(dst, uint64(len(key))), key...)
-	return b.set.Store(b.layout.store(dst, &p.notes, e), p.cells[e])
-}
-
-func (b *base) deleteBuckets(w state.Writer, r Range, depth uint8) {
-	for bucket := range uint32(1) << depth {
-		b.key = b.appendBucketKey(b.key[:0], r, depth, bucket)
-		w.Delete(b.key)
-	}
-}
-
-func (b *base) parseBucketKey(key []byte) (r Range, depth uint8, err error) {
-	if len(key) != bucketKeySize || key[0] != b.kind || key[17] > maxDepth {
-		return r, 0, fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
-	}
-	return Range{int64(binary.BigEndian.Uint64(key[1:])), int64(binary.BigEndian.Uint64(key[9:]))}, key[17], nil
-}
-
-func (b *base) loadBucket(p *pane, depth uint8, stored []byte, target int) error {
-	if !p.stored {
-		p.setDepth(depth)
-		p.reserve(target << depth) // keys come in hash order, and would crowd a growing table
-	}
-	if depth != p.depth {
-		return fmt.Errorf("%w: a pane has buckets of two sizes", state.ErrDamaged)
-	}
-	for len(stored) > 0 {
-		size, n := binary.Uvarint(stored)
-		if n <= 0 || size > uint64(len(stored)-n) {
-			return fmt.Errorf("%w: a bucket ends too soon", state.ErrDamaged)
-		}
-		key := stored[n : n+int(size)]
-		stored = stored[n+int(size):]
-		known := len(p.entries)
-		e, cell := b.cell(p, key, b.tableHash(xxhash.Sum64(key)))
-		if int(e) < known {
-			return fmt.Errorf("%w: a pane holds a key twice", state.ErrDamaged)
-		}
-		from := reader{rest: stored}
-		if b.layout.load(&from, &p.notes, e); from.bad {
-			return fmt.Errorf("%w: a key's notes cannot be read", state.ErrDamaged)
-		}
-		var err error
-		if stored, err = b.set.Load(from.rest, cell); err != nil {
-			return fmt.Errorf("%w: %w", state.ErrDamaged, err)
-		}
-	}
-	return nil
 }

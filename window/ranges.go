@@ -21,9 +21,12 @@ func (rs ranges) search(k int64) int {
 	return low
 }
 
-func (rs ranges) has(k int64) bool {
-	i := rs.search(k)
-	return i < len(rs) && rs[i].First <= k
+func (rs ranges) has(k int64) bool { return rs.meets(Range{k, k}) }
+
+// meets reports whether the set has any of r's windows.
+func (rs ranges) meets(r Range) bool {
+	i := rs.search(r.First)
+	return i < len(rs) && rs[i].First <= r.Last
 }
 
 // add returns how many of r's windows are new.

@@ -49,6 +49,14 @@ func (s Spec) skipped(k int64) bool {
 // Overlaps reports whether a row can be in more than one window.
 func (s Spec) Overlaps() bool { return s.Size > s.Slide && !s.Inherited }
 
+// span is the most windows that a row can be in.
+func (s Spec) span() int64 {
+	if !s.Overlaps() {
+		return 1
+	}
+	return (s.Size + s.Slide - 1) / s.Slide
+}
+
 // Holding returns the windows that hold time t.
 func (s Spec) Holding(t int64) Range {
 	at := s.position(t, nil)

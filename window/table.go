@@ -65,6 +65,12 @@ func (t *table) remove(e int32) {
 	t.holes++
 }
 
+// abandon is remove, for a table that is about to be rebuilt and will not be searched until then.
+func (t *table) abandon(e int32) {
+	t.entries[e].start, t.entries[e].end = 1, 0
+	t.holes++
+}
+
 func (t *table) gone(e int32) bool { return t.entries[e].start > t.entries[e].end }
 
 func (t *table) size() int { return len(t.entries) - t.holes }

@@ -9,9 +9,6 @@ import (
 	"github.com/weir/weir/state"
 )
 
-// paneBucket is how many keys a stored bucket of a window's pane starts with, at most.
-const paneBucket = 128
-
 // Windows is one shard of a tumbling or sliding aggregation.
 //
 // A row updates one pane. A row that missed some of its windows has a Range that starts later,
@@ -33,6 +30,10 @@ type Windows struct {
 	fill     *fill    // nil without FILL
 	changes  *changes // nil without EMIT CHANGES
 
+	paneBytes int // the weights of the panes, with the spare ones
+	spilled   spilledPanes
+	streamed  *streamed // between the pieces of a window that is read from a spill
+
 	// Windows before next are closed, and so are the keys of next whose hashes are below cursor.
 	next   int64
 	cursor uint64
@@ -46,18 +47,19 @@ type Windows struct {
 
 type droppedPane struct {
 	Range
-	depth uint8
+	first, next uint64 // its segments
 }
 
 // NewWindows returns an empty shard.
 func NewWindows(c Config, spec Spec) *Windows {
 	w := &Windows{
 		base: newBase(c, 2), spec: spec, panes: map[Range]*pane{}, groups: groups{byKey: map[string]int32{}},
-		earliest: math.MaxInt64, latest: math.MinInt64, next: math.MinInt64,
+		earliest: math.MaxInt64, latest: math.MinInt64, next: math.MinInt64, spilled: newSpilledPanes(c, spec),
 	}
 	w.layout = layout{marked: spec.Fill > 0 || spec.Changes, stamped: spec.Fill > 0}
 	if spec.Fill > 0 {
-		w.fill = w.newFill()
+		w.fill = newFill(w.Salt)
+		w.reserveEmpty()
 	}
 	if spec.Changes {
 		w.changes = newChanges(w.Salt)
@@ -78,13 +80,10 @@ func (w *Windows) Add(in *Input, rows []int32) {
 		if p == nil || p.Range != r || !p.touched {
 			p = w.touchPane(r)
 		}
-		hash := w.tableHash(route.hash)
 		known := len(p.cells)
-		_, cells[i] = w.cell(p, in.keys[route.key.Start:route.key.End], hash)
-		if !p.stored {
-			w.unsaved += len(p.cells) - known
-		} else if p.touch(hash) {
-			w.unsaved += len(p.cells) >> p.depth
+		e, cell := w.cell(p, in.keys[route.key.Start:route.key.End], w.tableHash(route.hash))
+		if cells[i], w.unsaved = cell, w.unsaved+len(p.cells)-known; p.log.touch(e) {
+			w.unsaved++
 		}
 	}
 	w.set.Lift(cells, in.Args, rows)
@@ -106,10 +105,8 @@ func (w *Windows) addWithNotes(in *Input, rows []int32) {
 		}
 		key, hash, known := in.keys[route.key.Start:route.key.End], w.tableHash(route.hash), len(p.cells)
 		e, cell := w.cell(p, key, hash)
-		if w.layout.extend(&p.notes, e); !p.stored {
-			w.unsaved += len(p.cells) - known
-		} else if p.touch(hash) {
-			w.unsaved += len(p.cells) >> p.depth
+		if w.layout.extend(&p.notes, e); len(p.cells) > known || p.log.touch(e) {
+			w.unsaved++
 		}
 		if w.fill != nil && in.Reach[row] > p.stamps[e] {
 			p.stamps[e] = in.Reach[row]
@@ -131,14 +128,20 @@ func (w *Windows) addWithNotes(in *Input, rows []int32) {
 func (w *Windows) reaches(p *pane, k int64) { p.reach, w.latest = max(p.reach, k), max(w.latest, k) }
 
 func (w *Windows) touchPane(r Range) *pane {
-	if r.First < w.next || r.First == w.next && w.cursor > 0 {
+	if w.begun(r) {
 		panic(fmt.Sprintf("window: a row for window %d, which has closed", r.First))
 	}
+	w.weigh(w.recent[r.Last&7])
+	w.recent[r.Last&7] = w.changing(r)
+	return w.recent[r.Last&7]
+}
+
+// changing returns a pane that the next Save will look at.
+func (w *Windows) changing(r Range) *pane {
 	p := w.pane(r)
 	if !p.touched {
 		p.touched, w.touched = true, append(w.touched, p)
 	}
-	w.recent[r.Last&7] = p
 	return p
 }
 
@@ -161,14 +164,13 @@ func (w *Windows) pane(r Range) *pane {
 	return p
 }
 
-// drop forgets a pane whose last window has closed.
+// drop forgets a pane whose last window has closed, or that has been spilled.
 func (w *Windows) drop(p *pane) {
 	const maxSpare = 4
-	if p.stored {
-		w.dropped = append(w.dropped, droppedPane{p.Range, p.depth})
-	} else {
-		w.unsaved -= len(p.cells)
+	if p.log.first < p.log.next {
+		w.dropped = append(w.dropped, droppedPane{p.Range, p.log.first, p.log.next})
 	}
+	w.unsaved, w.paneBytes = w.unsaved-p.unsaved(), w.paneBytes-p.weight
 	w.set.Release(p.cells)
 	delete(w.panes, p.Range)
 	if w.recent[p.Last&7] == p {
@@ -183,17 +185,19 @@ func (w *Windows) drop(p *pane) {
 		emptied.marks, emptied.stamps = p.marks[:0], p.stamps[:0]
 		w.spare = append(w.spare, p)
 	}
-	*p = emptied
+	if *p = emptied; reuse {
+		w.weigh(p)
+	}
 }
 
 // Unsaved implements Operator. It counts the changed rows too, since they go in the same commit.
 func (w *Windows) Unsaved() int {
 	n := w.unsaved
 	if w.fill != nil {
-		n += w.fill.unsaved
+		n += w.fill.Unsaved()
 	}
 	if w.changes != nil {
-		n += w.changes.unsaved + int(w.changes.pending)
+		n += w.changes.Unsaved() + w.Pending()
 	}
 	return n
 }
@@ -201,11 +205,11 @@ func (w *Windows) Unsaved() int {
 // Save implements Operator. A pane that came and went since the last time is never written.
 func (w *Windows) Save(to state.Writer) {
 	for _, d := range w.dropped {
-		w.deleteBuckets(to, d.Range, d.depth)
+		w.deleteSegments(to, d.Range, d.first, d.next)
 	}
 	for _, p := range w.touched {
 		if p.touched = false; len(p.cells) > 0 {
-			w.savePane(to, p, paneBucket)
+			w.savePane(to, p)
 		}
 	}
 	clear(w.touched)
@@ -220,7 +224,7 @@ func (w *Windows) Save(to state.Writer) {
 		return
 	}
 	// Progress matters only while some pane has had a window closed, or empty windows are owed.
-	needed := len(w.entered) > 0 || w.cursor > 0 || w.fill.size() > 0
+	needed := len(w.entered) > 0 || w.cursor > 0 || w.fill.size() > 0 || w.spilled.current.Len() > 0 || min(w.earliest, w.spilled.earliest) < w.next
 	if needed {
 		to.Put([]byte{progressKind}, binary.AppendUvarint(binary.AppendVarint(nil, w.next), w.cursor))
 	} else if w.progressStored {
@@ -249,26 +253,44 @@ func (w *Windows) Load(key, stored []byte) error {
 		w.next, w.cursor, w.progressStored = next, cursor, true
 		return nil
 	}
-	if len(key) > 0 && key[0] == emittedKind && w.changes != nil {
-		return w.changes.Load(key, stored)
+	switch {
+	case len(key) > 0 && key[0] == emittedKind && w.changes != nil:
+		return w.changes.loadSegment(key, stored)
+	case len(key) > 0 && key[0] == fillKind && w.fill != nil:
+		return w.fill.loadSegment(key, stored)
 	}
-	if f := w.fill; len(key) > 0 && key[0] == fillKind && f != nil {
-		known := len(f.pane.stamps)
-		err := f.Load(key, stored)
-		for _, reach := range f.pane.stamps[known:] {
-			f.reach, w.latest = max(f.reach, reach), max(w.latest, reach)
+	return w.loadSegment(key, stored)
+}
+
+// Loaded follows the last Load, of the shard and of its Cold.
+func (w *Windows) Loaded() error {
+	if err := w.replay(w.pane); err != nil {
+		return err
+	}
+	for _, p := range w.waiting {
+		if w.weigh(p); p.holes > 0 {
+			return fmt.Errorf("%w: a key has been removed from a window's pane", state.ErrDamaged)
 		}
-		return err
+		for _, reach := range p.stamps {
+			w.reaches(p, reach)
+		}
 	}
-	r, depth, err := w.parseBucketKey(key)
-	if err != nil {
-		return err
+	if w.changes != nil {
+		if err := w.changes.loaded(); err != nil {
+			return err
+		}
 	}
-	p := w.pane(r)
-	known := len(p.stamps)
-	err = w.loadBucket(p, depth, stored, paneBucket)
-	for _, reach := range p.stamps[known:] {
-		w.reaches(p, reach)
+	if f := w.fill; f != nil {
+		if err := f.loaded(); err != nil {
+			return err
+		}
+		for e := range f.pane.all {
+			f.reach = max(f.reach, f.pane.stamps[e])
+		}
+		w.latest = max(w.latest, f.reach)
 	}
-	return err
+	if w.latest = max(w.latest, w.spilled.waiting.Latest(), w.spilled.current.Latest()); w.cursor > 0 {
+		w.latest = max(w.latest, w.next)
+	}
+	return state.Catch(w.spilled.findEarliest)
 }

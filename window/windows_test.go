@@ -1,13 +1,13 @@
 package window
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/weir/weir/aggregator"
@@ -81,11 +81,10 @@ func (m memory) loadInto(t *testing.T, r *rand.Rand, o Operator) {
 type trial struct {
 	*testing.T
 	*rand.Rand
-	spec    Spec
-	shard   *Windows
-	stored  memory
+	spec Spec
+	*squeezed[*Windows]
 	model   map[int64]map[string][]int64
-	seen    map[string]bool
+	seen    hardCases
 	closing int64
 }
 
@@ -96,7 +95,7 @@ func (x *trial) feed(n, keys int, watermark int64) {
 		e := event{strconv.Itoa(x.IntN(keys)), x.Int64N(20) - 10, x.spec.Holding(at)}
 		if open := x.spec.Closed(watermark) + 1; e.windows.First < open {
 			e.windows.First = open
-			x.seen["a straggler"] = x.seen["a straggler"] || !e.windows.Empty()
+			x.seen.note("a straggler", !e.windows.Empty())
 		}
 		if !e.windows.Empty() {
 			events = append(events, e)
@@ -114,23 +113,46 @@ func (x *trial) feed(n, keys int, watermark int64) {
 }
 
 func (x *trial) perhapsRestart(partial bool) {
-	if x.IntN(6) > 0 {
+	if x.squeeze(); x.IntN(6) > 0 {
 		return
 	}
-	depths := map[Range]uint8{}
-	for r, p := range x.shard.panes {
-		if p.stored {
-			depths[r] = p.depth
-		}
-	}
-	x.shard.Save(x.stored)
-	for r, depth := range depths {
-		x.seen["a pane outgrowing its buckets"] = x.seen["a pane outgrowing its buckets"] || x.shard.panes[r].depth > depth
+	x.save()
+	for _, p := range x.shard.panes {
+		x.seen.note("a pane in several segments", p.log.next > p.log.first+1)
 	}
 	if x.IntN(2) == 0 {
-		x.shard = NewWindows(x.shard.Config, x.spec)
-		x.stored.loadInto(x.T, x.Rand, x.shard)
-		x.seen["a restart inside a window"] = x.seen["a restart inside a window"] || partial
+		x.restart()
+		x.seen.note("a restart inside a window", partial)
+		x.seen.note("a restart inside a spilled window", partial && x.shard.spilled.current.Len() > 0)
+	}
+}
+
+// inspect compares what is shown of a key with the model.
+func (x *trial) inspect(key string) {
+	var want, got []string
+	first, listed, at := int64(Never), int64(Never), Unknown
+	for _, k := range slices.Sorted(maps.Keys(x.model)) {
+		if values := x.model[k][key]; values != nil {
+			first, want = min(first, k), append(want, fmt.Sprint(naiveRow(key, values), " ", x.spec.Start(k), x.spec.End(k)))
+		}
+	}
+	only := [][]byte{append([]byte{1}, key...)}
+	for excerpt := x.shard.Excerpt(only, Never, new(1<<20)); excerpt.Due() != Never; {
+		if rows := excerpt.Next(); rows.Len > 0 {
+			got = append(got, rowText(rows, 0))
+		}
+	}
+	x.shard.Keys([][][]byte{only, nil}[x.IntN(2)], func(k int64, seen []byte) bool {
+		if k < at {
+			x.Fatalf("Keys goes back from window %d to %d", at, k)
+		}
+		if at = k; string(seen[1:]) == key {
+			listed = min(listed, k)
+		}
+		return true
+	})
+	if !slices.Equal(got, want) || listed != first || (len(x.shard.Layout(only[0]).Panes) > 0) != (len(want) > 0) {
+		x.Fatalf("key %s is listed in window %d with %q, want %d with %q", key, listed, got, first, want)
 	}
 }
 
@@ -162,6 +184,9 @@ func (x *trial) close(watermark int64, piece int) {
 		due, budget, given := x.shard.Due(), 1+x.IntN(60), 0
 		horizon := x.shard.Horizon(through, budget)
 		for rows := x.shard.Close(horizon, piece); rows != nil; rows = x.shard.Close(horizon, piece) {
+			x.seen.note("a tumbling window in pieces from a spill", x.shard.streamed != nil && !x.spec.Overlaps())
+			x.seen.note("a sliding window in pieces from a spill", x.shard.streamed != nil && x.shard.cursor > 0 && x.spec.Overlaps())
+			x.seen.note("a window in memory while others are spilled", len(x.shard.entered) > 0 && x.shard.spilled.size() > 0)
 			x.check(rows)
 			given += rows.Len
 			x.perhapsRestart(rows.Partial)
@@ -169,7 +194,7 @@ func (x *trial) close(watermark int64, piece int) {
 		if horizon < due || horizon > through || horizon > due && given > budget {
 			x.Fatalf("from window %d up to %d, the horizon %d gave %d rows for a budget of %d", due, through, horizon, given, budget)
 		}
-		x.seen["a horizon short of the watermark"] = x.seen["a horizon short of the watermark"] || due < horizon && horizon < through
+		x.seen.note("a horizon short of the watermark", due < horizon && horizon < through)
 		if watermark != Finished && x.IntN(20) == 0 {
 			return
 		}
@@ -182,35 +207,32 @@ func (x *trial) close(watermark int64, piece int) {
 }
 
 func TestWindowsAgainstNaive(t *testing.T) {
-	seen := map[string]bool{}
+	seen := hardCases{}
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			spec, keys, batch := Spec{Size: 1 + r.Int64N(30), Slide: 1 + r.Int64N(10)}, 1+r.IntN(12), 20
-			if seed%30 == 0 {
-				spec, keys, batch = Spec{Size: 40 + int64(seed%60), Slide: 40}, 1500, 500
+			if seed%20 == 0 {
+				spec, keys, batch = Spec{Size: 40 + int64(seed%40), Slide: 40}, 1500, 400
 			}
-			x := trial{t, r, spec, NewWindows(testConfig(r.Uint64()), spec), memory{}, map[int64]map[string][]int64{}, seen, Unknown}
+			x := trial{t, r, spec, squeezedWindows(t, r, seed%3 == 0, spec), map[int64]map[string][]int64{}, seen, Unknown}
 			watermark, piece := r.Int64N(200)-150, 1+keys/(1+r.IntN(4))
 			for range 25 {
 				x.feed(r.IntN(batch), keys, watermark)
 				x.perhapsRestart(false)
+				x.inspect(strconv.Itoa(r.IntN(keys)))
 				if watermark += r.Int64N(6); r.IntN(20) == 0 {
 					watermark += 1e9
 				}
 				x.close(watermark, piece)
 			}
 			x.close(Finished, piece)
-			if x.shard.Save(x.stored); len(x.stored)+len(x.shard.panes)+len(x.shard.groups.byKey) > 0 || x.shard.Awaited() != Unknown {
-				t.Errorf("%d stored entries, %d panes and %d groups are left", len(x.stored), len(x.shard.panes), len(x.shard.groups.byKey))
+			if left := x.left(); left+len(x.shard.panes)+len(x.shard.groups.byKey) > 0 || x.shard.Awaited() != Unknown {
+				t.Errorf("%d stored entries, %d panes and %d groups are left", left, len(x.shard.panes), len(x.shard.groups.byKey))
 			}
 		})
 	}
-	for _, hard := range []string{"a straggler", "a pane outgrowing its buckets", "a restart inside a window", "a horizon short of the watermark"} {
-		if !seen[hard] {
-			t.Errorf("%s never came up", hard)
-		}
-	}
+	seen.requireAll(t)
 }
 
 func TestInheritedRowsStayInTheirWindow(t *testing.T) {
@@ -223,39 +245,61 @@ func TestInheritedRowsStayInTheirWindow(t *testing.T) {
 }
 
 func TestTotalsAgainstNaive(t *testing.T) {
-	for seed := range uint64(20) {
+	seen := hardCases{}
+	for seed := range uint64(30) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		shard, stored, keys := NewTotals(testConfig(r.Uint64())), memory{}, 1+r.IntN(400)
+		s, keys := newSqueezed(t, r, seed%3 == 0, testConfig(r.Uint64()), NewTotals), 1+r.IntN(1<<r.IntN(10))
 		model, passed := map[string][]int64{}, map[string]bool{}
 		for range 30 {
 			events, changed := make([]event, r.IntN(30)), map[string]bool{}
 			for i := range events {
-				e := event{key: strconv.Itoa(r.IntN(keys)), value: r.Int64N(9)}
+				e := event{key: strconv.Itoa(r.IntN(keys)), value: r.Int64N(90)}
 				events[i], model[e.key], changed[e.key] = e, append(model[e.key], e.value), true
 			}
-			if add(shard, events); shard.Changed() != (len(events) > 0) {
-				t.Fatalf("seed %d: after %d events, Changed is %t", seed, len(events), shard.Changed())
+			// An inner total is saved with its changes still to give.
+			disturb := func() {
+				if s.squeeze(); r.IntN(8) == 0 {
+					if s.save(); r.IntN(2) == 0 {
+						s.restart()
+					}
+				}
+				seen.note("a changed key in a spill", s.shard.spilled.changed.Len() > 0)
+				seen.note("a spilled key with shed values", s.shard.shed.Len() > 0 && s.shard.pane.size() == 0)
 			}
-			for rows := shard.Changes(7); rows != nil; rows = shard.Changes(7) {
+			add(s.shard, events)
+			disturb()
+			inspectTotal(t, s.shard, strconv.Itoa(r.IntN(keys)), model)
+			if s.shard.Changed() != (len(events) > 0) {
+				t.Fatalf("seed %d: after %d events, Changed is %t", seed, len(events), s.shard.Changed())
+			}
+			for rows := s.shard.Changes(7); rows != nil; rows = s.shard.Changes(7) {
 				for row := range rows.Len {
 					key, passes := string(rows.Columns[0].Text(row)), r.IntN(2) == 0
-					if before := shard.SetEmitted(row, passes); !changed[key] || before != passed[key] || rowText(rows, row) != naiveRow(key, model[key]) {
+					if before := s.shard.SetEmitted(row, passes); !changed[key] || before != passed[key] || rowText(rows, row) != naiveRow(key, model[key]) {
 						t.Fatalf("seed %d: got %s (emitted before: %t), want %s (%t)", seed, rowText(rows, row), before, naiveRow(key, model[key]), passed[key])
 					}
 					delete(changed, key)
 					passed[key] = passes
 				}
+				disturb()
 			}
 			if len(changed) > 0 {
 				t.Fatalf("seed %d: no rows for %v", seed, changed)
 			}
-			if r.IntN(2) == 0 {
-				if shard.Save(stored); r.IntN(2) == 0 {
-					shard = NewTotals(shard.Config)
-					stored.loadInto(t, r, shard)
-				}
-			}
 		}
+	}
+	seen.requireAll(t)
+}
+
+func inspectTotal(t *testing.T, shard *Totals, key string, model map[string][]int64) {
+	only, listed, got, want := [][]byte{append([]byte{1}, key...)}, 0, "", ""
+	shard.Keys(nil, func(int64, []byte) bool { listed++; return true })
+	shard.Keys(only, func(int64, []byte) bool { want = naiveRow(key, model[key]); return true })
+	if excerpt := shard.Excerpt(only, Never, new(1<<20)); excerpt.Due() != Never {
+		got = rowText(excerpt.Next(), 0)
+	}
+	if got != want || (got == "") != (model[key] == nil) || listed != len(model) || shard.Partials() != listed {
+		t.Fatalf("key %s is shown as %q among %d, want %q among %d", key, got, listed, want, len(model))
 	}
 }
 
@@ -264,13 +308,14 @@ func TestDamagedEntriesAreRefused(t *testing.T) {
 	shard := NewWindows(testConfig(1), spec)
 	add(shard, []event{{key: "a"}})
 	shard.Save(stored)
-	key := string(shard.appendBucketKey(nil, Range{}, 0, 0))
+	key := string(shard.segmentKey(Range{}, 0))
 	sound := string(stored[key])
 	for name, entry := range map[string][2]string{
-		"cut short": {key, sound[:len(sound)-1]}, "a key twice": {key, strings.Repeat(sound, 2)},
+		"cut short": {key, sound[:len(sound)-1]}, "a removed key": {key, sound + "\x05\x01a"},
 		"an unknown key": {"x", sound}, "no progress": {string(progressKind), ""},
 	} {
-		if err := NewWindows(testConfig(1), spec).Load([]byte(entry[0]), []byte(entry[1])); !errors.Is(err, state.ErrDamaged) {
+		shard = NewWindows(testConfig(1), spec)
+		if err := cmp.Or(shard.Load([]byte(entry[0]), []byte(entry[1])), shard.Loaded()); !errors.Is(err, state.ErrDamaged) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

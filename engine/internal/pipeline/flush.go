@@ -16,16 +16,18 @@ func (p *Pipeline) Totals() bool {
 
 // Flush gives the current row of groups that have changed, and reports whether it has more to give.
 // One record can change many windows, so those come a bounded part at a time. Until it has no more,
-// the pipeline must be given no other work.
+// the pipeline must be given no other work, except that running totals can be relieved.
 func (p *Pipeline) Flush() (more bool, err error) {
 	s := p.final
 	if s == nil || s.changers == nil {
 		return false, nil
 	}
+	// Printed totals are sorted, which needs them all at once. Memory comes first.
+	whole := s.totals != nil && !s.spilled()
 	p.each(p.Shards, p.lastStep, func(shard int) {
 		outlet, changer := s.outlets[shard], s.changers[shard]
 		outlet.results.reset()
-		for given := 0; given < p.PieceRows || s.totals != nil; {
+		for given := 0; given < p.PieceRows || whole; {
 			rows := changer.Changes(p.PieceRows)
 			if rows == nil {
 				break
@@ -33,7 +35,7 @@ func (p *Pipeline) Flush() (more bool, err error) {
 			p.carry(s, outlet, rows, changer)
 			given += rows.Len
 		}
-		if s.totals != nil {
+		if s.totals != nil && !changer.Changed() {
 			s.totals[shard].Expire(s.reached)
 		}
 	})
@@ -64,6 +66,16 @@ func (p *Pipeline) RoundLimit() int {
 	}
 	spec := &p.final.spec
 	return int(mostChanges / (spec.Size/spec.Slide + 1))
+}
+
+// PendingChanges counts the rows of open windows that Flush has to give.
+func (p *Pipeline) PendingChanges() (rows int) {
+	if p.final != nil {
+		for _, w := range p.final.windows {
+			rows += w.Pending()
+		}
+	}
+	return rows
 }
 
 // Changed reports whether Flush has anything to give.

@@ -174,6 +174,13 @@ func (p *Pipeline) Loaded() error {
 				return err
 			}
 		}
+		for _, o := range s.operators {
+			if loader, ok := o.(interface{ Loaded() error }); ok {
+				if err := loader.Loaded(); err != nil {
+					return err
+				}
+			}
+		}
 	}
 	return nil
 }
