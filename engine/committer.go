@@ -49,6 +49,7 @@ type storage interface {
 	Lend(changes []state.Change)
 	Apply(changes []state.Change, mark state.Mark) (pendingBytes int)
 	Waiting() int
+	Fresh() bool
 	Checkpoint() error
 }
 

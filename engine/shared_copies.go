@@ -289,6 +289,13 @@ func (l *lentCopies) Waiting() (bytes int) {
 	return bytes
 }
 
+func (l *lentCopies) Fresh() (fresh bool) {
+	for _, own := range l.all() {
+		fresh = fresh || own.store.Fresh()
+	}
+	return fresh
+}
+
 func (l *lentCopies) Checkpoint() (err error) {
 	l.checkpointing.Lock()
 	defer l.checkpointing.Unlock()

@@ -69,6 +69,9 @@ func (r *sharedSession) reshape(ctx context.Context, arrivals []arrival, leaving
 			return err
 		}
 	}
+	if r.done != nil {
+		r.holder.preparing.Store(nil) // finding the sources may have said that it waits
+	}
 	// Since the fence, all that these shards ever wrote is below these.
 	ends, err := r.holder.client.Ends(ctx, r.target, kafka.Uncommitted)
 	if err != nil {

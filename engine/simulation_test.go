@@ -83,7 +83,9 @@ type simulation struct {
 	hooks   testHooks
 	spilled atomic.Bool
 	stale   map[string]map[string][]byte
-	history []string // for a failure's message
+	// interleaved means that several servers write, so that windows are in order only for each key.
+	interleaved bool
+	history     []string // for a failure's message
 
 	diceMu sync.Mutex
 	dice   *rand.Rand
@@ -154,8 +156,17 @@ func (s *simulation) endure(input []delivery) []Status {
 }
 
 func (s *simulation) run(until Until, faulty bool) *process {
-	requests, killAt, committed := 0, 1+s.roll(500), false
-	onRequest := func(p *process, _ string, key kmsg.Key) fate {
+	return s.start(s.script, Config{Until: until, test: s.hooks}, func(p *process) {
+		if faulty {
+			s.afflict(p, 500)
+		}
+	})
+}
+
+// afflict gives a process faults, and a kill within so many requests.
+func (s *simulation) afflict(p *process, life int) {
+	requests, killAt, committed := 0, 1+s.roll(life), false
+	p.onRequest = func(p *process, _ string, key kmsg.Key) fate {
 		time.Sleep(time.Duration(s.roll(1+s.roll(8)*s.roll(8))) * time.Millisecond) // reorders the brokers' answers
 		due, recovering := false, false
 		p.locked(func() {
@@ -171,7 +182,7 @@ func (s *simulation) run(until Until, faulty bool) *process {
 		s.seen.note("produce unanswered", fate == unanswered && key == kmsg.Produce)
 		return fate
 	}
-	onWrite := func(p *process, n int) int {
+	p.onWrite = func(p *process, n int) int {
 		if n == 0 || s.roll(8) > 0 {
 			return n
 		}
@@ -181,11 +192,6 @@ func (s *simulation) run(until Until, faulty bool) *process {
 		}
 		return s.roll(n)
 	}
-	return s.start(s.script, Config{Until: until, test: s.hooks}, func(p *process) {
-		if faulty {
-			p.onRequest, p.onWrite = onRequest, onWrite
-		}
-	})
 }
 
 func (s *simulation) disturbBrokers() {
@@ -280,7 +286,7 @@ func (s *simulation) requireLetters(counts Counts, queries ...string) {
 
 // results are the latest rows of a running total, or all the rows of windows, which must be in order unless they are changes.
 func (s *simulation) results(shape shape) (rows []string) {
-	latest, lastEnd := map[string]string{}, map[int]string{}
+	latest, lastEnd := map[string]string{}, map[string]string{}
 	for _, r := range s.read("out") {
 		if s.seen.note("tombstone written", r.Value == nil) {
 			delete(latest, string(r.Key))
@@ -289,10 +295,14 @@ func (s *simulation) results(shape shape) (rows []string) {
 		var row struct {
 			End string `json:"window_end"`
 		}
-		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[r.Partition] && shape != changing {
-			s.t.Errorf("partition %d has window %s after %s", r.Partition, row.End, lastEnd[r.Partition])
+		among := fmt.Sprint("partition ", r.Partition)
+		if s.interleaved {
+			among = "key " + string(r.Key)
 		}
-		rows, latest[string(r.Key)], lastEnd[r.Partition] = append(rows, string(r.Value)), string(r.Value), row.End
+		if s.check(json.Unmarshal(r.Value, &row)); row.End < lastEnd[among] && shape != changing {
+			s.t.Errorf("%s has window %s after %s", among, row.End, lastEnd[among])
+		}
+		rows, latest[string(r.Key)], lastEnd[among] = append(rows, string(r.Value)), string(r.Value), row.End
 	}
 	if shape == runningTotal {
 		return slices.Collect(maps.Values(latest))

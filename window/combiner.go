@@ -55,7 +55,7 @@ func (c *Combiner) Append(dst []byte, limit int) (_ []byte, n int) {
 	const rangeBytes = 16
 	for first := int64(0); c.taken < len(c.cells) && (n == 0 || len(dst) < limit); c.taken, n = c.taken+1, n+1 {
 		if dst = appendSized(dst, c.groups.key(int32(c.taken))[rangeBytes:]); c.windowed {
-			dst, first = appendRange(dst, c.ranges[c.taken], first), c.ranges[c.taken].First
+			dst, first = appendRangeAfter(dst, c.ranges[c.taken], first), c.ranges[c.taken].First
 		}
 		c.scratch = c.set.Store(c.scratch[:0], c.cells[c.taken])
 		dst = appendSized(dst, c.scratch)

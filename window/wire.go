@@ -24,7 +24,7 @@ func (w *Wire) Append(dst []byte, in *Input, rows []int32, limit int) (_ []byte,
 		row := rows[n]
 		dst = appendSized(dst, in.keys[in.routes[row].key.Start:in.routes[row].key.End])
 		if w.Windows {
-			dst, first = appendRange(dst, in.Windows[row], first), in.Windows[row].First
+			dst, first = appendRangeAfter(dst, in.Windows[row], first), in.Windows[row].First
 		}
 		if w.Reach {
 			dst = binary.AppendVarint(dst, in.Reach[row]-first)
@@ -48,7 +48,7 @@ func (w *Wire) Append(dst []byte, in *Input, rows []int32, limit int) (_ []byte,
 	return dst, n
 }
 
-func appendRange(dst []byte, r Range, lastFirst int64) []byte {
+func appendRangeAfter(dst []byte, r Range, lastFirst int64) []byte {
 	return binary.AppendVarint(binary.AppendVarint(dst, r.First-lastFirst), r.Last-r.First)
 }
 

@@ -185,10 +185,8 @@ func (p *Pipeline) Loaded() error {
 			}
 		}
 		for _, o := range s.operators {
-			if loader, ok := o.(interface{ Loaded() error }); ok {
-				if err := loader.Loaded(); err != nil {
-					return err
-				}
+			if err := loaded(o); err != nil {
+				return err
 			}
 		}
 	}

@@ -57,11 +57,19 @@ func (s *Shard) Load(key, value []byte) error {
 // Loaded follows the last Load.
 func (s *Shard) Loaded() error {
 	for _, part := range s.parts {
-		if part.cold != nil {
-			if err := part.cold.Loaded(); err != nil {
-				return err
-			}
+		if part.cold == nil {
+			continue
+		} else if err := cmp.Or(part.cold.Loaded(), loaded(part.operator)); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// loaded is for operators whose entries make sense only together.
+func loaded(o window.Operator) error {
+	if loader, ok := o.(interface{ Loaded() error }); ok {
+		return loader.Loaded()
 	}
 	return nil
 }
