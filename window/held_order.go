@@ -63,8 +63,8 @@ func heldHashes(sorted []uint64, hashes []uint32, starts []int32) ([]uint32, []i
 	return hashes, append(starts, int32(len(sorted)))
 }
 
-// heldHashRange bounds the keys that have a hash after some prefix. A sortable number must follow the hash.
-func heldHashRange(prefix []byte, hash uint32) (from, to []byte) {
-	from = binary.BigEndian.AppendUint32(prefix[:len(prefix):len(prefix)], hash)
+// heldHashRange bounds the keys that start with a hash, and then end or have a sortable number.
+func heldHashRange(hash uint32) (from, to []byte) {
+	from = binary.BigEndian.AppendUint32(nil, hash)
 	return from, append(from[:len(from):len(from)], 255, 255)
 }

@@ -248,7 +248,7 @@ func (j *IntervalJoin) peekReleased(peek *heldPeek, visit func(*Rows)) {
 			look(side, nil, nil, nil)
 		}
 		for _, key := range peek.Only {
-			from, to := heldHashRange(nil, j.salted(xxhash.Sum64(key)))
+			from, to := heldHashRange(j.salted(xxhash.Sum64(key)))
 			look(side, from, to, key)
 		}
 	}

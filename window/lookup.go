@@ -14,7 +14,7 @@ import (
 
 // LookupConfig describes a TABLE.
 type LookupConfig struct {
-	// Colds has one for each shard. See Config.Cold.
+	// Colds has one for each shard, and the table uses the first. See Config.Cold.
 	Colds   []*state.Cold
 	Columns []value.Type
 	// Versioned keeps old rows, for AS OF.
@@ -30,7 +30,7 @@ type Version struct {
 	Offset    int64
 }
 
-// Lookup is a TABLE, for all shards. One goroutine writes it, and between writes many may call Find.
+// Lookup is a TABLE, for all shards. One goroutine writes it, and between writes many may call Find and FindAll.
 //
 // What it holds does not depend on how partitions are interleaved. To that end a Kafka key belongs
 // to its partition, as it does in compaction, and a table that is not Versioned keeps a row of a key
@@ -51,8 +51,11 @@ type Lookup struct {
 	bySource []lookupSource
 
 	lookupBuckets
+	spills    *lookupSpills
 	sourceKey []byte
 }
+
+var _ Spiller = (*Lookup)(nil)
 
 type lookupVersion struct {
 	time, offset int64
@@ -73,12 +76,15 @@ type lookupSource struct {
 }
 
 // NewLookup returns an empty table.
-func NewLookup(c LookupConfig) *Lookup { return &Lookup{config: c, store: newHeldRows(0)} }
+func NewLookup(c LookupConfig) *Lookup {
+	return &Lookup{config: c, store: newHeldRows(0), spills: newLookupSpills(c.Colds)}
+}
 
 func lookupHash(key []byte) uint32 { return uint32(xxhash.Sum64(key) >> 32) }
 
 // Put takes a row. A Kafka key, unless it is nil, takes away the row that it had under another primary key.
 func (l *Lookup) Put(key, kafkaKey []byte, columns []*value.Column, row int, at Version) {
+	l.prepare(key, kafkaKey, at)
 	v := lookupVersion{time: at.Time, offset: at.Offset, partition: int32(at.Partition), source: l.holdSource(kafkaKey, at.Partition)}
 	if v.source != noHeld {
 		if s := l.bySource[v.source]; l.leads(s) && s.offset <= v.offset && string(l.keys.key(s.key)) != string(key) {
@@ -96,6 +102,7 @@ func (l *Lookup) Put(key, kafkaKey []byte, columns []*value.Column, row int, at 
 
 // Delete takes a tombstone, which deletes the row that had its Kafka key in its partition.
 func (l *Lookup) Delete(kafkaKey []byte, at Version) {
+	l.prepare(nil, kafkaKey, at)
 	source := l.holdSource(kafkaKey, at.Partition)
 	if source == noHeld {
 		return
@@ -107,12 +114,16 @@ func (l *Lookup) Delete(kafkaKey []byte, at Version) {
 	l.store.tidy()
 }
 
+func appendSource(dst, kafkaKey []byte, partition int) []byte {
+	return append(binary.AppendUvarint(dst, uint64(uint32(partition))), kafkaKey...)
+}
+
 // holdSource counts one more use of a Kafka key.
 func (l *Lookup) holdSource(kafkaKey []byte, partition int) int32 {
 	if kafkaKey == nil {
 		return noHeld
 	}
-	l.sourceKey = append(binary.AppendUvarint(l.sourceKey[:0], uint64(uint32(partition))), kafkaKey...)
+	l.sourceKey = appendSource(l.sourceKey[:0], kafkaKey, partition)
 	source, fresh := l.sources.hold(l.sourceKey, lookupHash(l.sourceKey))
 	if fresh {
 		setHeld(&l.bySource, source, lookupSource{offset: Unknown, key: noHeld})
@@ -183,6 +194,11 @@ func (l *Lookup) drop(id int32) {
 // Find sets a row of into, whose columns have the table's types, and reports whether the key has one.
 // If not, the row is NULL. A Versioned table gives the row that held at a time, and any other its latest.
 func (l *Lookup) Find(key []byte, at int64, into []value.Column, row int) bool {
+	if l.Spilled() {
+		var one LookupReads
+		one.Ask(key, at, int32(row))
+		return len(l.FindAll(&one, into, nil)) > 0
+	}
 	id := int32(noHeld)
 	if e := l.keys.find(key, lookupHash(key)); e >= 0 {
 		id = l.holding(e, at)
@@ -193,20 +209,31 @@ func (l *Lookup) Find(key []byte, at int64, into []value.Column, row int) bool {
 		}
 		return false
 	}
-	stored := l.store.row(id)
-	for i := range l.config.Columns {
-		stored = into[i].TakeStored(stored, row)
-	}
+	l.setRow(into, row, l.store.row(id))
 	return true
 }
 
-// Partials counts the rows and deletions that it holds.
-func (l *Lookup) Partials() int { return l.store.size() }
+func (l *Lookup) setRow(into []value.Column, row int, stored []byte) {
+	for i := range l.config.Columns {
+		stored = into[i].TakeStored(stored, row)
+	}
+}
+
+// Partials counts the rows and deletions that it holds. A spilled key, or stretch of its versions, counts as one.
+func (l *Lookup) Partials() int { return l.store.size() + l.spills.keys.Len() + l.spills.past.Len() }
 
 // Clear empties the table.
 func (l *Lookup) Clear() {
+	for _, spill := range l.spills.all() {
+		spill.Clear()
+	}
+	l.reset()
+}
+
+// reset lets go of all that is in memory.
+func (l *Lookup) reset() {
 	buckets := l.lookupBuckets
-	*l = *NewLookup(l.config)
+	*l = Lookup{config: l.config, store: newHeldRows(0), spills: l.spills}
 	if buckets.stored {
 		l.stored, l.depth, l.cleared, l.unsaved = true, buckets.depth, true, 1
 	}
@@ -224,14 +251,18 @@ func (l *Lookup) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 		}
 		values, rows.Times, size = values[:0], rows.Times[:0], 0
 	}
-	look := func(e int32) bool {
-		if id := l.holding(e, Finished); id != noHeld && peek.picks(l.keys.key(e)) {
-			values, rows.Times = append(values, l.store.row(id)), append(rows.Times, l.versions[id].time)
-			if size += len(l.store.row(id)); len(values) == heldPeekPiece || size >= heldResultBytes {
+	show := func(key, row []byte, time int64) bool {
+		if peek.picks(key) {
+			values, rows.Times = append(values, row), append(rows.Times, time)
+			if size += len(row); len(values) == heldPeekPiece || size >= heldResultBytes {
 				flush()
 			}
 		}
 		return !peek.spent()
+	}
+	look := func(e int32) bool {
+		id := l.holding(e, Finished)
+		return id == noHeld || show(l.keys.key(e), l.store.row(id), l.versions[id].time)
 	}
 	if keys.Only == nil {
 		l.keys.all(look)
@@ -240,6 +271,9 @@ func (l *Lookup) Peek(keys KeyFilter, limit int, visit func(*Rows)) {
 		if e := l.keys.find(key, lookupHash(key)); e >= 0 && !look(e) {
 			break
 		}
+	}
+	if !peek.spent() {
+		l.peekSpilled(keys.Only, show)
 	}
 	flush()
 }

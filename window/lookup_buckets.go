@@ -97,14 +97,22 @@ func (l *Lookup) saveBucket(shards []state.Writer, bucket uint32) {
 	l.members = l.keys.withPrefix(l.members[:0], bucket, l.depth)
 	stored := l.value[:0]
 	for _, e := range l.members {
-		list := l.list(e)
-		stored = binary.AppendVarint(appendHeldText(stored, l.keys.key(e)), int64(len(list)))
-		for _, id := range list {
-			stored = l.appendVersion(stored, id)
-		}
+		stored = l.appendKey(stored, e, l.list(e))
 	}
 	l.value = stored
 	shards[int(bucket)%len(shards)].Put(l.bucketKey(bucket), stored)
+}
+
+func (l *Lookup) appendKey(dst []byte, e int32, list []int32) []byte {
+	return l.appendVersions(appendHeldText(dst, l.keys.key(e)), list)
+}
+
+func (l *Lookup) appendVersions(dst []byte, list []int32) []byte {
+	dst = binary.AppendVarint(dst, int64(len(list)))
+	for _, id := range list {
+		dst = l.appendVersion(dst, id)
+	}
+	return dst
 }
 
 func (l *Lookup) appendVersion(dst []byte, id int32) []byte {
@@ -139,14 +147,7 @@ func (l *Lookup) Load(key, stored []byte) error {
 	}
 	bucket := binary.BigEndian.Uint32(key[2:])
 	for from := (reader{rest: stored}); len(from.rest) > 0; {
-		primary, n := from.heldText(), from.int()
-		hash := lookupHash(primary)
-		e, fresh := l.keys.hold(primary, hash)
-		from.bad = from.bad || !fresh || n <= 0 || uint64(hash)>>(32-l.depth) != uint64(bucket)
-		for i := int64(0); i < n && !from.bad; i++ {
-			l.loadVersion(&from, e, i == 0)
-		}
-		if from.bad {
+		if e := l.loadKey(&from); from.bad || uint64(l.keys.entries[e].hash)>>(32-l.depth) != uint64(bucket) {
 			return fmt.Errorf("%w: a table's bucket cannot be read", state.ErrDamaged)
 		}
 		l.dirty[bucket/64], l.unsaved = 0, 0
@@ -154,23 +155,41 @@ func (l *Lookup) Load(key, stored []byte) error {
 	return nil
 }
 
-func (l *Lookup) loadVersion(from *reader, e int32, first bool) {
-	flags, time, partition, offset := from.byte(), from.int(), from.int(), from.int()
-	v := lookupVersion{time: time, offset: offset, partition: int32(partition), source: noHeld, deletion: flags&lookupDeletion != 0}
-	if flags&lookupHasSource != 0 {
-		v.source = l.holdSource(from.heldText(), int(partition))
+// loadKey undoes appendKey, and returns the key's number.
+func (l *Lookup) loadKey(from *reader) int32 {
+	primary, n := from.heldText(), from.int()
+	e, fresh := l.keys.hold(primary, lookupHash(primary))
+	from.bad = from.bad || !fresh || n <= 0
+	for i := int64(0); i < n && !from.bad; i++ {
+		if id, v := l.loadVersion(from, e); !from.bad {
+			l.insert(e, i == 0, id, v)
+		}
 	}
-	var values []byte
-	if !v.deletion {
-		values = from.heldValues(l.config.Columns, &l.scratch)
+	return e
+}
+
+// loadVersion stores a version of a key, but does not put it in the key's list.
+func (l *Lookup) loadVersion(from *reader, e int32) (id int32, v lookupVersion) {
+	read := l.readVersion(from, &l.scratch)
+	if v = read.lookupVersion; from.bad {
+		return noHeld, v
 	}
-	from.bad = from.bad || flags > lookupHasSource|lookupDeletion || partition < math.MinInt32 || partition > math.MaxInt32 ||
-		v.deletion && (v.source == noHeld || !l.config.Versioned)
-	if from.bad {
-		return
-	}
-	if !v.deletion {
+	if v.source = l.holdSource(read.kafkaKey, int(v.partition)); !v.deletion {
 		l.point(v, e)
 	}
-	l.insert(e, first, l.store.add(append(l.store.begin(), values...)), v)
+	return l.store.add(append(l.store.begin(), read.values...)), v
+}
+
+func (l *Lookup) readVersion(from *reader, scratch *value.Column) (v lookupCopy) {
+	flags, time, partition, offset := from.byte(), from.int(), from.int(), from.int()
+	v.lookupVersion = lookupVersion{time: time, offset: offset, partition: int32(partition), source: noHeld, deletion: flags&lookupDeletion != 0}
+	if flags&lookupHasSource != 0 {
+		v.kafkaKey = from.heldText()
+	}
+	if !v.deletion {
+		v.values = from.heldValues(l.config.Columns, scratch)
+	}
+	from.bad = from.bad || flags > lookupHasSource|lookupDeletion || partition < math.MinInt32 || partition > math.MaxInt32 ||
+		v.deletion && (v.kafkaKey == nil || !l.config.Versioned)
+	return v
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/state"
+	"github.com/weir/weir/state/statetest"
 )
 
 // lookupRecord is a tombstone if it has no values.
@@ -75,11 +76,16 @@ func naiveAsOf(log []lookupRecord, key string, at int64) (row lookupRecord) {
 	return row
 }
 
-func lookupText(l *Lookup, key string, at int64) string {
+func lookupColumns(l *Lookup, rows int) []value.Column {
 	into := make([]value.Column, len(l.config.Columns))
 	for i, t := range l.config.Columns {
-		into[i].Reset(t, 2)
+		into[i].Reset(t, rows)
 	}
+	return into
+}
+
+func lookupText(l *Lookup, key string, at int64) string {
+	into := lookupColumns(l, 2)
 	if !l.Find([]byte(key), at, into, 1) {
 		return ""
 	}
@@ -91,32 +97,62 @@ func saveLookup(l *Lookup, shards []memory) {
 	for _, m := range shards {
 		writers = append(writers, m)
 	}
-	l.Save(writers)
+	if l.Save(writers); l.spills.cold != nil {
+		l.spills.cold.Save(shards[0])
+	}
 }
 
-func loadLookup(t *testing.T, c LookupConfig, shards []memory) *Lookup {
+func loadLookup(t *testing.T, r *rand.Rand, c LookupConfig, shards []memory) *Lookup {
+	cold := state.NewCold(&statetest.Entries{Stored: shards[0]})
+	cold.BlockBytes, cold.Room, c.Colds = 64<<r.IntN(7), 256<<r.IntN(12), []*state.Cold{cold}
 	l := NewLookup(c)
 	for _, m := range shards {
-		for key, stored := range m {
-			if err := l.Load([]byte(key), stored); err != nil {
-				t.Fatal(err)
-			}
+		if err := (&statetest.Entries{Stored: m}).Load(cold, l.Load); err != nil {
+			t.Fatal(err)
 		}
 	}
 	return l
 }
 
+// applyAll gives a table some records, and may prepare it for them.
+func applyAll(r *rand.Rand, l *Lookup, records []lookupRecord) {
+	if r.IntN(2) == 0 {
+		var writes LookupWrites
+		for _, rec := range records {
+			writes.Add([]byte(rec.key), rec.kafkaKey, rec.Version)
+		}
+		l.Prepare(&writes)
+	}
+	for _, rec := range records {
+		rec.apply(l)
+	}
+}
+
 func TestLookupAgainstNaive(t *testing.T) {
+	cases := joinCases{}
+	defer cases.require(t)
 	forHeldSeeds(t, 200, func(t *testing.T, r *rand.Rand) {
 		c := LookupConfig{Columns: heldTypes, Versioned: r.IntN(2) == 0, Timed: r.IntN(2) == 0}
-		l, shards, keys := NewLookup(c), []memory{{}, {}, {}}, 1+r.IntN(1+r.IntN(90))
+		shards, keys, spills := []memory{{}, {}, {}}, 1+r.IntN(1+r.IntN(90)), r.IntN(3) > 0
+		l := loadLookup(t, r, c, shards)
+		perhapsShrink := func() {
+			if spills && r.IntN(3) == 0 {
+				l.Shrink(l.Bytes() / 2 * r.IntN(3))
+				cases.note("some keys kept", l.keys.size() > 0 && l.spills.keys.Len() > 0)
+				cases.note("versions cut off", l.spills.past.Len() > 1)
+			}
+			if r.IntN(3) == 0 {
+				l.spills.cold.Tidy()
+			}
+		}
 		// With AS OF, the model has a Kafka key that moves do so in order of time.
 		moving := r.IntN(2) == 0
 		ordered := c.Versioned && (moving || !c.Timed)
 		var log []lookupRecord
 		var offsets, times [3]int64
 		for watermark := int64(0); watermark < 60; watermark += r.Int64N(10) {
-			for range r.IntN(30) {
+			applied := len(log)
+			for left := r.IntN(30); left > 0; left-- {
 				p := r.IntN(len(offsets))
 				if offsets[p]++; !ordered {
 					times[p] = watermark + r.Int64N(20)
@@ -129,8 +165,13 @@ func TestLookupAgainstNaive(t *testing.T) {
 				if r.IntN(4) > 0 {
 					rec.values = randomHeldValues(r, 1000)
 				}
-				rec.apply(l)
-				log = append(log, rec)
+				if log = append(log, rec); left == 1 || r.IntN(5) == 0 {
+					past := l.spills.past.Len()
+					applyAll(r, l, log[applied:])
+					cases.note("a write among versions that were cut off", l.spills.past.Len() < past)
+					applied = len(log)
+					perhapsShrink()
+				}
 			}
 			if r.IntN(25) == 0 {
 				l.Clear()
@@ -141,10 +182,13 @@ func TestLookupAgainstNaive(t *testing.T) {
 			}
 			if r.IntN(2) == 0 {
 				if saveLookup(l, shards); r.IntN(2) == 0 {
-					l = loadLookup(t, c, shards)
+					l = loadLookup(t, r, c, shards)
 				}
 			}
-			for range 12 {
+			perhapsShrink()
+			var reads LookupReads
+			var wanted []string
+			for row := range int32(12) {
 				key, at := strconv.Itoa(r.IntN(keys)), watermark+r.Int64N(25)
 				want := naiveLatest(c, log, key)
 				if c.Versioned {
@@ -153,7 +197,21 @@ func TestLookupAgainstNaive(t *testing.T) {
 				if got := lookupText(l, key, at); got != heldText(want.values, 0) {
 					t.Fatalf("%+v: key %s at %d is %.100q, want %.100q", c, key, at, got, heldText(want.values, 0))
 				}
+				reads.Ask([]byte(key), at, row)
+				wanted = append(wanted, heldText(want.values, 0))
 			}
+			into, got := lookupColumns(l, len(wanted)), make([]string, len(wanted))
+			if !l.Spilled() {
+				continue
+			}
+			for _, row := range l.FindAll(&reads, into, nil) {
+				got[row] = heldText(into, int(row))
+			}
+			if !slices.Equal(got, wanted) {
+				t.Fatalf("%+v: together, lookups give %.100q, want %.100q", c, got, wanted)
+			}
+			cases.note("a key that grew hot", len(l.spills.wanted) > 0)
+			l.Warm()
 		}
 		var want, shown []string
 		for key := range keys {
@@ -161,7 +219,10 @@ func TestLookupAgainstNaive(t *testing.T) {
 				want = append(want, text)
 			}
 		}
-		l.Forget(Finished)
+		for l.Forget(Finished); l.spills.due.Len() > 0; {
+			l.Forget(Finished)
+		}
+		l.spills.cold.Tidy()
 		l.Peek(KeyFilter{}, keys, func(rows *Rows) {
 			for row := range rows.Len {
 				shown = append(shown, heldText(rows.Columns, row))

@@ -32,6 +32,18 @@ func (l *Lookup) setList(e int32, list []int32) {
 	}
 }
 
+// longList is list, for a key that is about to have more than one version.
+func (l *Lookup) longList(e int32) []int32 {
+	if first := l.only[e]; first >= 0 {
+		at, ok := takeLast(&l.freeLists)
+		if !ok {
+			at, l.lists = int32(len(l.lists)), append(l.lists, make([]int32, 0, 2))
+		}
+		l.only[e], l.lists[at] = ^at, append(l.lists[at][:0], first)
+	}
+	return l.list(e)
+}
+
 // insert adds a version to a key, which is fresh if it has none.
 func (l *Lookup) insert(e int32, fresh bool, id int32, v lookupVersion) {
 	if setHeld(&l.versions, id, v); fresh {
@@ -40,14 +52,8 @@ func (l *Lookup) insert(e int32, fresh bool, id int32, v lookupVersion) {
 		l.expire(e, 0)
 		return
 	}
-	if first := l.only[e]; first >= 0 {
-		at, ok := takeLast(&l.freeLists)
-		if !ok {
-			at, l.lists = int32(len(l.lists)), append(l.lists, make([]int32, 0, 2))
-		}
-		l.only[e], l.lists[at] = ^at, append(l.lists[at][:0], first)
-	}
-	list := l.list(e)
+	l.recallPast(e, v.time)
+	list := l.longList(e)
 	at := len(list)
 	if l.versions[list[at-1]].compare(&v) > 0 {
 		at = sort.Search(at, func(i int) bool { return l.versions[list[i]].compare(&v) > 0 })
@@ -112,8 +118,9 @@ func (l *Lookup) holding(e int32, at int64) int32 {
 	return l.standing(list[:l.upTo(list, at)])
 }
 
-// Forget drops the versions that no lookup at or after a watermark can need.
+// Forget drops the versions that no lookup at or after a watermark can need. Of those that are spilled, it may leave some for later calls.
 func (l *Lookup) Forget(watermark int64) {
+	l.recallDue(watermark)
 	for l.expiries.size() > 0 && l.expiries.first().time <= watermark {
 		e := l.expiries.pop().id
 		if l.keys.gone(e) {

@@ -44,7 +44,7 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 		}
 	}
 	if chosen == nil {
-		p.forgetVersions(promise)
+		p.tendTables(promise)
 		return false, nil
 	}
 	// Printed rows are sorted, which needs all those of a window at once. Memory comes first.
@@ -140,10 +140,13 @@ func (p *Pipeline) carry(s *step, f *flow, rows *window.Rows, changer window.Cha
 	f.letters = failedRows(f.letters, p.query, s.node, b.columns, &f.failed)
 }
 
-// forgetVersions lets tables drop what no row that is still to come can look up.
-func (p *Pipeline) forgetVersions(promise int64) {
+// tendTables lets tables take back their hot keys, and drop what no row that is still to come can look up.
+func (p *Pipeline) tendTables(promise int64) {
 	for _, s := range p.steps {
-		if s.table != nil && promise != window.Unknown && promise != window.Finished {
+		if s.table == nil {
+			continue
+		}
+		if s.table.Warm(); promise != window.Unknown && promise != window.Finished {
 			s.table.Forget(promise + s.node.Low)
 		}
 	}

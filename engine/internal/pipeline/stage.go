@@ -29,6 +29,7 @@ type stage struct {
 	table     *window.Lookup
 	condition selection
 	key       []byte
+	reads     window.LookupReads
 	found     []int32
 }
 
@@ -125,6 +126,7 @@ func (s *stage) lookUp(b *batch, rows []int32, keys, asOf, carried []*value.Colu
 		s.made[i].Reset(e.Type, b.n)
 	}
 	s.found = s.found[:0]
+	spilled := s.table.Spilled()
 	for _, row := range rows {
 		at, null := int64(0), false
 		for _, c := range keys {
@@ -133,9 +135,16 @@ func (s *stage) lookUp(b *batch, rows []int32, keys, asOf, carried []*value.Colu
 		if len(asOf) > 0 {
 			at, null = asOf[0].Ints[row], null || asOf[0].Null[row]
 		}
-		if s.key = value.AppendKey(s.key[:0], keys, int(row)); !null && s.table.Find(s.key, at, s.made, int(row)) {
+		switch s.key = value.AppendKey(s.key[:0], keys, int(row)); {
+		case null:
+		case spilled:
+			s.reads.Ask(s.key, at, row)
+		case s.table.Find(s.key, at, s.made, int(row)):
 			s.found = append(s.found, row)
 		}
+	}
+	if spilled {
+		s.found = s.table.FindAll(&s.reads, s.made, s.found)
 	}
 	columns := pointers(append(s.out.columns[:0], carried...), s.made)
 	matched := s.condition.begin(columns, b.n, s.found, nil)

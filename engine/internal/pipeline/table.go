@@ -33,23 +33,40 @@ func (w *worker) fillTables() bool {
 		return false
 	}
 	for _, f := range w.flows {
-		port, rows := f.port, f.port.rows
-		for i := range w.list.Records {
-			r := &w.list.Records[i]
-			at := window.Version{Time: r.Timestamp, Partition: w.piece.Partition, Offset: r.Offset}
-			switch {
-			case len(rows) > 0 && int(rows[0]) == i:
-				at.Time, rows, port.key = w.times[i], rows[1:], value.AppendKey(port.key[:0], port.keys.columns, i)
-				port.step.table.Put(port.key, w.list.Bytes(r.Key), port.input.Carried, i, at)
-			case r.Value == record.Null && r.Key != record.Null:
-				if t, _ := headerTime(w.list.Bytes(r.Headers), record.TimeHeader); t != window.Unknown {
-					at.Time = t
-				}
-				port.step.table.Delete(w.list.Bytes(r.Key), at)
-			}
+		port, table := f.port, f.port.step.table
+		if table.Spilled() {
+			var writes window.LookupWrites
+			w.eachWrite(port, func(_ int, key, kafkaKey []byte, at window.Version) { writes.Add(key, kafkaKey, at) })
+			table.Prepare(&writes)
 		}
+		w.eachWrite(port, func(row int, key, kafkaKey []byte, at window.Version) {
+			if row < 0 {
+				table.Delete(kafkaKey, at)
+			} else {
+				table.Put(key, kafkaKey, port.input.Carried, row, at)
+			}
+		})
 	}
 	return true
+}
+
+// eachWrite visits the records that change a table. A tombstone has a negative row, and no key.
+func (w *worker) eachWrite(port *port, visit func(row int, key, kafkaKey []byte, at window.Version)) {
+	rows := port.rows
+	for i := range w.list.Records {
+		r := &w.list.Records[i]
+		at := window.Version{Time: r.Timestamp, Partition: w.piece.Partition, Offset: r.Offset}
+		switch {
+		case len(rows) > 0 && int(rows[0]) == i:
+			at.Time, rows, port.key = w.times[i], rows[1:], value.AppendKey(port.key[:0], port.keys.columns, i)
+			visit(i, port.key, w.list.Bytes(r.Key), at)
+		case r.Value == record.Null && r.Key != record.Null:
+			if t, _ := headerTime(w.list.Bytes(r.Headers), record.TimeHeader); t != window.Unknown {
+				at.Time = t
+			}
+			visit(-1, nil, w.list.Bytes(r.Key), at)
+		}
+	}
 }
 
 // CheckTable returns what is wrong with the first of some records of a table's file, if none of them is a row.
