@@ -89,6 +89,7 @@ func naiveRanking(c RankingConfig, all []heldRecord) (want []heldResult) {
 }
 
 func TestRankingAgainstNaive(t *testing.T) {
+	seen := map[string]bool{}
 	forHeldSeeds(t, 250, func(t *testing.T, r *rand.Rand) {
 		sortKeys := func() (keys []SortKey) {
 			for range r.IntN(3) {
@@ -105,13 +106,26 @@ func TestRankingAgainstNaive(t *testing.T) {
 		}
 		steps, all := randomHeldSteps(r, c.Spec, 1)
 		want := naiveRanking(c, all)
-		x := heldTrial{T: t, r: r, build: func() Timed { return NewRanking(c) }, carried: [2]int{len(c.Carried)}, spec: c.Spec}
+		x := heldTrial{T: t, r: r, carried: [2]int{len(c.Carried)}, spec: c.Spec, shrunk: r.IntN(3) * (1 + r.IntN(8))}
+		x.build = func() Timed {
+			c.Cold = x.cold
+			return NewRanking(c)
+		}
+		x.seen = func() {
+			op := x.op.(*Ranking)
+			if op.merge.started() && op.spilled.Len() > 0 && op.store.size() > 0 {
+				seen[fmt.Sprint(c.Limit >= 0, c.Spec != nil && c.Spec.Overlaps())] = true
+			}
+		}
 		for i, got := range x.run(steps, want, nil) {
 			if got != want[i].String() {
 				t.Fatalf("row %d is %q, want %q", i, got, want[i])
 			}
 		}
 	})
+	if len(seen) < 4 {
+		t.Errorf("an open window was half spilled only with these of limit and overlap: %v", seen)
+	}
 }
 
 func TestRankingHoldsLittleMoreThanItsLimit(t *testing.T) {
