@@ -11,14 +11,6 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-func liveHeap() int {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // which empties the pools
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
-}
-
 func TestPaneBytesAreHonest(t *testing.T) {
 	const records = 40_000
 	tumbling, sliding := Spec{Size: 10, Slide: 10}, Spec{Size: 80, Slide: 10}
