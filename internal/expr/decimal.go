@@ -67,7 +67,7 @@ func (ev *Evaluator) decimalArithmetic(f *Frame, a, b *value.Column, rows []int3
 	}
 }
 
-// applyNarrow reports false if the work needs more than 128 bits, or is a division.
+// applyNarrow reports false if the work needs more than 128 bits, or a divisor more than 64, or is for DIV or a remainder.
 func applyNarrow(op Op, x value.Int128, xShift int, y value.Int128, yShift int) (z value.Int128, ok bool) {
 	x, xFits := x.Shift(xShift, value.HalfAway)
 	y, yFits := y.Shift(yShift, value.HalfAway)
@@ -78,6 +78,10 @@ func applyNarrow(op Op, x value.Int128, xShift int, y value.Int128, yShift int) 
 		z, ok = x.Add(y.Neg())
 	case Multiply:
 		z, ok = x.Mul(y)
+	case Divide:
+		if yFits {
+			z, ok = x.Div(y)
+		}
 	}
 	return z, ok && xFits && yFits
 }

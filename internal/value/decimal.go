@@ -86,6 +86,22 @@ func (x Int128) Mul(y Int128) (product Int128, ok bool) {
 	return product, ok
 }
 
+// Div returns x / y, rounded half away from zero, if y has no more than 64 bits. It must not be zero.
+func (x Int128) Div(y Int128) (quotient Int128, ok bool) {
+	size, by := x.Abs(), y.Abs()
+	if by.Hi != 0 || size.Hi < 0 {
+		return quotient, false
+	}
+	quotient, remainder := size.divide(by.Lo)
+	if remainder >= by.Lo-remainder {
+		quotient, _ = quotient.Add(Int128Of(1))
+	}
+	if x.Hi^y.Hi < 0 {
+		quotient = quotient.Neg()
+	}
+	return quotient, true
+}
+
 // divide takes an x that is not negative.
 func (x Int128) divide(by uint64) (quotient Int128, remainder uint64) {
 	lo, remainder := bits.Div64(uint64(x.Hi)%by, x.Lo, by)
@@ -166,9 +182,37 @@ func (x Int128) Float(scale int) float64 {
 	if n, ok := x.Int64(); ok && n > -1<<53 && n < 1<<53 && scale <= 22 {
 		return float64(n) / math.Pow10(scale) // both are exact, so the quotient is rounded once
 	}
+	if size := x.Abs(); scale <= mostFives && size.Sign() > 0 {
+		return math.Copysign(size.quotient(scale), float64(x.Hi))
+	}
 	var text [48]byte
 	f, _ := strconv.ParseFloat(View(x.Append(text[:0], scale)), 64)
 	return f
+}
+
+// mostFives is the greatest power of five that has 64 bits.
+const mostFives = 27
+
+var fives = func() (powers [mostFives + 1]uint64) {
+	for i, power := 0, uint64(1); i < len(powers); i, power = i+1, 5*power {
+		powers[i] = power
+	}
+	return powers
+}()
+
+// quotient is Float for a positive x. It divides by the scale's fives to 63 bits or more, the last of
+// which says whether there is a remainder, so that the one rounding is right.
+func (x Int128) quotient(scale int) float64 {
+	hi, lo, up := uint64(x.Hi), x.Lo, 0
+	if hi == 0 {
+		hi, lo, up = lo>>1, lo<<63, 63
+	}
+	if hi == 0 { // x is 1
+		hi, lo, up = 1, 0, 64
+	}
+	more, down := 63-bits.Len64(hi), bits.LeadingZeros64(fives[scale])
+	q, remainder := bits.Div64(hi<<more|lo>>(64-more), lo<<more, fives[scale]<<down)
+	return math.Ldexp(float64(q|min(remainder, 1)), down-up-more-scale)
 }
 
 // Append writes x with scale digits after the point.

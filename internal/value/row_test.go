@@ -90,6 +90,11 @@ func TestDecimalsAgreeWithBigNumbers(t *testing.T) {
 		same("+", sum, ok, new(big.Int).Add(a, b))
 		product, ok := x.Mul(y)
 		same("*", product, ok, new(big.Int).Mul(a, b))
+		if b.Sign() != 0 && b.BitLen() <= 64 {
+			rounded, _ := new(big.Int).SetString(new(big.Rat).SetFrac(a, b).FloatString(0), 10)
+			quotient, ok := x.Div(y)
+			same("/", quotient, ok, rounded)
+		}
 
 		scale := r.IntN(MaxDigits + 1)
 		exact := new(big.Rat).SetFrac(a, powersOfTen[scale].Big(new(big.Int)))
