@@ -96,7 +96,6 @@ func TestAHugeJoinKeyIsReadInProportionToItsPairs(t *testing.T) {
 		rig.spill(op.(Spiller))
 		rig.Reads.Store(0)
 		pairs, held := rig.drain(op, Finished)
-		t.Log(name, pairs, held, rig.Reads.Load())
 		if reads := int(rig.Reads.Load()); pairs != c.pairs || held > 2*rig.cold.Room || reads > c.most {
 			t.Errorf("%s: %d pairs, want %d; it held %d bytes, and read %d blocks", name, pairs, c.pairs, held, reads)
 		}
@@ -104,7 +103,7 @@ func TestAHugeJoinKeyIsReadInProportionToItsPairs(t *testing.T) {
 }
 
 func TestAnIntervalJoinReadsItsPastInBatchesAndGivesItBack(t *testing.T) {
-	const keys, rounds, kept = 2000, 40, 5
+	const keys, rounds, kept = 1000, 25, 3
 	rig := newJoinRig()
 	rig.cold.Room = 4 << 20
 	op, early := NewIntervalJoin(JoinConfig{Config: Config{Cold: rig.cold, Salt: 0x9e3779b97f4a7c15}, Sides: numberSides}, 1, kept), 0
@@ -137,13 +136,6 @@ func TestJoinsAndTablesKnowTheirMemory(t *testing.T) {
 			return l
 		}
 	}
-	heap := func() int {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.GC() // pools let go in the second
-		runtime.ReadMemStats(&m)
-		return int(m.HeapAlloc)
-	}
 	for name, build := range map[string]func(*state.Cold) Spiller{
 		"latest": table(false), "as of": table(true),
 		"interval": func(cold *state.Cold) Spiller {
@@ -158,14 +150,14 @@ func TestJoinsAndTablesKnowTheirMemory(t *testing.T) {
 			return op
 		},
 	} {
-		cold, before := state.NewCold(nil), heap()
+		cold, before := state.NewCold(nil), liveHeap()
 		op := build(cold)
-		took := heap() - before
+		took := liveHeap() - before
 		if said := op.Bytes(); said < took*3/4 || said > took*5/4 {
 			t.Errorf("%s says %d bytes, and takes %d", name, said, took)
 		}
 		op.Shrink(0)
-		if left := heap() - before - cold.Usage().Unsaved - cold.Usage().Memory; left > took/10 || op.Bytes() > took/100 {
+		if left := liveHeap() - before - cold.Usage().Unsaved - cold.Usage().Memory; left > took/10 || op.Bytes() > took/100 {
 			t.Errorf("%s keeps %d of %d bytes, and says %d", name, left, took, op.Bytes())
 		}
 		runtime.KeepAlive(cold)

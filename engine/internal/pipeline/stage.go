@@ -31,6 +31,7 @@ type stage struct {
 	key       []byte
 	reads     window.LookupReads
 	found     []int32
+	foundKey  []byte
 }
 
 func (p *Pipeline) newStage(at side) *stage {
@@ -126,7 +127,7 @@ func (s *stage) lookUp(b *batch, rows []int32, keys, asOf, carried []*value.Colu
 		s.made[i].Reset(e.Type, b.n)
 	}
 	s.found = s.found[:0]
-	spilled := s.table.Spilled()
+	spilled, foundAt := s.table.Spilled(), int64(0)
 	for _, row := range rows {
 		at, null := int64(0), false
 		for _, c := range keys {
@@ -139,8 +140,13 @@ func (s *stage) lookUp(b *batch, rows []int32, keys, asOf, carried []*value.Colu
 		case null:
 		case spilled:
 			s.reads.Ask(s.key, at, row)
-		case s.table.Find(s.key, at, s.made, int(row)):
+		case len(s.found) > 0 && at == foundAt && string(s.key) == string(s.foundKey): // as in the pairs of a join's row
+			for i := range s.made {
+				s.made[i].Copy(int(row), &s.made[i], int(s.found[len(s.found)-1]))
+			}
 			s.found = append(s.found, row)
+		case s.table.Find(s.key, at, s.made, int(row)):
+			s.found, s.key, s.foundKey, foundAt = append(s.found, row), s.foundKey, s.key, at
 		}
 	}
 	if spilled {
