@@ -99,7 +99,7 @@ func (t *task) awaitDisk(ctx context.Context, dir string, write func() error) er
 		return nil
 	}
 	t.notice("stopped until %s can be written: %v. Nothing is lost, and it goes on by itself once there is room", dir, err)
-	defer t.showStopped(fmt.Errorf("%s cannot be written: %w", dir, err))()
+	defer t.showStopped(ctx, fmt.Errorf("%s cannot be written: %w", dir, err))()
 	for err != nil {
 		t.starting("it has stopped until %s can be written: %v", dir, err)
 		if !kafka.Sleep(ctx, diskRetry) {
@@ -112,7 +112,7 @@ func (t *task) awaitDisk(ctx context.Context, dir string, write func() error) er
 }
 
 // showStopped makes a wait for the disk a fault in the query's status, until the function returned is called.
-func (t *task) showStopped(cause error) (undo func()) {
+func (t *task) showStopped(ctx context.Context, cause error) (undo func()) {
 	said, was := t.preparing.Load(), api.Running
 	t.starting("it has stopped, since %v", cause)
 	if t.diskless.Store(true); t.host != nil {
@@ -121,7 +121,7 @@ func (t *task) showStopped(cause error) (undo func()) {
 		t.host.become(api.Retrying)
 	}
 	return func() {
-		if t.host != nil {
+		if t.host != nil && ctx.Err() == nil {
 			t.host.become(was)
 		}
 		t.diskless.Store(false)

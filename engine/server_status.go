@@ -58,7 +58,9 @@ func (h *hosted) status() (q api.Query) {
 	if q.State == api.Running {
 		q.Rates, q.DelayMillis = h.history.rates(), h.task.delay.Load()
 	} else {
-		q.StateSize.MemoryBytes, q.StateSize.MemoryLimit, q.StateSize.HitRate = 0, 0, nil
+		if !h.diskless() {
+			q.StateSize.MemoryBytes, q.StateSize.MemoryLimit, q.StateSize.HitRate = 0, 0, nil
+		}
 		q.Partitions = slices.Clone(q.Partitions)
 		for i := range q.Partitions {
 			q.Partitions[i].State = "stopped"
@@ -67,6 +69,8 @@ func (h *hosted) status() (q api.Query) {
 	q.WaitingFor = sentence(h.waitingFor(&q))
 	return q
 }
+
+func (h *hosted) diskless() bool { return h.task != nil && h.task.diskless.Load() }
 
 func (h *hosted) waitingFor(q *api.Query) string {
 	cause := ""
@@ -79,7 +83,7 @@ func (h *hosted) waitingFor(q *api.Query) string {
 	case api.Failed:
 		return "it has failed, and waits to be resumed, reset or replaced: " + cause
 	case api.Retrying:
-		if q.Restore != nil || h.task != nil && h.task.diskless.Load() {
+		if q.Restore != nil || h.diskless() {
 			break // it has more to say
 		}
 		return "it will try again after a fault: " + cause
@@ -195,7 +199,7 @@ func (b backend) Query(ctx context.Context, name string) (api.Query, error) {
 // measureLag brings the status of a query that has stopped up to date with its input.
 func (h *hosted) measureLag(ctx context.Context) {
 	latest, client := h.latest.Load(), h.server.shared.client
-	if latest == nil || !happened(h.rested) {
+	if latest == nil || !happened(h.rested) && !h.diskless() {
 		return
 	}
 	q, ends := *latest, map[string][]int64{}
