@@ -23,7 +23,8 @@ const stopGrace = 7 * time.Second
 var errFenced = errors.New("another copy of this query has started, so this one has been fenced and stops; no row is lost or doubled")
 
 // runDurable is one session of a query that writes to Kafka: take over, restore, register, run.
-func (t *task) runDurable(ctx context.Context, disk state.Disk) error {
+func (t *task) runDurable(ctx context.Context, disk state.Disk) (err error) {
+	defer pipeline.CatchLimit(&err) // the first commit, before the loop, can read a spill
 	client, err := kafka.New(t.run.kafkaOptions(t.query.Name + ": "))
 	if err != nil {
 		return err

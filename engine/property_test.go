@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -25,7 +26,7 @@ func splitLines(text string) []string {
 
 // The order of printed rows is compared too: it must not depend on threads, shards or batches.
 func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
-	unseen := allFeatures()
+	unseen, spills := allFeatures(), 0
 	for seed := range uint64(80) {
 		r, events := rand.New(rand.NewPCG(seed, 1)), 300
 		if seed%40 == 0 {
@@ -48,6 +49,7 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 			config.test = testHooks{threads: threads, pieceRows: 1 + r.IntN(2000)}
 			if run == 2 { // the order of a spilled window's rows may differ
 				config.test.memory, config.test.blockBytes = 256<<r.IntN(10), 256<<r.IntN(5)
+				config.StateDir, config.test.spilled = t.TempDir(), sync.OnceFunc(func() { spills++ })
 			}
 			statuses, err := Run(t.Context(), s.script(), config)
 			if err != nil {
@@ -66,7 +68,7 @@ func TestRandomQueriesOnFilesMatchTheModel(t *testing.T) {
 			t.Fatalf("seed %d: the order of rows depends on the settings", seed)
 		}
 	}
-	if len(unseen) > 0 {
-		t.Errorf("no seed had %q", unseen)
+	if len(unseen) > 0 || spills < 30 {
+		t.Errorf("no seed had %q, and %d spilled", unseen, spills)
 	}
 }

@@ -30,7 +30,7 @@ var (
 var hardCases = []string{
 	"killed", "killed while recovering", "killed in a checkpoint", "checkpoint failed", "commit unanswered", "produce unanswered",
 	"broker error", "leaders moved", "disk lost", "disk stale", "disk damaged", "compacted", "recovered in place",
-	"committed inside a window", "late", "partly late", "tombstone written",
+	"committed inside a window", "late", "partly late", "tombstone written", "spilled", "stopped for the disk", "met a damaged block",
 }
 
 // TestSimulation runs random queries on a fake clock, log and disk, with a fault possible at every
@@ -214,7 +214,7 @@ func (s *simulation) afterRun(p *process) {
 	s.history = append(s.history, fmt.Sprintf("run %d (killed: %v) said:\n%s", len(s.history)+1, p.killed(), p.said()))
 	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
 	s.seen.note("stopped for the disk", strings.Contains(p.said(), "stopped until"))
-	s.seen.note("met a damaged block", strings.Contains(p.said(), "spilled block"))
+	s.seen.note("met a damaged block", strings.Contains(p.said(), "damaged state"))
 	for _, r := range s.read("weir.changelog.out") {
 		// A shard's progress entry ends with its cursor, and then the checksum.
 		s.seen.note("committed inside a window", r.Key[2] != positionKey[0] && r.Key[3] == 'p' && r.Value != nil && r.Value[len(r.Value)-5] != 0)
@@ -236,6 +236,15 @@ func (s *simulation) afterRun(p *process) {
 					if entries[key] = []byte("scribble"); !scribble {
 						delete(entries, key)
 					}
+				}
+			}
+		}
+	case choice == 3 && s.spilled.Load(): // which a restart does not notice
+		for _, entries := range s.disks {
+			for _, key := range slices.Sorted(maps.Keys(entries)) {
+				if isBlock(key) && s.roll(3) == 0 {
+					entries[key] = slices.Clone(entries[key])
+					entries[key][s.roll(len(entries[key]))] ^= 1 << s.roll(8)
 				}
 			}
 		}

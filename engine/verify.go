@@ -69,7 +69,7 @@ func (f *findings) add(verdict api.Verdict, p api.Problem) {
 		f.Verdict = verdict
 	}
 	if f.ProblemCount++; len(f.Problems) < maxProblems {
-		p.Message = strings.TrimPrefix(p.Message, state.ErrDamaged.Error()+": ")
+		p.Message = strings.Replace(p.Message, state.ErrDamaged.Error()+": ", "", 1)
 		f.Problems = append(f.Problems, p)
 	}
 }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/weir/weir/state"
@@ -168,21 +169,28 @@ func (p *Pipeline) SaveCold(journals []*state.Journal) {
 
 // Loaded follows the last Load.
 func (p *Pipeline) Loaded() error {
-	for _, s := range p.steps {
-		for _, c := range s.colds {
+	for i, s := range p.steps {
+		for shard, c := range s.colds {
 			if err := c.Loaded(); err != nil {
-				return err
+				return placed(shard, i, err)
 			}
 		}
-		for _, o := range s.operators {
+		for shard, o := range s.operators {
 			if loader, ok := o.(interface{ Loaded() error }); ok {
 				if err := loader.Loaded(); err != nil {
-					return err
+					return placed(shard, i, err)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+func placed(shard, step int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("shard %d, operator %d: %w", shard, step, err)
 }
 
 // VerifySpills reads every spilled block, and tells of those that cannot be read.

@@ -175,17 +175,18 @@ func (p *Pipeline) Discard() {
 }
 
 // Load takes back an entry that Save wrote.
-func (p *Pipeline) Load(shard int, key, value []byte) error {
+func (p *Pipeline) Load(shard int, key, value []byte) (err error) {
 	if len(key) < 2 || int(key[0]) >= len(p.steps) {
 		return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
 	}
-	s := p.steps[key[0]]
-	if state.IsCold(key[1:]) {
-		return s.colds[shard].Load(key[1:], value)
+	if s := p.steps[key[0]]; state.IsCold(key[1:]) {
+		err = s.colds[shard].Load(key[1:], value)
 	} else if s.table != nil {
-		return s.table.Load(key[1:], value)
+		err = s.table.Load(key[1:], value)
+	} else {
+		err = s.operators[shard].Load(key[1:], value)
 	}
-	return s.operators[shard].Load(key[1:], value)
+	return placed(shard, int(key[0]), err)
 }
 
 // Sources counts those of the query.
