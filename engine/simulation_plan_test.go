@@ -75,7 +75,7 @@ func TestRandomPlansOnFilesMatchTheModel(t *testing.T) {
 // TestSimulationOfPlans is TestSimulation for trees of operators over several topics.
 func TestSimulationOfPlans(t *testing.T) {
 	cases := append(planCases(), "running total", "unequal partitions", "looked up a deleted row", "checked against another run",
-		"killed", "killed while recovering", "killed in a checkpoint", "commit unanswered", "disk lost", "compacted", "recovered in place", "stopped for the disk")
+		"killed", "killed while recovering", "killed in a checkpoint", "commit unanswered", "disk lost", "compacted", "recovered in place", "stopped for the disk", "met a damaged block")
 	trySeeds(t, cases, func(t *testing.T, seed uint64, seen *tally) {
 		p := newPlan(seed, false, 200)
 		synctest.Test(t, func(t *testing.T) {

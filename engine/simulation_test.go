@@ -30,7 +30,7 @@ var (
 var hardCases = []string{
 	"killed", "killed while recovering", "killed in a checkpoint", "checkpoint failed", "commit unanswered", "produce unanswered",
 	"broker error", "leaders moved", "disk lost", "disk stale", "disk damaged", "compacted", "recovered in place",
-	"committed inside a window", "late", "partly late", "tombstone written", "spilled", "stopped for the disk", "met a damaged block",
+	"committed inside a window", "late", "partly late", "tombstone written", "spilled", "stopped for the disk",
 }
 
 // TestSimulation runs random queries on a fake clock, log and disk, with a fault possible at every
@@ -213,7 +213,7 @@ func (s *simulation) afterRun(p *process) {
 	}
 	s.history = append(s.history, fmt.Sprintf("run %d (killed: %v) said:\n%s", len(s.history)+1, p.killed(), p.said()))
 	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
-	s.seen.note("stopped for the disk", strings.Contains(p.said(), "stopped until"))
+	s.seen.note("stopped for the disk", strings.Contains(p.said(), "so the query goes on"))
 	s.seen.note("met a damaged block", strings.Contains(p.said(), "damaged state"))
 	for _, r := range s.read("weir.changelog.out") {
 		// A shard's progress entry ends with its cursor, and then the checksum.
