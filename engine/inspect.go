@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/suggest"
@@ -41,7 +42,11 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 		return nil, r.noCheckpoint(query)
 	}
 	dir := r.stateDirOf(query)
-	disk, err := state.OpenReader(dir)
+	dirs := []string{dir}
+	if shards := r.shardDirsOf(query); len(shards) > 0 && !state.MayHold(dir) {
+		dirs, dir = shards, dir+"#*"
+	}
+	disk, err := state.OpenReaders(dirs)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, r.noCheckpoint(query)
@@ -63,6 +68,9 @@ func Inspect(query string, config InspectConfig) ([]byte, error) {
 	s, err := loadCheckpoint(disk)
 	if err != nil {
 		return nil, unreadable(err)
+	}
+	if s.position != nil && s.position.Shard != nil && len(dirs) < s.pipe.Shards {
+		s.notes = append(s.notes, fmt.Sprintf("The directory has %d of the query's %d shards. The other groups are on other servers.", len(dirs), s.pipe.Shards))
 	}
 	var in api.Inspection
 	if unread := state.Catch(func() {
@@ -112,7 +120,8 @@ func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 func (r *run) noCheckpoint(query string) error {
 	var names []string
 	for _, dir := range queryDirs(r.StateDir) {
-		name, cluster := filepath.Base(dir), filepath.Base(filepath.Dir(dir))
+		name, _, _ := strings.Cut(filepath.Base(dir), "#")
+		cluster := filepath.Base(filepath.Dir(dir))
 		if name == query || query == "" {
 			return invalidf("%s has query %s in another cluster; give --cluster %s", r.StateDir, name, cluster)
 		}

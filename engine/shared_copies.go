@@ -179,6 +179,7 @@ type arrival struct {
 
 // restore loads shards whose earlier owners have been fenced.
 func (c *copies) restore(ctx context.Context, client *kafka.Client, shards []int, pipe *pipeline.Pipeline) (arrivals []arrival, err error) {
+	defer pipeline.CatchLimit(&err)
 	if c.distrusted {
 		if err := c.checkAll(ctx, client, shards, "is damaged"); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
@@ -135,7 +136,8 @@ func (r *sharedSession) close() {
 }
 
 // change runs on the session's goroutine. It exchanges some of fresh for sources that it is done with.
-func (r *sharedSession) change(ctx context.Context, arrivals []arrival, leaving []int, fresh sources, ends []int64) error {
+func (r *sharedSession) change(ctx context.Context, arrivals []arrival, leaving []int, fresh sources, ends []int64) (err error) {
+	defer pipeline.CatchLimit(&err)
 	s, o, shared := r.session, r.topicOutput, r.shared
 	if len(shared.own) > 0 {
 		if err := errors.Join(s.commit(), o.settle()); err != nil {

@@ -75,6 +75,8 @@ func (w *world) startNode(name string, c *catalog.Catalog, hooks testHooks, prep
 	for query, entry := range c.Queries {
 		h := &hosted{server: server, entry: entry, annals: new(annals), settle: func() {}, log: slog.New(slog.NewTextHandler(lockedWriter{n.process}, nil))}
 		h.task = newTask(server.newRun(), entry.Plan)
+		h.task.run.files = nil
+		w.check(h.task.openFiles())
 		h.task.run.Notice = func(message string) { n.locked(func() { n.notices = append(n.notices, message) }) }
 		h.task.host, n.hosts[query], n.tenures[query] = h, h, newTenure(n)
 		running.Go(func() {
@@ -292,7 +294,7 @@ var sharedCases = []string{
 
 // TestSimulationOfSharedPlans is TestSimulationOfPlans on several servers.
 func TestSimulationOfSharedPlans(t *testing.T) {
-	trySeeds(t, slices.Concat(sharedCases, []string{"chain", "sessions", "row windows", "LIMIT", "LAG", "FULL interval join", "FULL window join", "LEFT lookup", "INNER AS OF"}),
+	tryFewerSeeds(t, 5, slices.Concat(sharedCases, []string{"chain", "sessions", "row windows", "LIMIT", "LAG", "FULL interval join", "FULL window join", "LEFT lookup", "INNER AS OF"}),
 		func(t *testing.T, seed uint64, seen *tally) {
 			p := newPlan(seed, false, 200)
 			synctest.Test(t, func(t *testing.T) {
@@ -315,7 +317,7 @@ func TestSimulationOfSharedPlans(t *testing.T) {
 
 // TestSimulationOfSharedWindows is TestSimulation on several servers, where a shuffle combines every aggregate.
 func TestSimulationOfSharedWindows(t *testing.T) {
-	trySeeds(t, sharedCases, func(t *testing.T, seed uint64, seen *tally) {
+	tryFewerSeeds(t, 5, sharedCases, func(t *testing.T, seed uint64, seen *tally) {
 		synctest.Test(t, func(t *testing.T) {
 			dice := rand.New(rand.NewPCG(seed, 2))
 			scenario := newScenario(dice, seed, 1+dice.IntN(4), 160)

@@ -30,7 +30,7 @@ var (
 var hardCases = []string{
 	"killed", "killed while recovering", "killed in a checkpoint", "checkpoint failed", "commit unanswered", "produce unanswered",
 	"broker error", "leaders moved", "disk lost", "disk stale", "disk damaged", "compacted", "recovered in place",
-	"committed inside a window", "late", "partly late", "tombstone written",
+	"committed inside a window", "late", "partly late", "tombstone written", "spilled", "stopped for the disk",
 }
 
 // TestSimulation runs random queries on a fake clock, log and disk, with a fault possible at every
@@ -44,9 +44,14 @@ func TestSimulation(t *testing.T) {
 
 // trySeeds tries seeds side by side and, if they are many, requires that some had each of the cases.
 func trySeeds(t *testing.T, cases []string, try func(t *testing.T, seed uint64, seen *tally)) {
+	tryFewerSeeds(t, 1, cases, try)
+}
+
+// tryFewerSeeds is for seeds that cost several times as much.
+func tryFewerSeeds(t *testing.T, times uint64, cases []string, try func(t *testing.T, seed uint64, seen *tally)) {
 	seen := &tally{counts: map[string]int{}}
 	t.Run("seed", func(t *testing.T) {
-		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		for seed := *firstSeed; seed < *firstSeed+max(*seeds/times, 1); seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				seen.note("seeds", true)
@@ -54,9 +59,9 @@ func trySeeds(t *testing.T, cases []string, try func(t *testing.T, seed uint64, 
 			})
 		}
 	})
-	t.Logf("%d seeds: %v", *seeds, seen.counts)
+	t.Logf("%d seeds: %v", seen.counts["seeds"], seen.counts)
 	for _, name := range cases {
-		if seen.counts["seeds"] >= 200 && seen.counts[name] == 0 {
+		if seen.counts["seeds"] >= int(200/times) && seen.counts[name] == 0 {
 			t.Errorf("no seed had the case %q", name)
 		}
 	}
@@ -219,8 +224,8 @@ func (s *simulation) afterRun(p *process) {
 	}
 	s.history = append(s.history, fmt.Sprintf("run %d (killed: %v) said:\n%s", len(s.history)+1, p.killed(), p.said()))
 	s.seen.note("recovered in place", strings.Contains(p.said(), "recovering from the last commit"))
-	s.seen.note("stopped for the disk", strings.Contains(p.said(), "stopped until"))
-	s.seen.note("met a damaged block", strings.Contains(p.said(), "spilled block"))
+	s.seen.note("stopped for the disk", strings.Contains(p.said(), "so the query goes on"))
+	s.seen.note("met a damaged block", strings.Contains(p.said(), "damaged state"))
 	for _, r := range s.read("weir.changelog.out") {
 		// A shard's progress entry ends with its cursor, and then the checksum.
 		s.seen.note("committed inside a window", r.Key[2] != positionKey[0] && r.Key[3] == 'p' && r.Value != nil && r.Value[len(r.Value)-5] != 0)
@@ -242,6 +247,15 @@ func (s *simulation) afterRun(p *process) {
 					if entries[key] = []byte("scribble"); !scribble {
 						delete(entries, key)
 					}
+				}
+			}
+		}
+	case choice == 3 && s.spilled.Load(): // which a restart does not notice
+		for _, entries := range s.disks {
+			for _, key := range slices.Sorted(maps.Keys(entries)) {
+				if isBlock(key) && s.roll(3) == 0 {
+					entries[key] = slices.Clone(entries[key])
+					entries[key][s.roll(len(entries[key]))] ^= 1 << s.roll(8)
 				}
 			}
 		}

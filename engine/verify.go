@@ -37,7 +37,7 @@ func Verify(ctx context.Context, config VerifyConfig) ([]byte, error) {
 		v := api.Verification{Cluster: filepath.Base(filepath.Dir(dir)), Query: filepath.Base(dir), Directory: dir, Problems: []api.Problem{}}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		} else if (config.Cluster == "" || config.Cluster == v.Cluster) && (config.Query == "" || config.Query == v.Query) {
+		} else if (config.Cluster == "" || config.Cluster == v.Cluster) && (config.Query == "" || config.Query == v.Query || strings.HasPrefix(v.Query, config.Query+"#")) {
 			all = append(all, verify(v))
 		}
 	}
@@ -69,7 +69,7 @@ func (f *findings) add(verdict api.Verdict, p api.Problem) {
 		f.Verdict = verdict
 	}
 	if f.ProblemCount++; len(f.Problems) < maxProblems {
-		p.Message = strings.TrimPrefix(p.Message, state.ErrDamaged.Error()+": ")
+		p.Message = strings.Replace(p.Message, state.ErrDamaged.Error()+": ", "", 1)
 		f.Problems = append(f.Problems, p)
 	}
 }

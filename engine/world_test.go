@@ -148,7 +148,9 @@ type process struct {
 	// onRequest may sleep. onWrite says how many of a disk write's n changes succeed.
 	onRequest func(p *process, address string, key kmsg.Key) fate
 	onWrite   func(p *process, n int) int
-	output    bytes.Buffer
+	// onOpen may hold up the opening of a state directory.
+	onOpen func(dir string)
+	output bytes.Buffer
 	// hooks and memory are for a server.
 	hooks  testHooks
 	memory int64
@@ -286,7 +288,12 @@ type memoryDisk struct {
 	dir     string
 }
 
-func (p *process) openDisk(dir string) (state.Disk, error) { return memoryDisk{p, dir}, nil }
+func (p *process) openDisk(dir string) (state.Disk, error) {
+	if p.onOpen != nil {
+		p.onOpen(dir)
+	}
+	return memoryDisk{p, dir}, nil
+}
 
 func (d memoryDisk) with(do func(entries map[string][]byte)) {
 	w := d.process.world

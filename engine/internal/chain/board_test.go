@@ -81,3 +81,32 @@ func TestRecordsAndTombstones(t *testing.T) {
 		}
 	}
 }
+
+func TestSharedWriterIsHeldByItsSlowestShard(t *testing.T) {
+	b := NewBoard()
+	for i, step := range []struct {
+		progress Progress
+		want     int64
+	}{
+		{Progress{Watermark: 5}, 5},
+		{Progress{Watermark: 30, Shards: []int{0, 2}, Of: 3}, 5},
+		{Progress{Watermark: 20, Shards: []int{1}, Of: 3}, 20},
+		{Progress{Watermark: 20, Shards: []int{1, 2}, Of: 3}, 20},
+		{Progress{Watermark: 40, Shards: []int{1}, Of: 3}, 30},
+		{Progress{Watermark: 50, Shards: []int{0}, Of: 3, Generation: "reset"}, window.Unknown},
+	} {
+		if post(t, b, step.progress.Record("q")); b.Standing(nil).Watermark != step.want {
+			t.Errorf("step %d: the watermark is %d, want %d", i, b.Standing(nil).Watermark, step.want)
+		}
+	}
+	post(t, b, Awaits(Speaker("q", []int{1}), 9), Awaits(Speaker("q", []int{0}), 4), Holder{"id", []int{1}}.Record("q", "one"))
+	if b.Awaited() != 9 || b.Holders["q"]["one"].Transaction != "id" {
+		t.Errorf("the board is %+v", b)
+	}
+	for _, key := range append(b.WriterKeys("q"), b.ReaderKeys("q")...) {
+		post(t, b, Record{Key: key})
+	}
+	if len(b.Queries())+len(b.Holders["q"])+len(b.shared) > 0 {
+		t.Errorf("after its tombstones the board is %+v", b)
+	}
+}
