@@ -16,8 +16,8 @@ import (
 
 const countKeys = "SET shards = 4;" + declareInput + "INSERT INTO out SELECT k, COUNT(*) AS n FROM input OVER (WINDOW 1 SECOND) GROUP BY k;\n"
 
-// manyKeys has some of every shard's.
-var manyKeys = strings.Split("abcdefghijklmnop", "")
+// alphabet has some of every shard's.
+var alphabet = strings.Split("abcdefghijklmnop", "")
 
 func inEachTopology(t *testing.T, test func(t *testing.T, w *world, topology sql.Topology)) {
 	for _, topology := range []sql.Topology{sql.Broadcast, sql.Shuffle} {
@@ -41,19 +41,19 @@ func dealAll(nodes []*node, owner func(shard int) int) {
 	}
 }
 
-// sendKeys produces a record of each of manyKeys at each time.
-func (w *world) sendKeys(partition int, times ...int64) {
+// sendAlphabet produces a record of each of alphabet at each time.
+func (w *world) sendAlphabet(partition int, times ...int64) {
 	var values [][]byte
 	for _, t := range times {
-		for _, key := range manyKeys {
+		for _, key := range alphabet {
 			values = append(values, fmt.Appendf(nil, `{"k":"%s","ts":%d}`, key, base+t))
 		}
 	}
 	w.produce("input", partition, values...)
 }
 
-// afterKeys lets time pass, and then requires that each of manyKeys has had these counts.
-func (w *world) afterKeys(d time.Duration, counts ...int) {
+// afterAlphabet lets time pass, and then requires that each of alphabet has had these counts.
+func (w *world) afterAlphabet(d time.Duration, counts ...int) {
 	w.t.Helper()
 	time.Sleep(d)
 	got := map[string][]int{}
@@ -65,14 +65,14 @@ func (w *world) afterKeys(d time.Duration, counts ...int) {
 		w.check(json.Unmarshal([]byte(text), &row))
 		got[row.K] = append(got[row.K], row.N)
 	}
-	for _, key := range manyKeys {
+	for _, key := range alphabet {
 		if !slices.Equal(got[key], counts) {
 			w.t.Fatalf("the counts are %v, want %v for each", got, counts)
 		}
 	}
 }
 
-func records(nodes []*node) (read, used, late int64) {
+func fatesOn(nodes []*node) (read, used, late int64) {
 	for _, n := range nodes {
 		counts := n.hosts["out"].latest.Load().Records
 		read, used, late = read+counts.Read, used+counts.Used, late+counts.Late
@@ -83,23 +83,23 @@ func records(nodes []*node) (read, used, late int64) {
 func TestEveryOwnerCommitsRowsAndIdlenessSpansServers(t *testing.T) {
 	inEachTopology(t, func(t *testing.T, w *world, topology sql.Topology) {
 		w.create("input", 2)
-		w.sendKeys(0, 0, 1, 1000, 2000)
+		w.sendAlphabet(0, 0, 1, 1000, 2000)
 		nodes := w.pair(countKeys, topology)
-		w.afterKeys(4 * time.Second)
+		w.afterAlphabet(4 * time.Second)
 		w.contains(nodes[0].hosts["out"].latest.Load().WaitingFor, "which has given no event time yet",
 			map[sql.Topology]string{sql.Broadcast: "partition 1 of input", sql.Shuffle: "the server that owns shard 1"}[topology])
-		w.afterKeys(4*time.Second, 2, 1)
+		w.afterAlphabet(4*time.Second, 2, 1)
 		for _, n := range nodes {
 			if q := n.hosts["out"].latest.Load(); q.Records.Rows == 0 || len(q.Partitions) != 1 {
 				t.Errorf("node %s has written %d rows, and lists %v", n.name, q.Records.Rows, q.Partitions)
 			}
 		}
 
-		w.sendKeys(1, 500, 2500) // it wakes at the query's watermark
-		w.afterKeys(20*time.Second, 2, 1)
-		w.afterKeys(15*time.Second, 2, 1, 2) // all is quiet
-		n := int64(len(manyKeys))
-		if read, used, late := records(nodes); read != 6*n || used != 5*n || late != n || len(w.values("weir.dead-letter.out")) != len(manyKeys) {
+		w.sendAlphabet(1, 500, 2500) // it wakes at the query's watermark
+		w.afterAlphabet(20*time.Second, 2, 1)
+		w.afterAlphabet(15*time.Second, 2, 1, 2) // all is quiet
+		n := int64(len(alphabet))
+		if read, used, late := fatesOn(nodes); read != 6*n || used != 5*n || late != n || len(w.values("weir.dead-letter.out")) != len(alphabet) {
 			t.Errorf("%d were read, %d used and %d late, with %d dead letters", read, used, late, len(w.values("weir.dead-letter.out")))
 		}
 		offsets, err := w.admin().FetchOffsets(t.Context(), "weir.group.out")
@@ -112,16 +112,16 @@ func TestEveryOwnerCommitsRowsAndIdlenessSpansServers(t *testing.T) {
 func TestDeadServerIsNeverIdleAndItsShardsResumeElsewhere(t *testing.T) {
 	inEachTopology(t, func(t *testing.T, w *world, topology sql.Topology) {
 		w.create("input", 2)
-		w.sendKeys(0, 0, 1000)
-		w.sendKeys(1, 0, 1000)
+		w.sendAlphabet(0, 0, 1000)
+		w.sendAlphabet(1, 0, 1000)
 		nodes := w.pair(countKeys, topology)
-		w.afterKeys(2*time.Second, 2)
+		w.afterAlphabet(2*time.Second, 2)
 		nodes[1].kill()
-		w.sendKeys(0, 1001, 3000)
-		w.sendKeys(1, 1002, 1003, 3000)
+		w.sendAlphabet(0, 1001, 3000)
+		w.sendAlphabet(1, 1002, 1003, 3000)
 		time.Sleep(20 * time.Second)
 		dealAll(nodes, func(int) int { return 0 })
-		w.afterKeys(2*time.Second, 2, 5)
+		w.afterAlphabet(2*time.Second, 2, 5)
 	})
 }
 
@@ -140,17 +140,17 @@ func TestShardsThatStayRunWhileOthersAreRestored(t *testing.T) {
 			}
 		}), w.startNode("leaves", c, testHooks{})}
 		dealAll(nodes, func(shard int) int { return shard / 3 })
-		w.sendKeys(0, 0)
-		w.afterKeys(2*time.Second, 1)
+		w.sendAlphabet(0, 0)
+		w.afterAlphabet(2*time.Second, 1)
 		dealAll(nodes, func(int) int { return 0 })
 		time.Sleep(time.Second)
-		w.sendKeys(0, 1)
+		w.sendAlphabet(0, 1)
 		time.Sleep(time.Second)
-		if more := len(w.values("out")) - len(manyKeys); more == 0 || more == len(manyKeys) {
+		if more := len(w.values("out")) - len(alphabet); more == 0 || more == len(alphabet) {
 			t.Fatalf("%d keys gave rows while one shard was being restored", more)
 		}
 		slow <- struct{}{}
-		w.afterKeys(time.Second, 1, 2)
+		w.afterAlphabet(time.Second, 1, 2)
 		if said := nodes[0].said() + nodes[1].said(); strings.Contains(said, "recovering") {
 			t.Errorf("a hand-over was a fault: %s", said)
 		}
@@ -161,19 +161,19 @@ func TestSharedQueryReadsNewPartitionsAndItsHistory(t *testing.T) {
 	inEachTopology(t, func(t *testing.T, w *world, topology sql.Topology) {
 		w.create("input", 2)
 		var past strings.Builder
-		for _, key := range manyKeys {
+		for _, key := range alphabet {
 			fmt.Fprintf(&past, `{"k":"%s","ts":%d}`+"\n"+`{"k":"%[1]s","ts":%[3]d}`+"\n", key, base, base+1000)
 		}
 		w.pair(strings.Replace(countKeys, declareInput, declareHistory(writeFile(t, "past.jsonl", past.String()), 1500), 1), topology)
-		w.sendKeys(1, 1000, 1500)
-		w.afterKeys(3*time.Second, 1)
+		w.sendAlphabet(1, 1000, 1500)
+		w.afterAlphabet(3*time.Second, 1)
 		_, err := w.admin().CreatePartitions(t.Context(), 2, "input")
 		w.check(err)
 		w.producer, err = w.client.Producer(t.Context())
 		w.check(err)
-		w.sendKeys(2, 1600)
-		w.sendKeys(3, 1700)
-		w.afterKeys(time.Minute, 1, 4)
+		w.sendAlphabet(2, 1600)
+		w.sendAlphabet(3, 1700)
+		w.afterAlphabet(time.Minute, 1, 4)
 	})
 }
 
@@ -196,8 +196,8 @@ func TestShuffleCombinesWhereThatShrinksAndIsTrimmed(t *testing.T) {
 			return bytes
 		}
 		const n = 8000
-		repeated := shuffled(func() { w.sendKeys(0, slices.Repeat([]int64{0}, n/len(manyKeys))...) })
-		spread := shuffled(func() { w.sendKeys(0, steadily(n/len(manyKeys), 1000)...) })
+		repeated := shuffled(func() { w.sendAlphabet(0, slices.Repeat([]int64{0}, n/len(alphabet))...) })
+		spread := shuffled(func() { w.sendAlphabet(0, steadily(n/len(alphabet), 1000)...) })
 		if repeated > n/4 || spread < n {
 			t.Errorf("%d records took %d bytes with few groups, and %d with many", n, repeated, spread)
 		}
@@ -224,15 +224,15 @@ func TestShuffleCombinesWhereThatShrinksAndIsTrimmed(t *testing.T) {
 func TestSharedStateIsNotForWeirRunUntilItIsReset(t *testing.T) {
 	inEachTopology(t, func(t *testing.T, w *world, topology sql.Topology) {
 		w.create("input", 1)
-		w.sendKeys(0, 0, 1000)
+		w.sendAlphabet(0, 0, 1000)
 		nodes := w.pair(countKeys, topology)
-		w.afterKeys(2*time.Second, 1)
+		w.afterAlphabet(2*time.Second, 1)
 		w.contains(fmt.Sprint(w.start(countKeys, Config{}).wait()), "shared among servers", string(topology))
 		for _, n := range nodes {
 			n.kill()
 		}
 		w.check(w.start(countKeys, Config{Reset: true, Until: UntilEnd}).wait())
-		w.afterKeys(0, 1, 1, 1)
+		w.afterAlphabet(0, 1, 1, 1)
 		w.check(w.start("DROP QUERY out", Config{}).wait())
 		if got := w.topics(); got != "input out" {
 			t.Errorf("the topics left are %s", got)
@@ -247,7 +247,7 @@ func TestSharedQueryStopsAtLostInput(t *testing.T) {
 		time.Sleep(time.Second)
 		dealAll(nodes, func(int) int { return -1 })
 		time.Sleep(time.Second)
-		w.sendKeys(1, 0)
+		w.sendAlphabet(1, 0)
 		_, err := w.admin().DeleteRecords(t.Context(), kadm.Offsets{"input": {1: {Topic: "input", Partition: 1, At: 3}}})
 		w.check(err)
 		dealAll(nodes, func(shard int) int { return shard % 2 })
