@@ -79,6 +79,7 @@ type Config struct {
 // testHooks replace the network and the disk, and shrink limits so that small inputs reach them.
 type testHooks struct {
 	dial      func(ctx context.Context, network, address string) (net.Conn, error)
+	dialPeer  func(ctx context.Context, network, address string) (net.Conn, error)
 	disk      func(dir string) (state.Disk, error)
 	threads   int
 	pieceRows int

@@ -199,6 +199,9 @@ func (o *topicOutput) findChangelog(ctx context.Context, shards int) (kafka.Topi
 
 func (o *topicOutput) claim(ctx context.Context) (err error) {
 	t := o.task
+	if err := t.mayClaim(ctx); err != nil {
+		return err
+	}
 	if o.board, o.boardEnd, err = readBoard(ctx, o.client, o.progressTopic, kafka.Uncommitted, 0); err != nil {
 		return err
 	}

@@ -211,7 +211,7 @@ func TestCorrectedQueryRunsBesideTheOldOne(t *testing.T) {
 		})
 		w.check(err)
 		t.Cleanup(func() { w.check(server.Close()) })
-		s := &served{backend{server}, &process{world: w}}
+		s := &served{whole{backend{server}}, &process{world: w}}
 		s.submits(api.Script{SQL: strings.Replace(countSeconds, "COUNT(*)", "COUNT(DISTINCT k)", 1)}, "")
 		w.send("input", 0, 0, 1, 2, 1000, 1001, 2000, 2001, 3000)
 		w.after(3*time.Second, "out", 1, 1, 1)

@@ -3,11 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"os"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,13 +38,21 @@ type ServerConfig struct {
 	Loopback bool
 	// Hosts are more names that requests may be addressed to, and Origins are other sites whose pages may send them.
 	Hosts, Origins []string
+	// Advertise is the URL by which the cluster's other servers reach this one. Without it, their statuses lack its part.
+	Advertise string
+	// Roots are the certificates by which to trust the other servers. Nil is the system's.
+	Roots *x509.CertPool
+	// Standby makes the server keep warm copies of the others' state, and compute only what no other can.
+	Standby bool
+	// SessionTimeout is how long the server may be silent before the others take its work. 0 is 8 seconds.
+	SessionTimeout time.Duration
 	// Log may be nil.
 	Log *slog.Logger
 
 	test testHooks
 }
 
-// Server runs the queries of a cluster's catalog, and serves the HTTP API and the console.
+// Server runs its share of the queries of a cluster's catalog, and serves the HTTP API and the console.
 type Server struct {
 	handler http.Handler
 	log     *slog.Logger
@@ -54,18 +65,23 @@ type Server struct {
 	life    context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+	closing sync.Once
 
 	catalog catalogTopic
+	cluster *cluster
+	gauges  gauges
 	// answered is when the brokers last answered a check of readiness, in milliseconds.
 	answered atomic.Int64
-	// hosts is replaced whole, by whoever holds the catalog's lock.
+	// hosts is replaced whole, by whoever holds placing. placed is then closed and replaced.
+	placing    sync.Mutex
+	placed     atomic.Pointer[chan struct{}]
 	hosts      atomic.Pointer[map[string]*hosted]
 	streamList atomic.Pointer[streamList]
 	snapshots  chan struct{}
 	producers  chan *kafka.Producer
 }
 
-// NewServer reads the catalog and starts its queries in the background. The context bounds only that.
+// NewServer reads the catalog, joins the other servers and starts its queries in the background. The context bounds only that.
 // The error matches ErrInvalid if the configuration is at fault.
 func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) {
 	s := &Server{log: config.Log, started: time.Now(), snapshots: make(chan struct{}, maxSnapshots), producers: make(chan *kafka.Producer, postProducers)}
@@ -87,11 +103,15 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.hosts.Store(&map[string]*hosted{})
+	s.placed.Store(new(make(chan struct{})))
 	for range postProducers {
 		s.producers <- nil
 	}
-	if err = s.shared.connect(ctx); err == nil {
-		err = s.openCatalog(ctx)
+	s.cluster, err = s.newCluster(config)
+	for _, step := range []func(context.Context) error{s.shared.connect, s.openCatalog, s.cluster.enter} {
+		if err == nil {
+			err = step(ctx)
+		}
 	}
 	if err != nil {
 		_ = s.Close()
@@ -99,7 +119,11 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 	}
 	s.workers.Go(s.followCatalog)
 	s.workers.Go(s.sampleRegularly)
-	s.handler = api.NewHandler(backend{s}, api.Options{
+	s.workers.Go(s.sweepRegularly)
+	if advertised, err := url.Parse(s.cluster.url); err == nil && advertised.Host != "" {
+		config.Hosts = append(slices.Clone(config.Hosts), advertised.Hostname())
+	}
+	s.handler = api.NewHandler(whole{backend{s}}, api.Options{
 		Token: config.Token, Loopback: config.Loopback, Hosts: config.Hosts, Origins: config.Origins, Console: console.Handler(), Log: s.log,
 	})
 	return s, nil
@@ -113,17 +137,21 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.handler.ServeHTTP(w, r.WithContext(ctx))
 }
 
-// Close ends the requests under way, and stops every query cleanly. They resume in the next server.
+// Close ends the requests under way, and stops every query cleanly. They resume in another server, or the next.
 func (s *Server) Close() error {
 	s.stop()
 	if s.catalog.lock != nil {
 		s.catalog.lock <- struct{}{} // whoever has it may still be starting queries
 		s.catalog.release()
 	}
+	s.place(func() {}) // likewise
 	for _, h := range *s.hosts.Load() {
 		<-h.done
 	}
 	s.workers.Wait()
+	if s.cluster != nil {
+		s.closing.Do(s.cluster.exit)
+	}
 	s.shared.disconnect()
 	if s.catalog.client != nil {
 		s.catalog.client.Close()
@@ -134,18 +162,21 @@ func (s *Server) Close() error {
 	return nil
 }
 
-// reconcile makes what runs match a catalog. A query's new host waits for its old one, so this never does.
+// reconcile makes what runs match a catalog and the roster. A query's new host waits for its old one, so this never does.
 func (s *Server) reconcile(c *catalog.Catalog) {
 	if s.life.Err() != nil {
 		return
 	}
 	old, hosts := *s.hosts.Load(), map[string]*hosted{}
 	var fresh []*hosted
+	assignmentOf := s.cluster.assignments()
 	for name, q := range c.Queries {
-		if hosts[name] = old[name]; hosts[name] == nil || hosts[name].entry != q {
-			hosts[name] = s.newHosted(q, old[name])
+		a := assignmentOf(q)
+		if hosts[name] = old[name]; hosts[name] == nil || hosts[name].entry != q || hosts[name].role != roleIn(q, a) {
+			hosts[name] = s.newHosted(q, roleIn(q, a), old[name])
 			fresh = append(fresh, hosts[name])
 		}
+		hosts[name].tenure.assign(a)
 	}
 	s.hosts.Store(&hosts) // first, so that whoever sees a host stop finds what has taken its place
 	for name, h := range old {
@@ -166,7 +197,7 @@ func (s *Server) keepsProgress(topic string) bool {
 	return len(c.Writers(topic))+len(c.Readers(topic)) > 0
 }
 
-// backend keeps the methods that the API needs out of the Server's own.
+// backend keeps the methods that the API needs out of the Server's own. Those that whole overrides are about this server alone.
 type backend struct{ *Server }
 
 func (b backend) Info() api.Info {
@@ -182,6 +213,9 @@ const readyPatience = time.Second
 
 func (b backend) Ready() error {
 	if failure := b.catalog.failure.Load(); failure != nil {
+		return *failure
+	}
+	if failure := b.cluster.failure.Load(); failure != nil {
 		return *failure
 	}
 	if trouble := b.catalog.client.Trouble(); trouble != "" {

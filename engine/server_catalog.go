@@ -106,10 +106,13 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 func (s *Server) refresh(ctx context.Context) error {
 	c := &s.catalog
 	next, offset, err := readCatalogFrom(ctx, c.client, c.topic, c.latest.Load(), c.offset.Load())
-	if c.latest.Swap(next) != next {
-		s.reconcile(next)
+	if next != c.latest.Load() {
+		s.place(func() { c.latest.Store(next) })
 	}
-	if c.offset.Store(offset); err != nil {
+	if c.offset.Swap(offset) != offset {
+		s.cluster.changed()
+	}
+	if err != nil {
 		return catalogLost(err)
 	}
 	// Offsets are asked for by name, and those of a new topic would pass for having no news.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"slices"
@@ -219,42 +220,49 @@ func (a *amendment) control(c api.Control) error {
 		a.next.Order(names)
 		return err
 	}
+	states := a.server.states(a.ctx, names)
 	for _, name := range names {
-		a.pauseOrResume(name, c)
+		a.pauseOrResume(name, states[name], c)
 	}
 	return nil
 }
 
-func (a *amendment) pauseOrResume(name string, c api.Control) {
-	h, pause := (*a.server.hosts.Load())[name], c.Verb == api.Pause
-	switch state := h.current(); {
+func (a *amendment) pauseOrResume(name string, state api.State, c api.Control) {
+	pause, accepted := c.Verb == api.Pause, ""
+	if a.next.Queries[name].Paused { // its server may not have heard yet
+		state = api.Paused
+	} else if state == api.Paused {
+		state = api.Starting
+	}
+	switch {
 	case pause && state == api.Paused, !pause && (state == api.Running || state == api.Starting || state == api.Finished):
 		a.note(sql.QueryKind, name, "unchanged", "it is "+string(state))
 		return
 	case pause:
 		a.note(sql.QueryKind, name, "paused", "")
 	default:
-		h.acceptLoss.Store(c.AcceptLoss)
+		if c.AcceptLoss {
+			accepted = rand.Text()
+		}
 		a.note(sql.QueryKind, name, "resumed", "")
 	}
 	// Even an entry that is the same is written again, which gives a failed query a new start.
-	a.next.Amend(name, func(e *catalog.Entry) { e.Paused = pause })
+	a.next.Amend(name, func(e *catalog.Entry) { e.Paused, e.AcceptLoss = pause, accepted })
 }
 
 // awaitChanges waits for queries to start, stop or go, so that the next request finds them so, and passes on anything amiss.
 func (s *Server) awaitChanges(ctx context.Context, outcome *api.Outcome) {
-	ctx, cancel := context.WithTimeout(ctx, settleWait)
+	limited, cancel := context.WithTimeout(ctx, settleWait)
 	defer cancel()
 	for _, c := range outcome.Changes {
 		h := (*s.hosts.Load())[c.Name]
 		if c.Kind != string(sql.QueryKind) || c.Action == "unchanged" || h == nil {
 			continue
 		}
-		_ = await(ctx, h.settled) // if time runs out, its status says why
-		if (*s.hosts.Load())[c.Name] != h {
+		if !s.awaitSettled(limited, h.entry) {
 			continue
 		}
-		if status := h.status(); status.State != api.Running && status.State != api.Paused {
+		if status, found := s.statusOf(ctx, c.Name, false); found && status.State != api.Running && status.State != api.Paused {
 			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("query %s is %s. %s", c.Name, status.State, status.WaitingFor))
 		}
 	}

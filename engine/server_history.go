@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
-	"github.com/weir/weir/state"
 )
 
 const (
@@ -75,10 +74,11 @@ func (b backend) History(name string) (samples []api.Sample, err error) {
 }
 
 func (s *Server) sampleRegularly() {
-	for round := 0; kafka.Sleep(s.life, sampleEvery); round++ {
-		now, hosts := time.Now().UnixMilli(), *s.hosts.Load()
+	// On the second, so that the samples of several servers add up.
+	for round := 0; kafka.Sleep(s.life, time.Until(time.Now().Truncate(sampleEvery).Add(sampleEvery))); round++ {
+		now, hosts := time.Now().Round(sampleEvery).UnixMilli(), *s.hosts.Load()
 		for _, h := range hosts {
-			if q := h.latest.Load(); q != nil {
+			if q := h.latest.Load(); q != nil && h.computes() {
 				point := sample{at: now, read: q.Records.Read, rows: q.Records.Rows, lag: q.Lag, running: h.current() == api.Running}
 				if point.running {
 					point.delay = h.task.delay.Load()
@@ -88,8 +88,9 @@ func (s *Server) sampleRegularly() {
 		}
 		if round%slowSamples == rateSamples {
 			ctx, cancel := context.WithTimeout(s.life, statusPatience)
+			sizes := s.shared.diskBytes(func(query string) bool { return hosts[query] != nil })
 			for name, h := range hosts {
-				h.diskBytes.Store(state.DiskBytes(s.shared.stateDirOf(name)))
+				h.diskBytes.Store(sizes[name])
 				h.measureLag(ctx)
 			}
 			cancel()

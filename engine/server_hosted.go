@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,13 +27,17 @@ const (
 	maxRetryWait = time.Minute
 	// maxSnapshots is how many stopped queries may have their state loaded at once.
 	maxSnapshots = 2
+	// acceptLossFor is how long a resume that accepts a loss holds, for whichever server comes to run the query.
+	acceptLossFor = time.Minute
 )
 
-// hosted is one revision of a query in a server. Any change to its entry gives it a new host.
+// hosted is one revision of a query in a server. Any change to its entry or its role gives it a new host.
 type hosted struct {
 	server *Server
 	entry  *catalog.Query
-	task   *task // nil unless the entry says to run
+	role   role
+	tenure *tenure
+	task   *task // nil unless the entry and the role say to run
 	log    *slog.Logger
 
 	life     context.Context
@@ -58,23 +63,26 @@ type annals struct {
 	lastError atomic.Pointer[api.Fault]
 	restarts  atomic.Int64
 	diskBytes atomic.Int64
-	// acceptLoss is for the next revision to start.
-	acceptLoss atomic.Bool
+	// acceptLossUntil is for the next task to start, if that is before this time, in milliseconds.
+	acceptLossUntil atomic.Int64
+	// owners counts the hosts that run it as a single query, or have yet to stop.
+	owners atomic.Int64
 	// directory is held by whoever has the state directory open.
 	directory chan struct{}
 	history   history
 }
 
-func (s *Server) newHosted(entry *catalog.Query, previous *hosted) *hosted {
+func (s *Server) newHosted(entry *catalog.Query, role role, previous *hosted) *hosted {
 	h := &hosted{
-		server: s, entry: entry, previous: previous, log: s.log.With("query", entry.Name), annals: &annals{directory: make(chan struct{}, 1)},
+		server: s, entry: entry, role: role, tenure: newTenure(s.cluster), previous: previous, log: s.log.With("query", entry.Name), annals: &annals{directory: make(chan struct{}, 1)},
 		settled: make(chan struct{}), rested: make(chan struct{}), done: make(chan struct{}), state: api.Starting,
 	}
 	h.settle = sync.OnceFunc(func() { close(h.settled) })
 	h.life, h.stop = context.WithCancel(s.life)
 	if previous != nil {
-		if h.annals = previous.annals; previous.entry.Void == entry.Void {
-			h.latest.Store(previous.latest.Load())
+		h.annals = previous.annals
+		if h.inherit(); entry.AcceptLoss != previous.entry.AcceptLoss && entry.AcceptLoss != "" {
+			h.acceptLossUntil.Store(time.Now().Add(acceptLossFor).UnixMilli())
 		}
 	}
 	switch {
@@ -85,17 +93,27 @@ func (s *Server) newHosted(entry *catalog.Query, previous *hosted) *hosted {
 		h.noteError(fmt.Errorf("its stored SQL does not compile: %w", entry.Broken))
 	case entry.Paused:
 		h.state = api.Paused
-	case entry.Waits != nil:
+	case entry.Waits != nil, role != owner && role != sharer:
 	default:
 		r := s.newRun()
 		r.wereEmpty = entry.WereEmpty
-		r.AcceptLoss = h.acceptLoss.Swap(false)
+		r.AcceptLoss = time.Now().UnixMilli() < h.acceptLossUntil.Swap(0) && entry.AcceptLoss != ""
 		r.Notice = func(message string) { h.log.Info(strings.TrimPrefix(message, entry.Name+": ")) }
 		h.task = newTask(r, entry.Plan)
 		h.task.host, r.tasks = h, []*task{h.task}
-		h.task.starting("it is starting")
+		h.task.claim = serverClaim + h.task.claim
+		if h.task.starting("it is starting"); role == owner {
+			h.owners.Add(1)
+		}
 	}
 	return h
+}
+
+// inherit takes the last host's status, if that was of the same state.
+func (h *hosted) inherit() {
+	if h.previous.entry.Void == h.entry.Void && h.previous.role == h.role {
+		h.latest.Store(h.previous.latest.Load())
+	}
 }
 
 func (h *hosted) current() api.State {
@@ -134,12 +152,24 @@ func (h *hosted) supervise() {
 	defer h.settle()
 	if h.previous != nil {
 		<-h.previous.done
-		if h.previous.entry.Void == h.entry.Void {
-			h.latest.Store(h.previous.latest.Load())
-		}
+		h.inherit()
 		h.previous = nil
 	}
+	if h.role == owner && h.entry.Topology.Shared() {
+		if !h.entry.Dropping {
+			h.settle()
+		}
+		ctx, cancel := context.WithTimeout(h.life, settleWait)
+		h.server.awaitOthers(ctx, h.entry) // they may still be committing
+		cancel()
+	}
 	switch {
+	case h.role == follower:
+		h.settle()
+		h.persist(h.keepWarm)
+	case h.role == bystander && h.entry.Dropping:
+		_ = h.withDirectory(h.life, h.removeDirectories) // failing that, the sweep removes them
+	case h.role == bystander:
 	case h.entry.Dropping:
 		h.persist(h.drop)
 	case h.task != nil:
@@ -147,9 +177,12 @@ func (h *hosted) supervise() {
 	case h.entry.Waits != nil && !h.entry.Paused:
 		h.persist(h.awaitRecords)
 	}
-	close(h.rested)
+	if close(h.rested); h.task != nil && h.role == owner {
+		h.owners.Add(-1)
+	}
+	h.server.cluster.changed()
 	h.settle()
-	if h.life.Err() == nil && h.entry.Plan != nil && !h.entry.Dropping && h.latest.Load() == nil {
+	if h.life.Err() == nil && h.role == owner && h.entry.Plan != nil && !h.entry.Dropping && h.latest.Load() == nil {
 		err := h.contain(func() error {
 			return h.snapshot(h.life, func(s *snapshot) { h.latest.Store(s.status()) })
 		})
@@ -234,7 +267,12 @@ func (h *hosted) runQuery() error {
 	if err := t.openFiles(); err != nil {
 		return errors.New(err.Error()) // no mistake now, since the file may come back
 	}
-	err := t.runSessions(h.life)
+	var err error
+	if h.role == sharer {
+		err = t.runShared(h.life, h.tenure)
+	} else {
+		err = h.runOwned()
+	}
 	if err == nil && happened(t.ended) {
 		h.become(api.Finished)
 	}
@@ -243,7 +281,14 @@ func (h *hosted) runQuery() error {
 
 func (h *hosted) drop() error {
 	s, name := h.server, h.entry.Name
-	if err := s.shared.drop(h.life, s.shared.client, name, h.entry.Meaning); err != nil {
+	if err := s.cluster.confirm(h.life); err != nil {
+		return err
+	}
+	err := s.shared.drop(h.life, s.shared.client, name, h.entry.Meaning)
+	if errors.Is(err, kafka.ErrInterrupted) { // its neighbour's drop may have just deleted a topic that they shared
+		err = s.shared.drop(h.life, s.shared.client, name, h.entry.Meaning)
+	}
+	if err = cmp.Or(err, h.removeDirectories()); err != nil {
 		return err
 	}
 	h.log.Info("dropped")
@@ -285,13 +330,21 @@ func (t *task) awaitWriters(ctx context.Context, client *kafka.Client, stream st
 		}
 		name := slices.Min(slices.Collect(maps.Keys(awaited)))
 		t.starting("it waits for query %s, which writes %s, to start", name, stream)
-		if other := (*t.host.server.hosts.Load())[name]; other != nil && happened(other.settled) && other.current() != api.Running {
+		if other := (*t.host.server.hosts.Load())[name]; other != nil && other.stalled(since) {
 			t.host.become(api.Starting)
 		}
 		if !t.poll(ctx, since) {
 			return ctx.Err()
 		}
 	}
+}
+
+// stalled reports whether a query that has been awaited for some time is not about to start. Of one that runs elsewhere, that is a guess.
+func (h *hosted) stalled(awaited time.Time) bool {
+	if h.computes() {
+		return happened(h.settled) && h.current() != api.Running
+	}
+	return !runs(h.entry) || time.Since(awaited) > statusPatience
 }
 
 // wakeReaders tells the queries that may be waiting for a topic, or for its writers, to look again.

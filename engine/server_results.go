@@ -77,13 +77,16 @@ func (e *events) result(key, row []byte) error {
 
 // narrate tells a follower what becomes of the query, and ends the stream once its columns no longer describe the query's rows.
 func (h *hosted) narrate(ctx context.Context, out *events) {
-	name, said := h.entry.Name, api.Running
+	name, said, seen := h.entry.Name, api.Running, api.Running
 	ticker := time.NewTicker(resultsPoll)
 	defer ticker.Stop()
 	for {
-		if state := h.current(); state != said && happened(h.settled) {
-			said = state
-			out.notice(fmt.Sprintf("query %s is %s. %s", name, state, h.status().WaitingFor))
+		// A query that starts, here or elsewhere, is news only if that takes a while.
+		if q, found := h.server.statusOf(ctx, name, false); found && q.State != said && ctx.Err() == nil && (q.State != api.Starting || seen == api.Starting) {
+			said, seen = q.State, q.State
+			out.notice(fmt.Sprintf("query %s is %s. %s", name, q.State, q.WaitingFor))
+		} else {
+			seen = q.State
 		}
 		select {
 		case <-ctx.Done():
@@ -97,8 +100,9 @@ func (h *hosted) narrate(ctx context.Context, out *events) {
 		case h == nil || h.entry.Dropping:
 			out.end(api.Errorf(api.NotFound, "query %s has been dropped; its rows stay in topic %s", name, old.Meaning.Target()))
 			return
-		case h.entry == old: // the server is closing
+		case h.server.life.Err() != nil:
 			return
+		case h.entry == old: // it has moved
 		case h.entry.Plan == nil || h.entry.Meaning.Target() != old.Meaning.Target() ||
 			!slices.Equal(pipeline.Columns(h.entry.Plan.Outputs), pipeline.Columns(old.Plan.Outputs)):
 			out.end(api.Errorf(api.Conflict, "query %s has been replaced by one with other columns or another target; ask for its results again", name))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,13 +12,14 @@ import (
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
-	"github.com/weir/weir/state"
 )
 
 const (
 	// statusPatience bounds the part of a status that needs the brokers, since it is most wanted when they are down.
 	statusPatience = 2 * time.Second
 	statusLetters  = 5
+
+	waitsForBrokers = "it waits for the brokers"
 )
 
 func clockTime(t time.Time) api.Time { return pipeline.TimeOf(t.UnixMilli()) }
@@ -33,27 +33,42 @@ func (s *Server) host(name string) (*hosted, error) {
 func (b backend) Queries() (all []api.Query) {
 	hosts := *b.hosts.Load()
 	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		all = append(all, hosts[name].status())
+		if hosts[name].computes() {
+			all = append(all, hosts[name].status())
+		}
 	}
 	return all
 }
 
-// status asks nothing of the query or the brokers.
-func (h *hosted) status() (q api.Query) {
-	if latest := h.latest.Load(); latest != nil {
-		q = *latest
-	}
+// status is as far as this server knows.
+func (h *hosted) status() api.Query {
+	hosts := *h.server.hosts.Load()
+	return explained(h.ownStatus(), h.server.catalog.latest.Load(), func(name string) *api.Query {
+		if other := hosts[name]; other != nil && other.computes() {
+			return new(other.ownStatus())
+		}
+		return nil
+	})
+}
+
+// withEntry adds what the catalog says.
+func (h *hosted) withEntry(q api.Query) api.Query {
 	e := h.entry
-	q.Name, q.State, q.SQL, q.Sources, q.Target = e.Name, h.current(), e.SQL, e.Meaning.Sources(), e.Meaning.Target()
-	q.LastError, q.Restarts, q.DeadLetterTopic = h.lastError.Load(), h.restarts.Load(), h.server.shared.name(deadLetterKind, e.Name)
-	q.StateSize.DiskBytes = h.diskBytes.Load()
-	if h.task != nil {
-		q.Restore = h.task.restoring.Load()
-	}
-	if e.Plan != nil {
+	q.Name, q.SQL, q.Sources, q.Target, q.Topology = e.Name, e.SQL, e.Meaning.Sources(), e.Meaning.Target(), topologyOf(e)
+	if q.DeadLetterTopic = h.server.shared.name(deadLetterKind, e.Name); e.Plan != nil {
 		q.Columns = pipeline.Columns(e.Plan.Outputs)
 	} else if e.Waits != nil {
 		q.Sources, q.Target = []string{e.Waits.Topic}, e.Waits.Target
+	}
+	return q
+}
+
+// ownStatus asks nothing of the query or the brokers. Its WaitingFor is a clause, and says nothing of other queries.
+func (h *hosted) ownStatus() api.Query {
+	q := h.withEntry(*cmp.Or(h.latest.Load(), new(api.Query)))
+	q.State, q.LastError, q.Restarts, q.StateSize.DiskBytes = h.current(), h.lastError.Load(), h.restarts.Load(), h.diskBytes.Load()
+	if h.task != nil {
+		q.Restore = h.task.restoring.Load()
 	}
 	if q.State == api.Running {
 		q.Rates, q.DelayMillis = h.history.rates(), h.task.delay.Load()
@@ -64,7 +79,7 @@ func (h *hosted) status() (q api.Query) {
 			q.Partitions[i].State = "stopped"
 		}
 	}
-	q.WaitingFor = sentence(h.waitingFor(&q))
+	q.WaitingFor = h.waitingFor(&q)
 	return q
 }
 
@@ -97,55 +112,16 @@ func (h *hosted) waitingFor(q *api.Query) string {
 	if h.entry.Waits != nil {
 		return waitsForColumns(h.entry.Waits)
 	}
+	if h.task == nil {
+		return "it is not this server's to run"
+	}
 	if client := h.task.client.Load(); client != nil && client.Trouble() != "" {
-		return "it waits for the brokers: it " + client.Trouble()
+		return waitsForBrokers + ": it " + client.Trouble()
 	}
 	if preparing := h.task.preparing.Load(); preparing != nil {
 		return *preparing
 	}
-	return q.WaitingFor + cmp.Or(h.stoppedWriter(q.WaitingFor), h.silentWriter(q))
-}
-
-// silentWriter follows the chain up from a query that has had no record, to the first that has had some or has no writer.
-func (h *hosted) silentWriter(q *api.Query) (said string) {
-	c, hosts := h.server.catalog.latest.Load(), *h.server.hosts.Load()
-	for range hosts { // there is no cycle, but the two may be of different moments
-		if q.Records.Read > 0 || !strings.HasPrefix(q.WaitingFor, "it waits for the first record") {
-			break
-		}
-		var upstream *hosted
-		for _, topic := range h.entry.Meaning.Sources() {
-			for _, w := range c.Writers(topic) {
-				upstream = cmp.Or(upstream, hosts[w.Name])
-			}
-		}
-		if upstream == nil {
-			break
-		} else if h, q = upstream, upstream.latest.Load(); q == nil || q.Records.Rows > 0 {
-			break
-		}
-		said = fmt.Sprintf("; upstream, query %s has written no row: %s", h.entry.Name, q.WaitingFor)
-	}
-	return said
-}
-
-// stoppedWriter follows the chain up from a query that waits, to the one that is the cause.
-func (h *hosted) stoppedWriter(said string) string {
-	c, hosts := h.server.catalog.latest.Load(), *h.server.hosts.Load()
-	if !strings.Contains(said, "waits") {
-		return ""
-	}
-	seen := map[string]bool{}
-	for topics := h.entry.Meaning.Sources(); len(topics) > 0; topics = topics[1:] {
-		for _, w := range c.Writers(topics[0]) {
-			if upstream := hosts[w.Name]; upstream != nil && upstream.current() != api.Running {
-				return fmt.Sprintf("; upstream, query %s is %s", w.Name, upstream.current())
-			} else if !seen[w.Name] {
-				seen[w.Name], topics = true, append(topics, w.Meaning.Sources()...)
-			}
-		}
-	}
-	return ""
+	return cmp.Or(q.WaitingFor, "it is starting")
 }
 
 // visit runs do on the query's session, and reports false if it has none or does not get to it in time.
@@ -167,29 +143,31 @@ func (h *hosted) visit(ctx context.Context, do func(*session)) bool {
 	return false
 }
 
-func (b backend) Query(ctx context.Context, name string) (api.Query, error) {
-	h, err := b.host(name)
-	if err != nil {
-		return api.Query{}, err
+// refresh brings the host's status up to date.
+func (h *hosted) refresh(ctx context.Context) {
+	if h.role == sharer && !h.computes() {
+		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
 	_ = await(ctx, h.settled) // one that is only just starting has more to say in a moment
-	if h.current() == api.Running && h.task.client.Load().Trouble() == "" {
+	if client := h.client(); h.current() == api.Running && client != nil && client.Trouble() == "" {
 		h.visit(ctx, (*session).publish)
-	} else if h.task == nil && h.entry.Waits == nil {
+	} else if h.role == owner && h.task == nil && h.entry.Waits == nil {
 		_ = await(ctx, h.done) // it may be loading what it had committed
 	}
-	h.diskBytes.Store(state.DiskBytes(b.shared.stateDirOf(h.entry.Name)))
-	if b.catalog.client.Trouble() != "" {
-		return h.status(), nil
+	name := h.entry.Name
+	if h.diskBytes.Store(h.server.shared.diskBytes(func(query string) bool { return query == name })[name]); h.server.catalog.client.Trouble() == "" {
+		h.measureLag(ctx)
 	}
-	h.measureLag(ctx)
-	q := h.status()
-	if n := q.Records; n.Late+n.Malformed+n.Future+n.Error+n.FailedRows > 0 {
-		q.DeadLetters, _ = b.DeadLetters(ctx, name, statusLetters) // the rest is worth having without them
+}
+
+// client is that of the query's latest session, if it has had one.
+func (h *hosted) client() *kafka.Client {
+	if h.task == nil {
+		return nil
 	}
-	return q, nil
+	return h.task.client.Load()
 }
 
 // measureLag brings the status of a query that has stopped up to date with its input.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -309,11 +310,9 @@ func (s *submission) answer() error {
 	for _, a := range s.script.Answers {
 		if a.Subject == sql.Queries {
 			a.Subject, a.Columns = "", []string{"name", "state", "reads", "writes"}
+			states := s.server.states(s.ctx, slices.Collect(maps.Keys(s.next.Queries)))
 			for _, q := range s.next.Live() {
-				state := api.Starting
-				if h := (*s.server.hosts.Load())[q.Name]; h != nil {
-					state = h.current()
-				}
+				state := cmp.Or(states[q.Name], api.Starting)
 				a.Rows = append(a.Rows, []string{q.Name, string(state), strings.Join(q.Meaning.Sources(), ", "), q.Meaning.Target()})
 			}
 		}

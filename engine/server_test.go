@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -20,7 +21,7 @@ const servedChain = countSeconds + sumMinutes
 
 // served is a server in the world.
 type served struct {
-	backend
+	whole
 	*process
 }
 
@@ -31,10 +32,26 @@ func (w *world) serve(stateDir string, prepare ...func(*process)) *served {
 		f(p)
 	}
 	p.hooks.dial, p.hooks.disk = p.dial, p.openDisk
-	s, err := NewServer(w.t.Context(), ServerConfig{Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, Memory: p.memory, test: p.hooks})
+	listener, err := w.network.Listen("tcp", fmt.Sprint("127.0.0.1:", 7000+w.servers.Add(1)))
 	w.check(err)
-	w.t.Cleanup(func() { w.check(s.Close()) })
-	return &served{backend{s}, p}
+	p.hooks.dialPeer = w.network.DialContext
+	s, err := NewServer(w.t.Context(), ServerConfig{
+		Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, Memory: p.memory, Advertise: listener.Addr().String(), Token: "secret", Standby: p.standby, test: p.hooks,
+	})
+	w.check(err)
+	web := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if p.killed() {
+			panic(http.ErrAbortHandler)
+		}
+		p.awaitThaw()
+		s.ServeHTTP(out, r)
+	})}
+	go func() { _ = web.Serve(listener) }()
+	w.t.Cleanup(func() {
+		p.thaw()
+		w.check(errors.Join(s.Close(), web.Close()))
+	})
+	return &served{whole{backend{s}}, p}
 }
 
 func summary(o api.Outcome) string {
@@ -359,10 +376,14 @@ func TestOfTwoRacingSubmitsOneWins(t *testing.T) {
 func TestAQuietQueryMakesFewRequestsAndStillWakesAtOnce(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.create("input", 1)
-		var requests atomic.Int64
+		var requests, beats atomic.Int64
 		s := w.serve("dir", func(p *process) {
-			p.onRequest = func(*process, string, kmsg.Key) fate {
-				requests.Add(1)
+			p.onRequest = func(_ *process, _ string, key kmsg.Key) fate {
+				if key == kmsg.Heartbeat {
+					beats.Add(1)
+				} else {
+					requests.Add(1)
+				}
 				return delivered
 			}
 		})
@@ -370,8 +391,9 @@ func TestAQuietQueryMakesFewRequestsAndStillWakesAtOnce(t *testing.T) {
 		w.send("input", 0, 0)
 		time.Sleep(time.Minute)
 		requests.Store(0)
-		if time.Sleep(10 * time.Minute); requests.Load() > 600 {
-			t.Errorf("%d requests in 10 minutes", requests.Load())
+		beats.Store(0)
+		if time.Sleep(10 * time.Minute); requests.Load() > 600 || beats.Load() > 230 {
+			t.Errorf("%d requests and %d heartbeats in 10 minutes", requests.Load(), beats.Load())
 		}
 		w.send("input", 0, 3600000)
 		w.after(100*time.Millisecond, "out", 1)

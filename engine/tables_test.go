@@ -211,7 +211,7 @@ func TestTableFileOnAServer(t *testing.T) {
 		})
 		w.check(err)
 		t.Cleanup(func() { w.check(server.Close()) })
-		s := &served{backend{server}, p}
+		s := &served{whole{backend{server}}, p}
 		s.refuses(apiScript(f.script("missing.jsonl")), api.Invalid, "missing.jsonl")
 		s.submits(script, "")
 		f.gives(1)

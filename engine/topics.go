@@ -23,12 +23,14 @@ const (
 	transactionKind = "transaction"
 	// catalogKind is the topic, and the transactional id, of a cluster's one catalog.
 	catalogKind = "catalog"
+	// serversKind is the group of a cluster's servers.
+	serversKind = "servers"
 )
 
 func (r *run) name(kind, owner string) string {
 	const maxTopicName = 249
 	name := r.Cluster + "." + kind
-	if kind != catalogKind {
+	if kind != catalogKind && kind != serversKind {
 		name += "." + owner
 	}
 	if len(name) > maxTopicName {

@@ -30,6 +30,7 @@ type world struct {
 	cluster  *kfake.Cluster
 	client   *kafka.Client
 	producer *kafka.Producer
+	servers  atomic.Int64
 
 	mu    sync.Mutex
 	disks map[string]map[string][]byte
@@ -149,9 +150,10 @@ type process struct {
 	onRequest func(p *process, address string, key kmsg.Key) fate
 	onWrite   func(p *process, n int) int
 	output    bytes.Buffer
-	// hooks and memory are for a server.
-	hooks  testHooks
-	memory int64
+	// hooks, memory and standby are for a server.
+	standby bool
+	hooks   testHooks
+	memory  int64
 	// bytesRead are those of spilled blocks.
 	bytesRead, largestWrite atomic.Int64
 
@@ -162,6 +164,7 @@ type process struct {
 
 	mu      sync.Mutex
 	dead    bool
+	frozen  chan struct{}
 	conns   []net.Conn
 	notices []string
 	latest  []Status
@@ -226,6 +229,25 @@ func (p *process) kill() {
 	p.cancel()
 }
 
+// freeze holds back all that the process sends and answers, as SIGSTOP does.
+func (p *process) freeze() { p.locked(func() { p.frozen = make(chan struct{}) }) }
+
+func (p *process) thaw() {
+	p.locked(func() {
+		if p.frozen != nil {
+			close(p.frozen)
+		}
+		p.frozen = nil
+	})
+}
+
+func (p *process) awaitThaw() {
+	var frozen chan struct{}
+	if p.locked(func() { frozen = p.frozen }); frozen != nil {
+		<-frozen
+	}
+}
+
 func (p *process) killed() (dead bool) {
 	p.locked(func() { dead = p.dead })
 	return dead
@@ -270,7 +292,7 @@ func (c *faultyConn) Write(request []byte) (int, error) {
 	if decide := c.process.onRequest; decide != nil {
 		fate = decide(c.process, c.address, kmsg.Key(binary.BigEndian.Uint16(request[4:])))
 	}
-	if fate == dropped {
+	if c.process.awaitThaw(); fate == dropped {
 		_ = c.Close()
 	}
 	n, err := c.Conn.Write(request)

@@ -36,6 +36,8 @@ type serveFlags struct {
 	listen, brokerListen string
 	certFile, keyFile    string
 	logFormat, logLevel  string
+	caFile               string
+	handOver             time.Duration
 }
 
 func serveCommand() *cobra.Command {
@@ -44,7 +46,8 @@ func serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run submitted queries, with an HTTP API and a console",
 		Long: "Run the queries that weir submit gives it, and resume them after a restart. It serves the HTTP API and the console.\n" +
-			"With no --brokers it starts the embedded broker, stored under --state-dir. Any address but loopback needs a token.",
+			"With no --brokers it starts the embedded broker, stored under --state-dir. Any address but loopback needs a token.\n" +
+			"Servers with the same brokers and --cluster share the work.",
 		Example: "  weir serve\n  weir serve --brokers kafka:9092 --state-dir /var/lib/weir\n" +
 			"  weir serve -b kafka:9092 --listen :7470 --token-file token --tls-cert cert.pem --tls-key key.pem",
 		Args: cobra.NoArgs,
@@ -73,6 +76,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.config.FilesDir, "files-dir", "", "the only `DIR` whose files SQL sent to the server may read (default: none)")
 	flags.StringVar(&f.logFormat, "log-format", "text", "the `FORMAT` of the log: text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` that is logged: debug, info, warn or error")
+	f.addClusterFlags(flags)
 	return cmd
 }
 
@@ -101,6 +105,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	} else if cmd.Flags().Changed("broker-listen") {
 		return mistakef("--broker-listen is for the embedded broker, which does not start when there are --brokers")
 	}
+	if err := f.introduce(listener, web); err != nil {
+		return err
+	}
 	server, err := engine.NewServer(cmd.Context(), f.config)
 	if err != nil {
 		return err
@@ -120,6 +127,7 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	case <-cmd.Context().Done():
 	}
 	f.config.Log.Info("stopping")
+	f.leave(server)
 	return errors.Join(err, stopServing(web, server))
 }
 

@@ -13,14 +13,16 @@ type Backend interface {
 	// Ready is nil if the catalog has been read and the brokers answer.
 	Ready() error
 	Info() Info
+	Nodes(ctx context.Context) Cluster
+	// Member is this server alone. The rest answers for the whole cluster.
+	Member() Member
 
 	// Queries gives every query's status from memory, by name, with no DeadLetters.
 	Queries() []Query
 	// Query gives one status in full, which may take requests to the brokers.
 	Query(ctx context.Context, name string) (Query, error)
-	History(name string) ([]Sample, error)
+	Observer
 	DeadLetters(ctx context.Context, name string, limit int) ([]json.RawMessage, error)
-	Inspect(ctx context.Context, name string, options InspectOptions) (Inspection, error)
 
 	Submit(ctx context.Context, script Script) (Outcome, error)
 	Control(ctx context.Context, control Control) (Outcome, error)

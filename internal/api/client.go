@@ -33,7 +33,7 @@ func (c *Client) Query(ctx context.Context, name string) (Query, error) {
 
 // History gives a query's last few minutes.
 func (c *Client) History(ctx context.Context, name string) ([]Sample, error) {
-	list, err := fetch[sampleList](ctx, c, get("/v1/queries/{name}/history", nil).of(name))
+	list, err := fetch[sampleList](ctx, c, get("/v1/queries/{name}/history", url.Values{"node": ifNotEmpty(c.node)}).of(name))
 	return list.Samples, err
 }
 
@@ -45,7 +45,7 @@ func (c *Client) DeadLetters(ctx context.Context, name string, limit int) ([]jso
 
 // Inspect gives a query's open windows or running totals.
 func (c *Client) Inspect(ctx context.Context, name string, o InspectOptions) (Inspection, error) {
-	parameters := url.Values{"key": o.Keys, "limit": ifNotZero(o.Limit), "panes": ifTrue(o.Panes), "stage": ifNotZero(o.Stage)}
+	parameters := url.Values{"key": o.Keys, "limit": ifNotZero(o.Limit), "panes": ifTrue(o.Panes), "stage": ifNotZero(o.Stage), "node": ifNotEmpty(c.node)}
 	return fetch[Inspection](ctx, c, get("/v1/queries/{name}/windows", parameters).of(name))
 }
 

@@ -43,12 +43,18 @@ type ClientOptions struct {
 	Server, Token string
 	// CAFile holds the PEM certificates to trust in place of the system's. With it, a Server with no scheme is https.
 	CAFile string
+	// Node is for calls between servers. It is the id of the one that is meant, and asks for its own part alone.
+	// Roots, if there are any, are then the certificates to trust, and Dial replaces TCP.
+	Node  string
+	Roots *x509.CertPool
+	Dial  func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Client calls a server. It is safe for concurrent use. A refusal is an *Error, and no error shows the token or a password.
 type Client struct {
 	server string
 	token  string
+	node   string
 	// user is for a proxy in front of a server that has no token.
 	user *url.Userinfo
 	http *http.Client
@@ -60,7 +66,7 @@ func NewClient(o ClientOptions) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{token: strings.TrimSpace(o.Token), user: server.User}
+	c := &Client{token: strings.TrimSpace(o.Token), user: server.User, node: o.Node}
 	if strings.ContainsFunc(c.token, unicode.IsControl) {
 		return nil, Errorf(Invalid, "the token must be one line of text")
 	}
@@ -70,6 +76,12 @@ func NewClient(o ClientOptions) (*Client, error) {
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: 2 * dialTimeout, ResponseHeaderTimeout: answerTimeout, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 16,
+	}
+	if o.Node != "" {
+		transport.Proxy, transport.TLSClientConfig = nil, &tls.Config{RootCAs: o.Roots}
+	}
+	if o.Dial != nil {
+		transport.DialContext = o.Dial
 	}
 	if o.CAFile != "" {
 		pem, err := os.ReadFile(o.CAFile)
@@ -152,7 +164,7 @@ func (c *Client) failure(ctx context.Context, err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && c.node == "" {
 		return fmt.Errorf("%w at %s (%w); start one with `weir serve`, or give its address with --server", ErrUnreachable, c.server, op.Err)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {

@@ -24,11 +24,14 @@ var (
 	someSamples = []Sample{{noon, Rates{1.5, 2}, 3, 4}}
 	someQuery   = Query{
 		Name: "totals", State: Running, WaitingFor: "Records.", SQL: "INSERT INTO totals ...", Sources: []string{"clicks"}, Target: "totals", Columns: someColumns,
+		Topology: "shuffle", Owners: []Owner{{"n1", "http://127.0.0.1:7470", []int{0, 2}}},
 		Records: someRecords, Rates: Rates{1.5, 2}, Lag: 11, Watermark: noon, DelayMillis: 250, Restarts: 12,
 		Partitions: []Partition{{"clicks", 0, 5, 16, 11, noon, "reading"}, {"clicks", 1, 0, 0, 0, "", "idle"}},
 		Batches:    Batches{50, true, ClosedBy{13, 14, 15}}, StateSize: StateSize{16, 17, 18, 19, 20, 21, 22, new(0.75)}, Restore: &Restore{1, 4},
 		LastError: &Fault{"gone", noon}, DeadLetterTopic: "weir.dead-letter.totals", DeadLetters: someLetters,
 	}
+	someNode       = Node{"n1", "http://127.0.0.1:7470", Serving, true, true, "", "1.0", noon, 0.5, 11, []Holding{{"totals", "shuffle", []int{0, 2}, []int{1}, []int{3}}}}
+	someReport     = Report{someNode, 7, 3, []Part{{5, true, true, someQuery}}}
 	someInspection = Inspection{
 		Query: "totals", AsOf: noon, Live: true, Watermark: noon, Columns: someColumns, Rows: someRows, HeldBack: []int{0}, Windows: []Window{{noon, noon, 1}}, Notes: []string{"A note."},
 		Groups: []Group{{json.RawMessage(`{"word":"a"}`), []string{"MIN(n)"}, []Pane{{noon, noon, true, []*string{new("4"), nil}}},
@@ -97,6 +100,14 @@ func (f *fake) Ready() error      { return f.trouble }
 func (f *fake) Info() Info        { return someInfo }
 func (f *fake) Queries() []Query  { return f.queries }
 func (f *fake) Streams() []Stream { return []Stream{someStream} }
+
+func (f *fake) Member() Member                { return f }
+func (f *fake) ID() string                    { return someNode.ID }
+func (f *fake) Nodes(context.Context) Cluster { return Cluster{[]Node{someNode}, 3} }
+
+func (f *fake) Report(ctx context.Context, query string) (Report, error) {
+	return someReport, f.called(ctx, query)
+}
 
 func (f *fake) Query(ctx context.Context, name string) (Query, error) {
 	return someQuery, f.called(ctx, name)

@@ -26,6 +26,8 @@ type Inspection struct {
 	AsOf      Time `json:"as_of"`
 	Live      bool `json:"live"`
 	Watermark Time `json:"watermark,omitempty"`
+	// Stage is the one that is shown, or 0 if the query keeps no state.
+	Stage int `json:"stage"`
 	// Rows are objects with the Columns: one for each open window and group, in that order, or for each running total.
 	Columns []Column          `json:"columns"`
 	Rows    []json.RawMessage `json:"rows"`

@@ -72,7 +72,7 @@ type queryCollector struct{ backend Backend }
 func (queryCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c queryCollector) Collect(out chan<- prometheus.Metric) {
-	for _, q := range c.backend.Queries() {
+	for _, q := range c.backend.Member().Queries() {
 		querySeries{out, q.Name}.collect(q)
 	}
 }

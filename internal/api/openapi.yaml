@@ -132,6 +132,7 @@ paths:
           in: query
           description: An aggregation, counted from 1 with the innermost first. 0 or none is the last that holds anything.
           schema: {type: integer, minimum: 0, maximum: 1000}
+        - $ref: '#/components/parameters/node'
       responses:
         '200':
           description: The query's state at one moment.
@@ -145,6 +146,7 @@ paths:
       summary: Read a query's recent rates, lag and delay
       parameters:
         - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/node'
       responses:
         '200':
           description: Samples of the last few minutes.
@@ -298,6 +300,35 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Posted'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/nodes:
+    get:
+      operationId: listNodes
+      summary: List the cluster's servers, and who owns what
+      responses:
+        '200':
+          description: The servers, by URL.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Cluster'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/part:
+    get:
+      operationId: getPart
+      summary: Get this server's own part of every status
+      description: Servers call it on one another.
+      parameters:
+        - $ref: '#/components/parameters/node'
+        - name: query
+          in: query
+          description: A query whose status is brought up to date first.
+          schema: {type: string}
+      responses:
+        '200':
+          description: The server's report.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Report'}
+        default: {$ref: '#/components/responses/Error'}
   /metrics:
     get:
       operationId: getMetrics
@@ -340,6 +371,11 @@ components:
       scheme: bearer
       description: Required if the server was started with a token.
   parameters:
+    node:
+      name: node
+      in: query
+      description: This server's id, to get its own part alone. Any other is refused.
+      schema: {type: string}
     name: {name: name, in: path, required: true, schema: {type: string}}
     with:
       name: with
@@ -443,15 +479,17 @@ components:
     Query:
       type: object
       description: A query's status. It includes work that is not yet committed.
-      required: [name, state, waiting_for, sql, sources, target, columns, records, rates, lag, partitions, delay_ms, batches, state_size, restarts, dead_letter_topic]
+      required: [name, state, waiting_for, sql, sources, target, columns, topology, owners, records, rates, lag, partitions, delay_ms, batches, state_size, restarts, dead_letter_topic]
       properties:
         name: {type: string}
-        state: {type: string, enum: [starting, running, paused, retrying, failed, finished, dropping]}
+        state: {type: string, enum: [starting, running, paused, retrying, failed, finished, dropping, unknown]}
         waiting_for: {type: string, description: One plain sentence.}
         sql: {type: string}
         sources: {type: array, items: {type: string}, description: Topics.}
         target: {type: string, description: A topic.}
         columns: {type: array, items: {$ref: '#/components/schemas/Column'}}
+        topology: {type: string, enum: [single, broadcast, shuffle]}
+        owners: {type: array, items: {$ref: '#/components/schemas/Owner'}}
         records: {$ref: '#/components/schemas/Records'}
         rates: {$ref: '#/components/schemas/Rates'}
         lag: {type: integer, format: int64, description: Offsets left to read.}
@@ -571,12 +609,13 @@ components:
     Inspection:
       type: object
       description: A query's state at one moment.
-      required: [query, as_of, live, columns, rows, truncated, held_back, windows, notes]
+      required: [query, as_of, live, stage, columns, rows, truncated, held_back, windows, notes]
       properties:
         query: {type: string}
         as_of: {$ref: '#/components/schemas/Time'}
         live: {type: boolean, description: "False if the query is stopped, and this is what it had committed."}
         watermark: {$ref: '#/components/schemas/Time'}
+        stage: {type: integer, description: "The stage that is shown, or 0 if the query keeps no state."}
         columns: {type: array, items: {$ref: '#/components/schemas/Column'}}
         rows: {type: array, items: {$ref: '#/components/schemas/Row'}, description: "One for each open window and group, or for each running total."}
         truncated: {type: boolean, description: There are more rows than the limit.}
@@ -690,6 +729,60 @@ components:
       properties:
         topic: {type: string}
         written: {type: integer}
+    Cluster:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: array, items: {$ref: '#/components/schemas/Node'}}
+        wanted: {type: integer, description: "How many servers the load needs, if the leader has said."}
+    Node:
+      type: object
+      required: [id, url, state, leader, self, load, lag, holdings]
+      properties:
+        id: {type: string, description: It is kept in the state directory.}
+        url: {type: string, description: Empty if it advertises none.}
+        state: {type: string, enum: [serving, standby, leaving]}
+        leader: {type: boolean, description: It divides the work.}
+        self: {type: boolean, description: It is the server that was asked.}
+        problem: {type: string, description: Why it did not answer. Only what the group knows of it is then given.}
+        version: {type: string}
+        started: {$ref: '#/components/schemas/Time'}
+        load: {type: number, description: The share of the time that its busiest worker is busy.}
+        lag: {type: integer, format: int64, description: Offsets left to read by its running queries.}
+        holdings: {type: array, items: {$ref: '#/components/schemas/Holding'}}
+    Holding:
+      type: object
+      description: A server's part in a query. A query whose topology is single is all shard 0.
+      required: [query, topology, own, warm, warming]
+      properties:
+        query: {type: string}
+        topology: {type: string, enum: [single, broadcast, shuffle]}
+        own: {type: array, items: {type: integer}, description: The shards that it computes.}
+        warm: {type: array, items: {type: integer}, description: Those of which it has a copy that has caught up.}
+        warming: {type: array, items: {type: integer}, description: Those of which it is making a copy.}
+    Owner:
+      type: object
+      required: [node, url, shards]
+      properties:
+        node: {type: string}
+        url: {type: string}
+        shards: {type: array, items: {type: integer}, description: Empty if the topology is single.}
+    Report:
+      type: object
+      required: [node, round, wanted, parts]
+      properties:
+        node: {$ref: '#/components/schemas/Node'}
+        round: {type: integer, format: int64, description: That of the assignment which it follows.}
+        wanted: {type: integer}
+        parts: {type: array, items: {$ref: '#/components/schemas/Part'}}
+    Part:
+      type: object
+      required: [revision, settled, computes, status]
+      properties:
+        revision: {type: integer, format: int64, description: The place of the query's entry in the catalog.}
+        settled: {type: boolean, description: The server has acted on that entry.}
+        computes: {type: boolean, description: "The status is the query's, or that of the server's shards."}
+        status: {$ref: '#/components/schemas/Query'}
     ErrorDocument:
       type: object
       required: [error]

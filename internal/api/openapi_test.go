@@ -72,13 +72,13 @@ func TestDocumentsMatchTheirSchemas(t *testing.T) {
 		}
 	}
 	for name, document := range map[string]any{
-		"Info": Info{}, "Health": health{}, "QueryList": queryList{}, "SampleList": sampleList{}, "DeadLetterList": deadLetterList{}, "StreamList": streamList{},
+		"Info": Info{}, "Cluster": Cluster{}, "Report": Report{}, "Health": health{}, "QueryList": queryList{}, "SampleList": sampleList{}, "DeadLetterList": deadLetterList{}, "StreamList": streamList{},
 		"Inspection": Inspection{}, "Script": Script{}, "Selection": Selection{}, "Outcome": Outcome{}, "Posted": Posted{}, "ErrorDocument": errorDocument{},
 	} {
 		match(name, reflect.TypeOf(document), schemas[name].Value)
 	}
 	same(t, slices.Sorted(maps.Keys(seen)), slices.Sorted(maps.Keys(schemas)))
-	same(t, string(encode(schemas["Query"].Value.Properties["state"].Value.Enum)), string(encode(states)))
+	same(t, string(encode(schemas["Query"].Value.Properties["state"].Value.Enum)), string(encode(append(states, Unknown))))
 }
 
 // Every route is called through the client, with the traffic held to the description and the documents compared at both ends.
@@ -97,6 +97,10 @@ func TestEveryRoute(t *testing.T) {
 	must(t, c.Ready(ctx))
 	gives(someInfo)(c.Info(ctx))
 	gives(f.queries)(c.Queries(ctx))
+	gives(Cluster{[]Node{someNode}, 3})(c.Nodes(ctx))
+	gives(someReport)(c.Report(ctx, "r"))
+	f.expect(t, "r")
+	refused(t, ask(checker, "GET /v1/queries/q/windows?node=other", "", "Authorization: Bearer secret"), 409, "reaches server n1")
 	gives(someQuery)(c.Query(ctx, "q"))
 	f.expect(t, "q")
 	gives(someSamples)(c.History(ctx, "h"))

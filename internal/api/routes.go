@@ -31,8 +31,8 @@ var routes = []route{
 	{method: "POST", path: "/v1/queries/{name}/pause", serve: control(Pause), parameters: []string{"with"}},
 	{method: "POST", path: "/v1/queries/{name}/resume", serve: control(Resume), parameters: []string{"with", "accept_loss"}},
 	{method: "POST", path: "/v1/queries/{name}/reset", serve: control(Reset), parameters: []string{"with", "downstream"}},
-	{method: "GET", path: "/v1/queries/{name}/windows", serve: (*handler).windows, parameters: []string{"key", "limit", "panes", "stage"}},
-	{method: "GET", path: "/v1/queries/{name}/history", serve: (*handler).history},
+	{method: "GET", path: "/v1/queries/{name}/windows", serve: (*handler).windows, parameters: []string{"key", "limit", "panes", "stage", "node"}},
+	{method: "GET", path: "/v1/queries/{name}/history", serve: (*handler).history, parameters: []string{"node"}},
 	{method: "GET", path: "/v1/queries/{name}/dead-letters", serve: (*handler).deadLetters, parameters: []string{"limit"}},
 	{method: "GET", path: "/v1/queries/{name}/results", serve: (*handler).results, parameters: []string{"last"}, streams: true},
 	{method: "POST", path: "/v1/scripts", serve: (*handler).submit, parameters: []string{"dry_run", "reset", "force", "set"}},
@@ -40,6 +40,8 @@ var routes = []route{
 	{method: "GET", path: "/v1/streams", serve: (*handler).listStreams},
 	{method: "GET", path: "/v1/streams/{name}", serve: (*handler).stream},
 	{method: "POST", path: "/v1/streams/{name}", serve: (*handler).post, parameters: []string{"key"}},
+	{method: "GET", path: "/v1/nodes", serve: (*handler).listNodes},
+	{method: "GET", path: "/v1/part", serve: (*handler).report, parameters: []string{"node", "query"}},
 	{method: "GET", path: "/metrics", serve: (*handler).scrape},
 	{method: "GET", path: "/healthz", serve: (*handler).healthy},
 	{method: "GET", path: "/readyz", serve: (*handler).ready},
@@ -119,14 +121,19 @@ func control(verb Verb) func(*handler, *exchange) error {
 func (h *handler) windows(x *exchange) error {
 	name, p := x.name(), x.parameters
 	options := InspectOptions{Keys: p.values["key"], Limit: p.count("limit", MaxInspectRows), Panes: p.flag("panes"), Stage: p.count("stage", maxStage)}
-	if p.err != nil {
-		return p.err
+	observer, err := h.observer(x)
+	if err != nil {
+		return err
 	}
-	return h.call(x, callTimeout, "", func(ctx context.Context) (any, error) { return h.backend.Inspect(ctx, name, options) })
+	return h.call(x, callTimeout, "", func(ctx context.Context) (any, error) { return observer.Inspect(ctx, name, options) })
 }
 
 func (h *handler) history(x *exchange) error {
-	samples, err := h.backend.History(x.name())
+	observer, err := h.observer(x)
+	if err != nil {
+		return err
+	}
+	samples, err := observer.History(x.name())
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ const (
 	Failed   State = "failed"   // until it is resumed, reset or replaced
 	Finished State = "finished"
 	Dropping State = "dropping"
+	Unknown  State = "unknown" // a server that computes it does not answer
 )
 
 // Query is a query's status. It includes work that is not yet committed.
@@ -38,6 +39,9 @@ type Query struct {
 	Sources []string `json:"sources"`
 	Target  string   `json:"target"`
 	Columns []Column `json:"columns"`
+	// Topology is single, broadcast or shuffle. Owners are the servers that compute it.
+	Topology string  `json:"topology"`
+	Owners   []Owner `json:"owners"`
 
 	Records Records `json:"records"`
 	Rates   Rates   `json:"rates"`

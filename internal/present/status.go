@@ -45,6 +45,9 @@ func (o Output) figures(q api.Query) string {
 		fmt.Fprintf(&text, "%-*s%s", labelWidth, label, body[labelWidth:])
 	}
 	line("Topics", "%s", route(q))
+	if q.Topology != "" {
+		line("Topology", "%s", owners(q))
+	}
 	line("Records", "%s", recordCounts(q.Records))
 	line("Output", "%s", rowCounts(q.Records))
 	line("Rates", "%s records/s in, %s rows/s out", rate(q.Rates.Read), rate(q.Rates.Rows))

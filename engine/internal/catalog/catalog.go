@@ -29,6 +29,8 @@ type Entry struct {
 	Shards   int          `json:"shards,omitempty"`
 	Paused   bool         `json:"paused,omitempty"`
 	Dropping bool         `json:"dropping,omitempty"`
+	// AcceptLoss is new with each resume that lets the query go on past input that has been deleted.
+	AcceptLoss string `json:"accept_loss,omitempty"`
 	// Void is the id of a changelog topic whose state has been reset. Whoever next starts the query
 	// replaces that topic if it is still there, so a reset happens once, however it is interrupted.
 	Void string `json:"void,omitempty"`

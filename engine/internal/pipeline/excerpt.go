@@ -117,6 +117,7 @@ func (x *Excerpt) Inspection() api.Inspection {
 		in.Notes = []string{"The query has no window or total, so it keeps no state."}
 		return in
 	}
+	in.Stage = slices.Index(x.query.Stateful, x.node) + 1
 	x.add(&in, x.peeked)
 	render := x.renderer()
 	for {

@@ -1,0 +1,284 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/engine/internal/catalog"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/sql"
+)
+
+// inspectPatience leaves time to say which server did not answer, before the request's own limit.
+const inspectPatience = 18 * time.Second
+
+// whole answers for the cluster, where backend answers for this server.
+type whole struct{ backend }
+
+func (w whole) Member() api.Member { return w.backend }
+
+func (w whole) Nodes(ctx context.Context) api.Cluster { return w.nodes(ctx) }
+
+// speakers are the servers whose statuses make up a query's.
+func (s *Server) speakers(e *catalog.Query) []seat {
+	seats := s.cluster.roster.Load().owners(e)
+	if h := (*s.hosts.Load())[e.Name]; len(seats) == 0 && h != nil && h.computes() {
+		return []seat{s.ownSeat()}
+	}
+	return slices.DeleteFunc(seats, func(at seat) bool { return !runs(e) && !at.Own.Has(e.Name, 0) })
+}
+
+// canvass is what the servers have said of some queries.
+type canvass struct {
+	hosts    map[string]*hosted
+	speakers map[string][]seat
+	parts    map[[2]string]api.Part // by server and query
+	failures map[string]error
+}
+
+// canvass asks the servers that compute some queries. The one that is named, if any, is brought up to date.
+func (s *Server) canvass(ctx context.Context, queries []string, named string) *canvass {
+	c := &canvass{hosts: *s.hosts.Load(), speakers: map[string][]seat{}, parts: map[[2]string]api.Part{}, failures: map[string]error{}}
+	seats := map[string]seat{}
+	for _, name := range queries {
+		if h := c.hosts[name]; h != nil {
+			c.speakers[name] = s.speakers(h.entry)
+		}
+		for _, at := range c.speakers[name] {
+			seats[at.ID] = at
+		}
+	}
+	for _, r := range s.reports(ctx, slices.Collect(maps.Values(seats)), named) {
+		c.failures[r.ID] = r.err
+		for _, part := range r.value.Parts {
+			c.parts[[2]string{r.ID, part.Status.Name}] = part
+		}
+	}
+	return c
+}
+
+// merged is nil for a query that was not asked about.
+func (c *canvass) merged(name string) *api.Query {
+	speakers, asked := c.speakers[name]
+	if !asked {
+		return nil
+	}
+	h, owned := c.hosts[name], 0
+	var parts []api.Query
+	var owners []api.Owner
+	for _, at := range speakers {
+		part := c.parts[[2]string{at.ID, name}]
+		q := part.Status
+		if failure := c.failures[at.ID]; failure != nil {
+			q = h.unheard(api.Unknown, failure.Error())
+		} else if !part.Computes {
+			q = h.unheard(api.Starting, "it is moving from one server to another")
+		} else if len(speakers) > 1 && q.State != api.Running && q.State != api.Finished {
+			q.WaitingFor = fmt.Sprintf("on server %s, %s", at.ID, q.WaitingFor)
+		}
+		owner := api.Owner{Node: at.ID, URL: at.URL}
+		if owned += len(at.Own[name]); h.entry.Topology.Shared() {
+			owner.Shards = at.Own[name]
+		}
+		parts, owners = append(parts, q), append(owners, owner)
+	}
+	if len(parts) == 0 {
+		parts = append(parts, h.unheard(api.Starting, h.server.cluster.unplaced()))
+	} else if runs(h.entry) && owned < h.entry.Shards {
+		parts = append(parts, h.unheard(api.Starting, "some of its shards are moving from one server to another"))
+	}
+	q := mergeStatuses(parts)
+	q.Owners = owners
+	return &q
+}
+
+// unheard stands in for a part of a query's status. Only the catalog is sure, so it has the last word on one that does not run.
+func (h *hosted) unheard(state api.State, why string) api.Query {
+	q := h.withEntry(api.Query{})
+	switch q.State, q.WaitingFor = state, why; {
+	case h.entry.Dropping:
+		q.State = api.Dropping
+	case h.entry.Paused:
+		q.State, q.WaitingFor = api.Paused, "it is paused, and has no counts because "+why
+	case state == api.Unknown:
+		q.WaitingFor += ", so what it computes is missing from this status; if it is down, the others are about to take over"
+	}
+	return q
+}
+
+// unplaced says why a query has no server.
+func (c *cluster) unplaced() string {
+	if failure := c.failure.Load(); failure != nil {
+		return "it waits for a server: " + (*failure).Error()
+	} else if trouble := c.group.Trouble(); trouble != "" {
+		return waitsForBrokers + ": the server " + trouble
+	}
+	return "it waits for the servers to agree on which of them runs it"
+}
+
+func (c *canvass) status(name string) api.Query {
+	return explained(*c.merged(name), c.hosts[name].server.catalog.latest.Load(), c.merged)
+}
+
+func (w whole) Queries() (all []api.Query) {
+	names := slices.Sorted(maps.Keys(*w.hosts.Load()))
+	c := w.canvass(w.life, names, "")
+	for _, name := range names {
+		if c.hosts[name] != nil {
+			all = append(all, c.status(name))
+		}
+	}
+	return all
+}
+
+// statusOf is a query's across the cluster, and reports false if it has gone.
+func (s *Server) statusOf(ctx context.Context, name string, fresh bool) (api.Query, bool) {
+	c := s.canvass(ctx, upstreamOf(s.catalog.latest.Load(), name), map[bool]string{true: name}[fresh])
+	if c.hosts[name] == nil {
+		return api.Query{}, false
+	}
+	return c.status(name), true
+}
+
+func (s *Server) states(ctx context.Context, queries []string) map[string]api.State {
+	states := map[string]api.State{}
+	c := s.canvass(ctx, queries, "")
+	for name := range c.speakers {
+		states[name] = c.merged(name).State
+	}
+	return states
+}
+
+// placedHost is host, once every part of the query has a server or patience has run out.
+func (s *Server) placedHost(ctx context.Context, name string, patience time.Duration) (*hosted, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		placed := *s.placed.Load()
+		h, err := s.host(name)
+		if err != nil {
+			return nil, err
+		}
+		owned := 0
+		for _, at := range s.seats() {
+			owned += len(at.Own[h.entry.Name])
+		}
+		known := s.cluster.presumed.Load() != nil || s.cluster.roster.Load().covers(h.entry)
+		if known && owned >= max(h.entry.Shards, 1) || await(ctx, placed) != nil {
+			return h, nil
+		}
+	}
+}
+
+func (w whole) Query(ctx context.Context, name string) (api.Query, error) {
+	h, err := w.placedHost(ctx, name, statusPatience)
+	if err != nil {
+		return api.Query{}, err
+	}
+	q, found := w.statusOf(ctx, h.entry.Name, true)
+	if !found {
+		return q, api.Errorf(api.NotFound, "query %s has just been dropped", h.entry.Name)
+	}
+	if n := q.Records; n.Late+n.Malformed+n.Future+n.Error+n.FailedRows > 0 && w.catalog.client.Trouble() == "" {
+		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		defer cancel()
+		q.DeadLetters, _ = w.DeadLetters(ctx, name, statusLetters) // the rest is worth having without them
+	}
+	return q, nil
+}
+
+func (w whole) History(name string) ([]api.Sample, error) {
+	h, err := w.host(name)
+	if err != nil {
+		return nil, err
+	}
+	var histories [][]api.Sample
+	for _, r := range ask(w.life, w.Server, w.speakers(h.entry), peerPatience, func(ctx context.Context, server informant) ([]api.Sample, error) {
+		return server.History(ctx, h.entry.Name)
+	}) {
+		if histories = append(histories, r.value); r.err != nil {
+			return nil, api.Errorf(api.Unavailable, "%v", r.err)
+		}
+	}
+	return mergeHistories(histories), nil
+}
+
+func (w whole) Inspect(ctx context.Context, name string, options api.InspectOptions) (api.Inspection, error) {
+	h, err := w.placedHost(ctx, name, statusPatience)
+	if err != nil {
+		return api.Inspection{}, err
+	} else if h.entry.Plan == nil || h.entry.Dropping {
+		return w.backend.Inspect(ctx, name, options)
+	}
+	var parts []api.Inspection
+	var missing []string
+	owned := 0
+	for _, r := range ask(ctx, w.Server, w.speakers(h.entry), inspectPatience, func(ctx context.Context, server informant) (api.Inspection, error) {
+		return server.Inspect(ctx, h.entry.Name, options)
+	}) {
+		switch owned += len(r.Own[h.entry.Name]); {
+		case r.silent:
+			missing = append(missing, r.err.Error())
+		case r.err != nil, !r.value.Live: // what is committed covers every shard
+			return r.value, r.err
+		default:
+			parts = append(parts, r.value)
+		}
+	}
+	if owned < max(h.entry.Shards, 1) {
+		missing = append(missing, "some of it is moving from one server to another")
+	}
+	if len(parts) == 0 {
+		return api.Inspection{}, api.Errorf(api.Unavailable, "query %s cannot be inspected just now: %s", h.entry.Name, missing[0])
+	}
+	if stateful, stage := h.entry.Plan.Stateful, parts[0].Stage; stage > 0 && stage <= len(stateful) && stateful[stage-1].Op == sql.Lookup {
+		// Every server has the whole of a table.
+		parts = append(parts[:1], slices.DeleteFunc(parts[1:], func(p api.Inspection) bool { return p.Stage == stage })...)
+	}
+	in := mergeInspections(parts, options)
+	for _, why := range missing {
+		in.Notes = append(in.Notes, sentence("rows are missing, because "+why))
+	}
+	return in, nil
+}
+
+// awaitOthers waits until the other servers that have shards of a query have acted on its entry, or cannot be asked.
+func (s *Server) awaitOthers(ctx context.Context, e *catalog.Query) {
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, movingBeat) {
+		r := s.cluster.roster.Load()
+		others := slices.DeleteFunc(r.owners(e), func(at seat) bool { return at.ID == s.cluster.id })
+		waits := slices.ContainsFunc(s.reports(ctx, others, e.Name), func(other reply[api.Report]) bool {
+			i := slices.IndexFunc(other.value.Parts, func(p api.Part) bool { return p.Status.Name == e.Name })
+			if other.err != nil || i < 0 && e.Dropping {
+				return false
+			}
+			return i < 0 || other.value.Round < r.Round || other.value.Parts[i].Revision < e.Revision || !other.value.Parts[i].Settled
+		})
+		if !waits || s.catalog.latest.Load().Queries[e.Name] != e || !kafka.Sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// awaitSettled waits until every server has acted on a query's entry. It reports false if that has been replaced meanwhile.
+func (s *Server) awaitSettled(ctx context.Context, e *catalog.Query) bool {
+	for {
+		h, err := s.placedHost(ctx, e.Name, settleWait)
+		if err != nil || h.entry != e {
+			return false
+		}
+		if h.role != sharer || h.computes() {
+			_ = await(ctx, h.settled) // if time runs out, its status says why
+		}
+		if s.awaitOthers(ctx, e); e.Dropping && !h.computes() {
+			_ = s.catchUp(ctx) // its owner may have just deleted it
+		}
+		if now := (*s.hosts.Load())[e.Name]; now == h || ctx.Err() != nil {
+			return now != nil && now.entry == e
+		}
+	}
+}
