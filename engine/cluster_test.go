@@ -204,7 +204,7 @@ func TestADeadServersWorkMovesAndARestartedOneGetsItsOwnBack(t *testing.T) {
 
 		b.kill()
 		f.traffic(1)
-		f.contains(fmt.Sprint(a.Queries()), "unknown", "erver b at http://127.0.0.1:7002 does not answer")
+		f.contains(fmt.Sprint(a.Queries()), "unknown", "erver b at http://localhost:7002 does not answer")
 		f.exact(14 * time.Second)
 		if nodes := a.Nodes(t.Context()).Nodes; len(nodes) != 2 {
 			t.Errorf("the servers are %+v", nodes)

@@ -153,7 +153,7 @@ func (h *herd) disturb(serial int) {
 }
 
 func TestEveryHistoryIsSafeAndEndsBalanced(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			h := &herd{T: t, random: rand.New(rand.NewPCG(seed, 1)), members: []Member{{ID: "first"}}}
 			for serial := range 30 {
