@@ -53,7 +53,7 @@ func suiteStateHot(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.addStateTable(b.crowdTitle(c, "with nine records in ten to 1% of them"), "On a file. "+crowdNote, runs...)
+	b.addStateTable(b.crowdTitle(c, "with nine records in ten to 1% of them"), "On a file, with the window's rows summed into at most 10,000. "+crowdNote, runs...)
 	b.results.AtLeast(b.atScale("Speed with hot keys against unlimited memory"), runs[0].perSecond()/runs[1].perSecond(), 0.5, "x")
 	return nil
 }
@@ -149,7 +149,7 @@ func (b *bench) crowdOnFile(ctx context.Context, c workload.Crowd, memories ...i
 			name += ", unlimited"
 		}
 		r, err := b.measureState(ctx, name, func(ctx context.Context, dir string) (m measurement, err error) {
-			cmd, err := b.weirCommand(ctx, dir, "", workload.CrowdQuery.Select(),
+			cmd, err := b.weirCommand(ctx, dir, "", c.Select(),
 				"--input", "words="+input, "--output", "json", "--state-dir", filepath.Join(dir, "state"), memorySetting(memory))
 			if err != nil {
 				return m, err
@@ -167,7 +167,7 @@ func (b *bench) crowdOnFile(ctx context.Context, c workload.Crowd, memories ...i
 }
 
 func (b *bench) crowdOnKafka(ctx context.Context, dir string, c workload.Crowd, input string) (m measurement, err error) {
-	cmd, output, err := b.weirInsert(ctx, dir, input, workload.CrowdQuery.Select(), "--until", "end", memorySetting(b.scaled(crowdMemory)))
+	cmd, output, err := b.weirInsert(ctx, dir, input, c.Select(), "--until", "end", memorySetting(b.scaled(crowdMemory)))
 	if err != nil {
 		return m, err
 	}

@@ -55,14 +55,32 @@ func (c Crowd) Event(i int) Event {
 // WriteLines writes the whole crowd as JSON lines.
 func (c Crowd) WriteLines(w io.Writer) error { return Stream{}.writeLines(w, c.Records(), c.Event) }
 
-// Expect computes CrowdQuery's answer.
+// Select returns CrowdQuery. For a Hot crowd its rows are summed by the first four digits of their words:
+// weir sorts a printed window unless it has spilled, and sorting them all would handicap unlimited memory.
+func (c Crowd) Select() string {
+	if !c.Hot {
+		return CrowdQuery.Select()
+	}
+	return fmt.Sprintf(`SELECT LEFT(t.word, 5) AS word, window_end, SUM(t.n) AS n, COUNT(*) AS nums, SUM(t.total) AS total,
+  SUM(t.total) / SUM(t.n) AS mean, SUM(t.lo) AS lo, SUM(t.hi) AS hi
+FROM (%s) AS t GROUP BY LEFT(t.word, 5)`, CrowdQuery.Select())
+}
+
+// Expect computes the answer to Select.
 func (c Crowd) Expect() Digest {
+	if c.Hot {
+		return c.tally().summed()
+	}
+	return c.tally().Digest()
+}
+
+func (c Crowd) tally() Tally {
 	t := c.NewTally()
 	for i := range c.Records() {
 		e := c.Event(i)
 		t[e.Word].add(e.Num)
 	}
-	return t.Digest()
+	return t
 }
 
 // A Tally has the aggregates of each word in a Crowd's window. A hot word has about 900 records, so they are small.
@@ -124,6 +142,24 @@ func (t Tally) Digest() Digest {
 		if v.count > 0 {
 			d.add(row{word: int64(word), end: end, count: int64(v.count), total: int64(v.total), lo: int64(v.lo), hi: int64(v.hi)})
 		}
+	}
+	return d
+}
+
+func (t Tally) summed() Digest {
+	sums := make([]row, min(len(t), 10_000))
+	for word, v := range t {
+		for word >= len(sums) {
+			word /= 10
+		}
+		s := &sums[word]
+		s.distinct++
+		s.count, s.total, s.lo, s.hi = s.count+int64(v.count), s.total+int64(v.total), s.lo+int64(v.lo), s.hi+int64(v.hi)
+	}
+	d := Digest{}
+	for word, s := range sums {
+		s.word, s.end = int64(word), StartMillis+CrowdQuery.windowMillis()
+		d.add(s)
 	}
 	return d
 }

@@ -8,7 +8,7 @@ import (
 func TestACrowdHasEveryKeyInOneWindow(t *testing.T) {
 	for _, c := range []Crowd{{Seed: 1, Keys: 3000}, {Seed: 2, Keys: 3000, Hot: true}} {
 		rows := naiveRowsOf(c.Records(), c.Event, CrowdQuery)
-		if err := check(rows, c.Expect()); err != nil || len(rows) != c.Keys {
+		if err := check(rows, c.tally().Digest()); err != nil || len(rows) != c.Keys {
 			t.Errorf("%+v: %d rows, %v", c, len(rows), err)
 		}
 		hot, want := 0, 0.01
@@ -23,6 +23,26 @@ func TestACrowdHasEveryKeyInOneWindow(t *testing.T) {
 		if share := float64(hot) / float64(c.Records()); share < want-0.005 || share > want+0.005 {
 			t.Errorf("%+v: 1%% of the keys have %.3f of the records, want %v", c, share, want)
 		}
+	}
+}
+
+func TestAHotCrowdIsSummedByLeadingDigits(t *testing.T) {
+	c := Crowd{Seed: 1, Keys: 12_000, Hot: true}
+	sums := map[string]row{}
+	for _, text := range naiveRowsOf(c.Records(), c.Event, CrowdQuery) {
+		f, _ := decodeRow([]byte(text))
+		word := f.Word[:min(len(f.Word), 5)]
+		s := sums[word]
+		sums[word] = row{count: s.count + f.N, distinct: s.distinct + 1, total: s.total + f.Total, lo: s.lo + f.Lo, hi: s.hi + f.Hi}
+	}
+	want := Digest{}
+	for text, s := range sums {
+		word, _ := ParseWord(text)
+		s.word, s.end = int64(word), StartMillis+3_600_000
+		want.add(s)
+	}
+	if err := c.Expect().Compare(want); err != nil {
+		t.Error(err)
 	}
 }
 
