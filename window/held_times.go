@@ -1,5 +1,7 @@
 package window
 
+import "slices"
+
 // heldTime is a row or a key, and when something is to be done with it.
 type heldTime struct {
 	time int64
@@ -62,6 +64,19 @@ func (q *heldTimes) push(t heldTime) {
 	}
 	q.heap = append(q.heap, t)
 	q.rise(len(q.heap)-1, t)
+}
+
+// fill gives an empty queue its times, and keeps the slice. For many that is quicker than push.
+func (q *heldTimes) fill(all []heldTime) {
+	slices.SortFunc(all, func(a, b heldTime) int {
+		if q.less(a, b) {
+			return -1
+		} else if q.less(b, a) {
+			return 1
+		}
+		return 0
+	})
+	q.line = heldLine{all: all}
 }
 
 func (q *heldTimes) rise(at int, t heldTime) {

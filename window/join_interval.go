@@ -255,9 +255,11 @@ func (j *IntervalJoin) restore() {
 	}
 	j.loading = false
 	for side := range j.of {
+		s, all := &j.of[side], make([]heldTime, 0, j.sides[side].size())
 		for id := range j.sides[side].all {
-			j.of[side].waiting.push(heldTime{j.of[side].rows[id].time, id})
+			all = append(all, heldTime{s.rows[id].time, id})
 		}
+		s.waiting.fill(all)
 		j.sides[side].endLoading()
 	}
 	if j.now == Unknown {

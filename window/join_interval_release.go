@@ -110,6 +110,8 @@ func (j *IntervalJoin) Horizon(watermark int64, budget int) int64 {
 // Release implements Timed. Rows come in the order in which they are settled, so one that is alone
 // follows pairs of later times. It can return no rows, if Match turns many down or it has read back all that it may.
 func (j *IntervalJoin) Release(watermark int64, piece int) *Rows {
+	j.restore()
+	j.spillEarly()
 	j.recalled = false
 	for tried := 0; j.Due() <= watermark && !j.empty(); {
 		paused := j.stepUntil(watermark, piece)

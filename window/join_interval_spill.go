@@ -3,6 +3,7 @@ package window
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -66,8 +67,9 @@ func (s *intervalJoinSpills) setFirstSpilled() {
 	}
 }
 
-func (s *intervalJoinSpills) spilledRows() int {
-	n := s.byTime.Len()
+func (s *intervalJoinSpills) spilledRows() int { return s.byTime.Len() + s.releasedRows() }
+
+func (s *intervalJoinSpills) releasedRows() (n int) {
 	for _, b := range s.batches {
 		n += int(b.rows)
 	}
@@ -129,6 +131,20 @@ func (j *IntervalJoin) Shrink(target int) {
 			j.join(side, id, row, keys.key(row.key), keys.entries[row.key].hash)
 			s.waiting.line.push(heldTime{t.time, id})
 		}
+	}
+}
+
+// spillEarly keeps little in memory once the released rows are far more than could be. Every row
+// then has to look in the spills anyway, and a restart has less to load.
+func (j *IntervalJoin) spillEarly() {
+	const farMore = 8
+	a, b := &j.of[0], &j.of[1]
+	if len(a.batches)+len(b.batches) == 0 {
+		return
+	}
+	room, released := j.config.Cold.Room/intervalJoinRowCost, a.released.size()+b.released.size()
+	if released > max(room, j.size()/2) && a.releasedRows()+b.releasedRows() > farMore*room {
+		j.Shrink(math.MaxInt)
 	}
 }
 
