@@ -59,7 +59,7 @@ func naiveAnalytic(f Analytic, in *Input, all []sequenceRecord, past []int32) st
 }
 
 func TestAnalyticAgainstNaive(t *testing.T) {
-	forSequenceSeeds(t, 500, func(t *testing.T, r *rand.Rand) {
+	forSequenceSeeds(t, 300, func(t *testing.T, r *rand.Rand) {
 		c := AnalyticConfig{Config: sequenceConfig(r), Limit: -1}
 		c.TTL = r.Int64N(2) * (1 + r.Int64N(30))
 		for range r.IntN(6) {

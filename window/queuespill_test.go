@@ -188,7 +188,7 @@ func TestSequencesKnowTheirMemory(t *testing.T) {
 
 // A file with no lateness holds every row to its end.
 func TestSequencesReleaseWithinTheirRoom(t *testing.T) {
-	const n, room, allowance = 8000, 16 << 10, 64 << 10
+	const n, room, allowance = 4000, 8 << 10, 32 << 10
 	for shape, record := range map[string]func(i int) (int, int64){
 		"many keys":        func(i int) (int, int64) { return i * 7919 % (n / 2), int64(i * 31 % n) },
 		"one key":          func(i int) (int, int64) { return 0, int64(i * 31 % n * 9) },

@@ -15,6 +15,9 @@ const (
 	sessionEnds
 )
 
+// mostSought is how many sessions are looked for at once.
+const mostSought = 4096
+
 // coldSessions are sessions that are out of memory. Add never reads them, so each may be only a
 // part of a session, and the parts are put together before any of them is given.
 type coldSessions struct {
@@ -115,7 +118,9 @@ func (s *Sessions) releaseSpilled(watermark int64, piece int) *Rows {
 		if c.ends.earliest() < o.nextLast() {
 			s.recallEnding()
 		}
-		s.seek(s.nextThrough(min(latest, c.ends.earliest()), piece))
+		if o.nextLast() <= min(latest, c.ends.earliest()) && !s.whole(o.ends.entries[0].id) {
+			s.seekNext()
+		}
 		if chosen := s.takeSought(min(latest, c.ends.earliest()), piece); len(chosen) > 0 {
 			return s.give(chosen, watermark)
 		}
@@ -124,16 +129,24 @@ func (s *Sessions) releaseSpilled(watermark int64, piece int) *Rows {
 	return nil
 }
 
-// recallLater brings back the first of the later sessions.
+// recallLater brings back the first of the later sessions, and the keyed ones that they may continue.
 func (s *Sessions) recallLater() {
-	c, size := s.cold.later.Seek(nil, nil), 0
-	defer c.Close()
-	for ; size <= s.cold.room.batch() && c.Next(); c.Remove() {
-		s.open.absorb(laterKey(c.Key()), c.Value())
-		size += recalledBytes(1, len(c.Key())+len(c.Value()))
+	c, size := &s.cold, 0
+	cursor := c.later.Seek(nil, nil)
+	defer cursor.Close()
+	for c.hashes = c.hashes[:0]; size <= c.room.batch() && cursor.Next(); cursor.Remove() {
+		s.want(s.open.absorb(laterKey(cursor.Key()), cursor.Value()))
+		size += recalledBytes(1, len(cursor.Key())+len(cursor.Value()))
 	}
-	s.cold.room.used += size
-	s.added()
+	c.room.used += size
+	s.recallKeyed(Never)
+}
+
+// want adds a key to those for the next recallKeyed, which must bring back all of their sessions.
+func (s *Sessions) want(key int32) {
+	if o, c := s.open, &s.cold; c.keyed.Len() > 0 && !o.roots[key].sought {
+		c.hashes, o.roots[key].sought = append(c.hashes, o.book.keys[key].hash), true
+	}
 }
 
 func laterKey(entry []byte) []byte {
@@ -181,35 +194,23 @@ func (s *Sessions) recallKeyed(through int64) {
 	}
 }
 
-// nextThrough lists the keys of the next sessions in memory that end by a time, if more of them may be spilled.
-func (s *Sessions) nextThrough(last int64, piece int) (keys []int32) {
-	o, ids := s.open, s.chosen[:0]
-	for ; s.cold.keyed.Len() > 0 && len(ids) < piece && o.nextLast() <= last; o.ends.pop() {
-		id := o.ends.entries[0].id
-		ids, o.sessions[id].listed = append(ids, id), Unknown
-	}
-	keys = s.cells[:0]
-	for _, id := range ids {
-		one := &o.sessions[id]
-		one.listed = one.last
-		if o.ends.push(agendaEntry{at: one.last, id: id}); !o.roots[one.key].sought {
-			keys = append(keys, one.key)
-		}
-	}
-	s.chosen, s.cells = ids, keys
-	return keys
+// whole reports whether no part of a session can be among the keyed.
+func (s *Sessions) whole(id int32) bool {
+	return s.cold.keyed.Len() == 0 || s.open.roots[s.open.sessions[id].key].sought
 }
 
-// seek brings back all the keyed sessions of some keys.
-func (s *Sessions) seek(keys []int32) {
-	if len(keys) == 0 {
-		return
-	}
+// seekNext brings back the rest of the sessions in memory that end next. It looks past the watermark, to have many to read together.
+func (s *Sessions) seekNext() {
 	o, c := s.open, &s.cold
 	c.hashes = c.hashes[:0]
-	for _, key := range keys {
-		c.hashes, o.roots[key].sought = append(c.hashes, o.book.keys[key].hash), true
-	}
+	left := min(c.room.cold.Room/2/recalledBytes(1, 32), mostSought)
+	o.ends.ascend(func(last int64, id int32) (int64, int32, bool) {
+		if one := &o.sessions[id]; one.listed == last {
+			s.want(one.key)
+		}
+		left--
+		return 0, noItem, left > 0
+	})
 	s.recallKeyed(Never)
 }
 
@@ -218,7 +219,7 @@ func (s *Sessions) takeSought(last int64, piece int) []int32 {
 	o, ids := s.open, s.chosen[:0]
 	for ; len(ids) < piece && o.nextLast() <= last; o.ends.pop() {
 		id := o.ends.entries[0].id
-		if s.cold.keyed.Len() > 0 && !o.roots[o.sessions[id].key].sought {
+		if !s.whole(id) {
 			break
 		}
 		ids, o.sessions[id].listed = append(ids, id), Unknown
