@@ -125,7 +125,7 @@ func (h *hosted) fencedByServer() bool {
 
 // mayClaim returns once a single query's server knows that it is the owner, and fails if it is not.
 func (t *task) mayClaim(ctx context.Context) error {
-	if t.host == nil {
+	if t.host == nil || t.tenure != nil { // a shared query has just asked
 		return nil
 	}
 	return t.host.server.cluster.confirm(ctx)

@@ -61,7 +61,7 @@ func (h *holder) awaitSplit(ctx context.Context) (err error) {
 
 // setUp starts the query as if it ran alone, which resets it, registers it and reads its history, and then splits its state.
 func (h *holder) setUp(ctx context.Context) error {
-	h.task.claim, h.claimed = rand.Text(), false
+	h.task.claim, h.claimed = serverClaim+rand.Text(), false
 	h.tenure.hold(assignment{own: []int{0}})
 	disk, err := h.openDisk(ctx)
 	if err != nil {
