@@ -166,7 +166,7 @@ func (r *sharedSession) change(ctx context.Context, arrivals []arrival, leaving 
 	for p := range o.progress.Ends {
 		o.progress.Ends[p] = max(o.progress.Ends[p], ends[p])
 	}
-	if err := r.restartLanes(ctx, fresh, len(arrivals) > 0); err != nil {
+	if err := r.restartLanes(ctx, fresh, arrivals); err != nil {
 		return err
 	}
 	if err := shared.restartExchange(r.holder.client, s.wake); err != nil {
@@ -184,16 +184,15 @@ func (r *sharedSession) change(ctx context.Context, arrivals []arrival, leaving 
 	return errors.Join(s.commit(), o.settle())
 }
 
-// restartLanes reads the streams from where the shards now owned have got to. Tables go on, unless
-// they have forgotten versions that a shard which has just come may need.
-func (r *sharedSession) restartLanes(ctx context.Context, fresh sources, grown bool) (err error) {
+// restartLanes reads the streams from where the shards now owned have got to. Tables go on if they can.
+func (r *sharedSession) restartLanes(ctx context.Context, fresh sources, arrivals []arrival) (err error) {
 	s, o := r.session, r.topicOutput
 	for i, found := range fresh {
 		if i == len(s.lanes) {
 			s.lanes, o.sources = append(s.lanes, new(lane)), append(o.sources, &source{})
 		}
 		l := s.lanes[i]
-		if l.feed != nil && l.isTable() && (l.Role == sql.Latest || !grown) {
+		if l.feed != nil && l.isTable() && !slices.ContainsFunc(arrivals, l.fails) {
 			continue
 		} else if l.feed != nil {
 			l.feed.close()
@@ -217,4 +216,11 @@ func (r *sharedSession) restartLanes(ctx context.Context, fresh sources, grown b
 		Timing: s.lanes[slices.IndexFunc(s.lanes, func(l *lane) bool { return !l.isTable() })].timing, Value: r.shared.leastWatermark(), Holder: -1,
 	}
 	return nil
+}
+
+// fails reports whether a table must be read again for a shard: it may have forgotten versions that
+// the shard needs, or have passed records that the shard has yet to count.
+func (l *lane) fails(a arrival) bool {
+	at := a.position.Inputs[l.index]
+	return l.Role == sql.Versions || a.shard == 0 && (at.Input != l.identity() || !slices.Equal(at.Offsets, l.positions()))
 }
