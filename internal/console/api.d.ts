@@ -1,6 +1,6 @@
 // The parts of the API's documents that the console reads. internal/api defines them.
 declare namespace Api {
-  type State = 'starting' | 'running' | 'paused' | 'retrying' | 'failed' | 'finished' | 'dropping';
+  type State = 'starting' | 'running' | 'paused' | 'retrying' | 'failed' | 'finished' | 'dropping' | 'unknown';
   type Verb = 'pause' | 'resume' | 'reset' | 'drop';
   type Fate = 'read' | 'used' | 'filtered' | 'late' | 'malformed' | 'future' | 'error' | 'tombstone' | 'partly_late' | 'rows' | 'failed_rows';
 
@@ -15,6 +15,9 @@ declare namespace Api {
   interface Change { kind: string; name: string; action: string; detail?: string }
   interface Answer { text?: string; columns?: Column[] }
   interface Outcome { dry_run: boolean; changes: Change[] | null; warnings: string[] | null; answers: Answer[] | null }
+  interface Holding { query: string; topology: string; own: number[]; warm: number[]; warming: number[] }
+  interface Node { id: string; url: string; state: string; leader: boolean; self: boolean; problem?: string; load: number; lag: number; holdings: Holding[] }
+  interface Cluster { nodes: Node[]; wanted?: number }
 
   interface Query {
     name: string;
@@ -23,6 +26,8 @@ declare namespace Api {
     sql: string;
     sources: string[] | null;
     target: string;
+    topology: string;
+    owners: { node: string }[];
     records: Record<Fate, number>;
     rates: Rates;
     lag: number;

@@ -212,6 +212,13 @@ test('the keyboard alone is enough, and polling leaves the focus be', () => visi
   await table(page, 'Answer').getByRole('cell', { name: 'hours', exact: true }).waitFor();
 }));
 
+test('the servers page says who owns what', () => visit(browser, weir.url, async (page) => {
+  await page.getByRole('link', { name: 'Servers' }).click();
+  await table(page, 'All servers').getByRole('cell', { name: 'serving, leader' }).waitFor();
+  await table(page, 'Who owns what').getByRole('row', { name: /^hours single \w+ all$/ }).waitFor();
+  await assertAccessible(page);
+}));
+
 test('the theme follows the system until the other is picked', () => visit(browser, weir.url, async (page) => {
   const dark = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
   assert.equal(await dark(), true);

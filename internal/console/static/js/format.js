@@ -53,3 +53,14 @@ export function waitingFor({ state, waiting_for: sentence }, now = new Date()) {
 
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * Writes runs as ranges: 0-3, 8.
+ * @type {(topology: string, list: number[]) => string}
+ */
+export function shards(topology, list) {
+  if (topology === 'single') return list.length ? 'all' : '';
+  const firsts = list.filter((shard, i) => list[i - 1] !== shard - 1);
+  const lasts = list.filter((shard, i) => list[i + 1] !== shard + 1);
+  return firsts.map((first, i) => (first === lasts[i] ? `${first}` : `${first}-${lasts[i]}`)).join(', ');
+}

@@ -5,11 +5,11 @@ export const queryLink = (name, section) => `#/queries/${encodeURIComponent(name
 
 /**
  * @param {string} hash
- * @returns {{page: 'overview' | 'editor' | 'query', name: string, section: string}}
+ * @returns {{page: 'overview' | 'editor' | 'servers' | 'query', name: string, section: string}}
  */
 export function parseLink(hash) {
   const [, page, name, section = ''] = hash.split('/');
-  if (page !== 'queries' || !name) return { page: page === 'editor' ? page : 'overview', name: '', section: '' };
+  if (page !== 'queries' || !name) return { page: page === 'editor' || page === 'servers' ? page : 'overview', name: '', section: '' };
   try {
     return { page: 'query', name: decodeURIComponent(name), section };
   } catch {

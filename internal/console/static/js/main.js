@@ -2,6 +2,7 @@
 import { byId, markCurrent } from './dom.js';
 import { editorPage } from './editor.js';
 import { parseLink } from './links.js';
+import { nodesPage } from './nodes.js';
 import { overviewPage } from './overview.js';
 import { queryPage } from './query.js';
 import { startTheme } from './theme.js';
@@ -18,11 +19,11 @@ function navigate() {
     document.querySelector('dialog')?.close();
     const leave = new AbortController();
     /** @type {{element: HTMLElement, show?: (section: string) => void}} */
-    const view = page === 'query' ? queryPage(leave.signal, name) : { editor: editorPage, overview: overviewPage }[page](leave.signal);
+    const view = page === 'query' ? queryPage(leave.signal, name) : { editor: editorPage, servers: nodesPage, overview: overviewPage }[page](leave.signal);
     current = { key, leave, show: view.show };
     byId('view').replaceChildren(view.element);
     document.title = `${view.element.querySelector('h1')?.textContent} · weir`;
-    markCurrent(byId('pages'), { overview: '#/', editor: '#/editor', query: '' }[page]);
+    markCurrent(byId('pages'), { overview: '#/', editor: '#/editor', servers: '#/servers', query: '' }[page]);
     if (!arriving) {
       byId('main').focus({ preventScroll: true });
       scrollTo(0, 0);

@@ -33,6 +33,8 @@ const panels = {
     'Closed by a limit of weir': ({ batches }) => count(batches.closed_by.limit),
   },
   State: {
+    Topology: (query) => query.topology,
+    Servers: ({ owners }) => (owners.length > 2 ? count(owners.length) : owners.map(({ node }) => node).join(', ') || 'none'),
     Watermark: (query) => moment(query.watermark),
     'Partial results': (query) => count(query.state_size.partials),
     'Committed size': (query) => bytes(query.state_size.bytes),

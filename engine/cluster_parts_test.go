@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/state"
+)
+
+// ones sets every count of a struct.
+func ones[T any]() (document T) {
+	for _, field := range reflect.ValueOf(&document).Elem().Fields() {
+		if field.CanInt() {
+			field.SetInt(1)
+		}
+	}
+	return document
+}
+
+func TestMergedStatus(t *testing.T) {
+	part := func(state api.State, watermark api.Time, partition int, says string) api.Query {
+		return api.Query{
+			State: state, WaitingFor: says, Watermark: watermark, Records: ones[api.Records](), StateSize: ones[api.StateSize](), DelayMillis: int64(partition),
+			Batches: api.Batches{ClosedBy: ones[api.ClosedBy]()}, Partitions: []api.Partition{{Partition: partition, Lag: 5}},
+		}
+	}
+	ahead, behind := part(api.Running, "2", 0, "ahead"), part(api.Running, "1", 1, "behind")
+	q := mergeStatuses([]api.Query{ahead, behind})
+	if sums := fmt.Sprint(q.Records, q.StateSize, q.Batches.ClosedBy); strings.ContainsAny(sums, "01") {
+		t.Errorf("some count is not added up: %s", sums)
+	}
+	if q.WaitingFor != "behind" || q.Watermark != "1" || q.Lag != 10 || q.DelayMillis != 1 || q.Partitions[0].Partition != 0 {
+		t.Errorf("got %+v", q)
+	}
+	if q := mergeStatuses([]api.Query{behind, part(api.Failed, "3", 2, "failed"), part(api.Unknown, "", 3, "silent")}); q.State != api.Failed || q.WaitingFor != "failed" {
+		t.Errorf("got %+v", q)
+	}
+}
+
+func TestMergedInspection(t *testing.T) {
+	rows := func(texts ...string) (all []json.RawMessage) {
+		for _, text := range texts {
+			all = append(all, json.RawMessage(text))
+		}
+		return all
+	}
+	in := mergeInspections([]api.Inspection{
+		{Stage: 2, Notes: []string{"Nothing."}},
+		{Stage: 1, Rows: rows("inner")},
+		{Stage: 2, Rows: rows("b1", "b2", "d2"), HeldBack: []int{1, 2}, Windows: []api.Window{{Start: "0", End: "1", Rows: 1}, {Start: "1", End: "2", Rows: 2}}},
+		{Stage: 2, Rows: rows("a2", "a3"), Windows: []api.Window{{Start: "1", End: "2", Rows: 1}, {Start: "2", End: "3", Rows: 1}}},
+	}, api.InspectOptions{Limit: 3})
+	if got := fmt.Sprintf("%s %v %v %v %v", in.Rows, in.HeldBack, in.Windows, in.Truncated, in.Notes); got != "[b1 a2 b2] [2] [{0 1 1} {1 2 2}] true []" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAcceptingALossReachesTheOwnerAndHoldsOnce(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 1)
+		a := w.serve("a")
+		a.submits(api.Script{SQL: countSeconds}, "")
+		b := w.serve("b")
+		lose := func(at int64) {
+			w.send("input", 0, at, at+1000)
+			time.Sleep(time.Second)
+			b.does(verb(api.Pause, "out"), "paused out")
+			w.check(w.client.Delete(t.Context(), "input"))
+			w.create("input", 1)
+			b.does(verb(api.Resume, "out"), "resumed out")
+			if q := b.is("out", api.Failed, "--accept-loss"); q.Owners[0].Node != "a" {
+				t.Fatalf("its owners are %v", q.Owners)
+			}
+		}
+		lose(0)
+		b.does(api.Control{Verb: api.Resume, Queries: []string{"out"}, AcceptLoss: true}, "resumed out")
+		b.is("out", api.Running)
+		lose(5000)
+	})
+}
+
+func TestOnlyUnusedStateIsSweptAway(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"out", "out#3", "dropped", "ran"} {
+		disk, err := state.OpenBadger(filepath.Join(root, "weir", name))
+		if err == nil {
+			err = disk.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	inWorld(t, func(t *testing.T, w *world) {
+		w.check(os.Mkdir(filepath.Join(root, "weir", "notes"), 0o700))
+		w.create("input", 1)
+		w.create("weir.changelog.ran", 1)
+		w.serve(root).submits(api.Script{SQL: countSeconds}, "")
+		for _, want := range []string{"dropped notes out out#3 ran", "notes out ran"} {
+			time.Sleep(keepUnused - time.Minute)
+			entries, err := os.ReadDir(filepath.Join(root, "weir"))
+			var names []string
+			for _, e := range entries {
+				names = append(names, e.Name())
+			}
+			if w.check(err); strings.Join(names, " ") != want {
+				t.Errorf("there are %v, want %s", names, want)
+			}
+		}
+	})
+}
+
+func TestAServerClaimsNothingOnceItHasLostTheGroup(t *testing.T) {
+	inFleet(t, func(t *testing.T, f *fleet) {
+		var deaf atomic.Bool
+		var fences atomic.Int64
+		a := f.add("a", func(p *process) {
+			p.onRequest = func(_ *process, _ string, key kmsg.Key) fate {
+				if deaf.Load() && (key == kmsg.Heartbeat || key == kmsg.JoinGroup) {
+					return dropped
+				} else if deaf.Load() && key == kmsg.InitProducerID {
+					fences.Add(1)
+				}
+				return delivered
+			}
+		})
+		b := f.add("b")
+		f.begin()
+		deaf.Store(true)
+		for range 10 {
+			f.traffic(1)
+			time.Sleep(2 * time.Second)
+		}
+		f.exact(time.Second)
+		if f.spread(b, "b:6"); fences.Load() > 0 {
+			t.Errorf("it asked for %d producers", fences.Load())
+		}
+		deaf.Store(false)
+		f.traffic(1)
+		f.exact(10 * time.Second)
+		a.is("q1", api.Running)
+	})
+}
+
+func TestAnOwnerOutlastsAZombieButGivesWayToARun(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 1)
+		s := w.serve("dir")
+		s.submits(api.Script{SQL: countSeconds}, "")
+		claim := func(by string) {
+			record := chain.Claim("out", by)
+			w.deliver(delivery{topic: "weir.progress.out", key: record.Key, value: record.Value})
+			_, err := w.client.Fence(t.Context(), "weir.transaction.out")
+			w.check(err)
+		}
+		claim(serverClaim + "zombie")
+		w.send("input", 0, 0, 1000)
+		w.after(5*time.Second, "out", 1)
+		claim("run")
+		w.send("input", 0, 2000)
+		w.after(5*time.Second, "out", 1)
+		s.is("out", api.Failed, "another copy")
+	})
+}
