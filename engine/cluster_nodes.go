@@ -85,7 +85,15 @@ func (b backend) Report(ctx context.Context, query string) (api.Report, error) {
 	_, warm := b.holdings()
 	info, n := b.Info(), b.describe(own, warm)
 	n.Version, n.Started, n.Load = info.Version, info.Started, *cmp.Or(b.gauges.load.Load(), new(0.0))
-	for name, h := range hosts {
+	names := upstreamOf(b.catalog.latest.Load(), query)
+	if query == "" {
+		names = slices.Sorted(maps.Keys(hosts))
+	}
+	for _, name := range names {
+		h := hosts[name]
+		if h == nil {
+			continue
+		}
 		if part := (api.Part{Revision: h.entry.Revision, Settled: happened(h.settled), Computes: h.computes()}); part.Computes || name == query {
 			part.Status = h.ownStatus()
 			if report.Parts = append(report.Parts, part); part.Computes && part.Status.State == api.Running {

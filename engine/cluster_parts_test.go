@@ -73,6 +73,9 @@ func TestAcceptingALossReachesTheOwnerAndHoldsOnce(t *testing.T) {
 		a.submits(api.Script{SQL: countSeconds}, "")
 		b := w.serve("b")
 		lose := func(at int64) {
+			var err error
+			w.producer, err = w.client.Producer(t.Context()) // whose sequence starts with the topic
+			w.check(err)
 			w.send("input", 0, at, at+1000)
 			time.Sleep(time.Second)
 			b.does(verb(api.Pause, "out"), "paused out")

@@ -123,6 +123,11 @@ func (h *hosted) fencedByServer() bool {
 	return err != nil || strings.HasPrefix(board.Claims[h.entry.Name], serverClaim)
 }
 
+// mayVoid spares a changelog that another server has made since this one found that the query was to be reset.
+func (t *task) mayVoid(changelog kafka.Topic) bool {
+	return t.host == nil || changelog.ID() == t.host.entry.Void
+}
+
 // mayClaim returns once a single query's server knows that it is the owner, and fails if it is not.
 func (t *task) mayClaim(ctx context.Context) error {
 	if t.host == nil || t.tenure != nil { // a shared query has just asked

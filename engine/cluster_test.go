@@ -15,7 +15,7 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-var clusterTopologies = []string{"single"}
+var clusterTopologies = []string{"single", "broadcast", "shuffle"}
 
 const (
 	fleetKeys       = 12

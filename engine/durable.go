@@ -138,7 +138,7 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 	if err := o.fenceHolders(ctx); err != nil {
 		return config, err
 	}
-	if t.run.Reset && !t.wasReset {
+	if t.run.Reset && !t.wasReset && t.mayVoid(o.changelog) {
 		if err := client.Delete(ctx, name(shuffleKind, q.Name)); err != nil {
 			return config, err
 		}

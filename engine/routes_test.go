@@ -152,7 +152,7 @@ func (r routeTour) describe() {
 	r.equal("what the server holds", cluster.Nodes[0].Holdings, "[{lows single [0] [] []} {totals single [0] [] []}]")
 	report, err := r.client.Report(r.ctx, "lows")
 	r.must(err)
-	r.equal("its parts", len(report.Parts), 2)
+	r.equal("its parts", len(report.Parts), 1)
 	info, err := r.client.Info(r.ctx)
 	r.must(err)
 	r.equal("the cluster", info.Cluster, "tour")

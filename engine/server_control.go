@@ -254,16 +254,19 @@ func (a *amendment) pauseOrResume(name string, state api.State, c api.Control) {
 func (s *Server) awaitChanges(ctx context.Context, outcome *api.Outcome) {
 	limited, cancel := context.WithTimeout(ctx, settleWait)
 	defer cancel()
+	var changed, related []string
 	for _, c := range outcome.Changes {
 		h := (*s.hosts.Load())[c.Name]
-		if c.Kind != string(sql.QueryKind) || c.Action == "unchanged" || h == nil {
-			continue
+		if c.Kind == string(sql.QueryKind) && c.Action != "unchanged" && h != nil && s.awaitSettled(limited, h.entry) {
+			changed, related = append(changed, c.Name), append(related, upstreamOf(s.catalog.latest.Load(), c.Name)...)
 		}
-		if !s.awaitSettled(limited, h.entry) {
+	}
+	c := s.canvass(ctx, related, "")
+	for _, name := range changed {
+		if c.hosts[name] == nil {
 			continue
-		}
-		if status, found := s.statusOf(ctx, c.Name, false); found && status.State != api.Running && status.State != api.Paused {
-			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("query %s is %s. %s", c.Name, status.State, status.WaitingFor))
+		} else if status := c.status(name); status.State != api.Running && status.State != api.Paused {
+			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("query %s is %s. %s", name, status.State, status.WaitingFor))
 		}
 	}
 }

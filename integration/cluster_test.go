@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-var topologies = []string{"single"}
+var topologies = []string{"single", "broadcast", "shuffle"}
 
 // another starts one more server, on a directory of its own.
 func (w *world) another() *server {

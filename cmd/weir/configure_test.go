@@ -43,7 +43,7 @@ func TestListsInTheFile(t *testing.T) {
 func TestMistakesInTheFileNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"brokres: a:1":              `c.yaml:2: there is no key "brokres"; did you mean brokers?`,
-		"force: true":               `c.yaml:2: there is no key "force"; the keys are allow-host,`,
+		"force: true":               `c.yaml:2: there is no key "force"; the keys are advertise, allow-host,`,
 		"token: s3cret":             "c.yaml:2: the token does not belong",
 		"log-level: loud":           `c.yaml:2: log-level: "loud" is not debug, info, warn or error`,
 		"listen: 7470":              "c.yaml:2: listen: expected HOST:PORT",

@@ -8,7 +8,12 @@ import (
 )
 
 func TestAdvertisedHost(t *testing.T) {
-	loopback, brokers := net.IPv4(127, 0, 0, 1), []string{"127.0.0.1"}
+	broker, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = broker.Close() }()
+	loopback, brokers := net.IPv4(127, 0, 0, 1), []string{broker.LocalAddr().String()}
 	for _, c := range []struct {
 		listening net.IP
 		brokers   []string

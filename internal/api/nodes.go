@@ -90,7 +90,7 @@ type Member interface {
 	ID() string
 	// Queries are those that it computes.
 	Queries() []Query
-	// Report brings one query's status up to date first, if it is named.
+	// Report covers all queries, or one that it brings up to date and those upstream of it.
 	Report(ctx context.Context, query string) (Report, error)
 }
 

@@ -320,7 +320,7 @@ paths:
         - $ref: '#/components/parameters/node'
         - name: query
           in: query
-          description: A query whose status is brought up to date first.
+          description: Only this query, brought up to date first, and those upstream of it.
           schema: {type: string}
       responses:
         '200':

@@ -97,9 +97,9 @@ func (c *Client) Ensure(ctx context.Context, name string, partitions int, config
 	return c.ensure(ctx, name, partitions, configs, Topic{})
 }
 
-// Recreate replaces a topic with an empty one.
+// Recreate replaces a topic with an empty one, unless someone else has replaced it already.
 func (c *Client) Recreate(ctx context.Context, old Topic, partitions int, configs map[string]string) (Topic, error) {
-	if err := c.Delete(ctx, old.Name); err != nil {
+	if err := c.delete(ctx, old.Name, kmsg.DeleteTopicsRequestTopic{TopicID: old.id}); err != nil {
 		return Topic{}, err
 	}
 	return c.ensure(ctx, old.Name, partitions, configs, old)
@@ -133,15 +133,20 @@ func (c *Client) ensure(ctx context.Context, name string, partitions int, config
 
 // Delete removes a topic, if it exists.
 func (c *Client) Delete(ctx context.Context, name string) error {
+	return c.delete(ctx, name, kmsg.DeleteTopicsRequestTopic{Topic: &name})
+}
+
+// delete goes by the name only with a broker that is too old for the other way.
+func (c *Client) delete(ctx context.Context, name string, which kmsg.DeleteTopicsRequestTopic) error {
 	return c.retry(ctx, "delete topic "+name, func() error {
 		request := kmsg.NewPtrDeleteTopicsRequest()
-		request.TopicNames, request.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
+		request.TopicNames, request.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{which}
 		response, err := request.RequestWith(ctx, c.raw)
 		if err != nil {
 			return err
 		}
 		for _, t := range response.Topics {
-			if t.ErrorCode != 0 && t.ErrorCode != kerr.UnknownTopicOrPartition.Code {
+			if t.ErrorCode != 0 && t.ErrorCode != kerr.UnknownTopicOrPartition.Code && t.ErrorCode != kerr.UnknownTopicID.Code {
 				return answer(t.ErrorCode, t.ErrorMessage)
 			}
 		}
