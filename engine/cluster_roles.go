@@ -21,7 +21,7 @@ const (
 	follower
 	// The owner runs a single query. For any query that does not run, it does what there is to do, such as dropping it.
 	owner
-	// Every server is a sharer of a shared query that runs, and its tenure says of which shards.
+	// A sharer has been given shards of a shared query that runs, and its tenure says which.
 	sharer
 )
 
@@ -31,9 +31,10 @@ const serverClaim = "server-"
 // runs reports whether an entry says to run.
 func runs(e *catalog.Query) bool { return e.Plan != nil && !e.Paused && !e.Dropping }
 
-func roleIn(e *catalog.Query, a assignment) role {
+// roleIn is given the query's present host, if it has one. A sharer stays one, since it lets go of its shards by itself.
+func roleIn(e *catalog.Query, a assignment, present *hosted) role {
 	switch {
-	case e.Topology.Shared() && runs(e):
+	case e.Topology.Shared() && runs(e) && (len(a.own)+len(a.warm) > 0 || present != nil && present.entry == e && present.role == sharer):
 		return sharer
 	case slices.Contains(a.own, 0):
 		return owner

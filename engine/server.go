@@ -172,8 +172,9 @@ func (s *Server) reconcile(c *catalog.Catalog) {
 	assignmentOf := s.cluster.assignments()
 	for name, q := range c.Queries {
 		a := assignmentOf(q)
-		if hosts[name] = old[name]; hosts[name] == nil || hosts[name].entry != q || hosts[name].role != roleIn(q, a) {
-			hosts[name] = s.newHosted(q, roleIn(q, a), old[name])
+		role := roleIn(q, a, old[name])
+		if hosts[name] = old[name]; hosts[name] == nil || hosts[name].entry != q || hosts[name].role != role {
+			hosts[name] = s.newHosted(q, role, old[name])
 			fresh = append(fresh, hosts[name])
 		}
 		hosts[name].tenure.assign(a)

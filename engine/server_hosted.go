@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -288,7 +287,7 @@ func (h *hosted) drop() error {
 	if errors.Is(err, kafka.ErrInterrupted) { // its neighbour's drop may have just deleted a topic that they shared
 		err = s.shared.drop(h.life, s.shared.client, name, h.entry.Meaning)
 	}
-	if err = cmp.Or(err, h.removeDirectories()); err != nil {
+	if err != nil {
 		return err
 	}
 	h.log.Info("dropped")

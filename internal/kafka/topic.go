@@ -99,8 +99,10 @@ func (c *Client) Ensure(ctx context.Context, name string, partitions int, config
 
 // Recreate replaces a topic with an empty one, unless someone else has replaced it already.
 func (c *Client) Recreate(ctx context.Context, old Topic, partitions int, configs map[string]string) (Topic, error) {
-	if err := c.delete(ctx, old.Name, kmsg.DeleteTopicsRequestTopic{TopicID: old.id}); err != nil {
-		return Topic{}, err
+	if old.Exists() {
+		if err := c.delete(ctx, old.Name, kmsg.DeleteTopicsRequestTopic{TopicID: old.id}); err != nil {
+			return Topic{}, err
+		}
 	}
 	return c.ensure(ctx, old.Name, partitions, configs, old)
 }
