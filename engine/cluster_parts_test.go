@@ -126,13 +126,13 @@ func TestOnlyUnusedStateIsSweptAway(t *testing.T) {
 func TestAServerClaimsNothingOnceItHasLostTheGroup(t *testing.T) {
 	inFleet(t, func(t *testing.T, f *fleet) {
 		var deaf atomic.Bool
-		var fences atomic.Int64
+		var writes atomic.Int64
 		a := f.add("a", func(p *process) {
 			p.onRequest = func(_ *process, _ string, key kmsg.Key) fate {
 				if deaf.Load() && (key == kmsg.Heartbeat || key == kmsg.JoinGroup) {
 					return dropped
-				} else if deaf.Load() && key == kmsg.InitProducerID {
-					fences.Add(1)
+				} else if key == kmsg.Produce {
+					writes.Add(1)
 				}
 				return delivered
 			}
@@ -140,13 +140,13 @@ func TestAServerClaimsNothingOnceItHasLostTheGroup(t *testing.T) {
 		b := f.add("b")
 		f.begin()
 		deaf.Store(true)
-		for range 10 {
+		for _, wait := range []time.Duration{11 * time.Second, 3 * time.Second, 5 * time.Second} { // it is replaced, is fenced, and keeps still
+			writes.Store(0)
 			f.traffic(1)
-			time.Sleep(2 * time.Second)
+			f.exact(wait)
 		}
-		f.exact(time.Second)
-		if f.spread(b, "b:6"); fences.Load() > 0 {
-			t.Errorf("it asked for %d producers", fences.Load())
+		if f.spread(b, "b:6"); writes.Load() > 0 {
+			t.Errorf("it wrote %d times", writes.Load())
 		}
 		deaf.Store(false)
 		f.traffic(1)

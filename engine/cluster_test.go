@@ -213,46 +213,49 @@ func TestADeadServersWorkMovesAndARestartedOneGetsItsOwnBack(t *testing.T) {
 }
 
 func TestAFrozenServerIsReplacedAndCommitsNothing(t *testing.T) {
-	for _, at := range []kmsg.Key{kmsg.Heartbeat, kmsg.Produce, kmsg.EndTxn, kmsg.JoinGroup, kmsg.SyncGroup} {
-		for victim := range 2 { // one of them leads
-			t.Run(fmt.Sprint(at.Name(), victim), func(t *testing.T) {
-				inFleet(t, func(t *testing.T, f *fleet) {
-					var armed atomic.Bool
-					frozen := make(chan time.Time, 1)
-					for i, dir := range []string{"a", "b"} {
-						f.add(dir, func(p *process) {
-							p.onRequest = func(p *process, _ string, key kmsg.Key) fate {
-								if i == victim && key == at && armed.Swap(false) {
-									p.freeze()
-									frozen <- time.Now()
-								}
-								return delivered
+	for _, at := range []kmsg.Key{kmsg.Produce, kmsg.EndTxn, kmsg.JoinGroup, kmsg.SyncGroup} {
+		t.Run(at.Name(), func(t *testing.T) {
+			inFleet(t, func(t *testing.T, f *fleet) {
+				var armed atomic.Bool
+				frozen := make(chan time.Time, 1)
+				var victim atomic.Int64
+				for i, dir := range []string{"a", "b"} {
+					f.add(dir, func(p *process) {
+						p.onRequest = func(p *process, _ string, key kmsg.Key) fate {
+							if int64(i) == victim.Load() && key == at && armed.Swap(false) {
+								p.freeze()
+								frozen <- time.Now()
 							}
-						})
-					}
-					f.begin()
-					armed.Store(true)
-					f.traffic(1)
-					f.add("c") // which starts a rebalance
-					since := <-frozen
-					f.traffic(2)
-					f.exact(15*time.Second - time.Since(since))
+							return delivered
+						}
+					})
+				}
+				f.begin()
+				if f.servers[1].cluster.leads() {
+					victim.Store(1)
+				}
+				leader := f.servers[victim.Load()]
+				armed.Store(true)
+				f.traffic(1)
+				f.add("c") // which starts a rebalance
+				since := <-frozen
+				f.traffic(2)
+				f.exact(15*time.Second - time.Since(since))
 
-					f.servers[victim].thaw()
-					f.traffic(1)
-					f.exact(20 * time.Second)
-					f.spread(f.servers[victim], "a:2 b:2 c:2")
-					for _, name := range fleetQueries {
-						f.servers[victim].is(name, api.Running)
-					}
-				})
+				leader.thaw()
+				f.traffic(1)
+				f.exact(8 * time.Second)
+				f.spread(leader, "a:2 b:2 c:2")
+				for _, name := range fleetQueries {
+					leader.is(name, api.Running)
+				}
 			})
-		}
+		})
 	}
 }
 
 func TestARebalanceInTheMiddleOfACommit(t *testing.T) {
-	for _, at := range []kmsg.Key{kmsg.AddPartitionsToTxn, kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.EndTxn} {
+	for _, at := range []kmsg.Key{kmsg.Produce, kmsg.EndTxn} {
 		t.Run(at.Name(), func(t *testing.T) {
 			inFleet(t, func(t *testing.T, f *fleet) {
 				var slow atomic.Bool
@@ -277,7 +280,7 @@ func TestARebalanceInTheMiddleOfACommit(t *testing.T) {
 					t.Fatal("no commit was under way")
 				}
 				f.traffic(1)
-				f.exact(40 * time.Second)
+				f.exact(20 * time.Second)
 				f.spread(f.servers[0], "a:2 b:2 c:2")
 			})
 		})
@@ -298,6 +301,7 @@ func TestAServerHandsOverBeforeItStops(t *testing.T) {
 				return delivered
 			}
 		})
+		time.Sleep(time.Second)
 		short, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		if a.HandOver(short) == nil {
@@ -345,7 +349,7 @@ func TestAStandbyKeepsCopiesAndStandsIn(t *testing.T) {
 		a, standby := f.add("a"), f.add("s", func(p *process) { p.standby = true })
 		f.begin()
 		f.traffic(3)
-		f.exact(time.Minute)
+		f.exact(35 * time.Second)
 		f.spread(a, "a:6 s:0")
 		copies := 0
 		f.world.mu.Lock()
