@@ -319,12 +319,12 @@ func (c *cluster) follow(r *roster) {
 	c.peers.keep(r.Seats)
 	for _, other := range r.Seats {
 		if other.ID != c.id && last.seat(other.ID).ID == "" {
-			c.server.log.Info("sharing the work", "node", other.ID, "url", other.URL)
+			c.server.log.Info("sharing the work with another server", "node", other.ID)
 		}
 	}
 	for _, other := range last.Seats {
 		if other.ID != c.id && r.Round > 0 && r.seat(other.ID).ID == "" {
-			c.server.log.Info("a server has gone", "node", other.ID, "url", other.URL)
+			c.server.log.Info("a server has gone", "node", other.ID)
 		}
 	}
 }

@@ -117,6 +117,7 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 		_ = s.Close()
 		return nil, err
 	}
+	s.log.Info("joined", "cluster", s.shared.Cluster, "node", s.cluster.id)
 	s.workers.Go(s.followCatalog)
 	s.workers.Go(s.sampleRegularly)
 	s.workers.Go(s.sweepRegularly)
