@@ -21,7 +21,7 @@ const (
 
 	// A combiner is emptied at this many rows or groups.
 	mostCombinedRows   = 1 << 18
-	mostCombinedGroups = 1 << 13
+	MostCombinedGroups = 1 << 13
 	// It is judged once it has had trialRows, and if it has not halved them, it sits out restRows.
 	trialRows = 1 << 11
 	restRows  = 1 << 18
@@ -67,7 +67,7 @@ func (p *Pipeline) wireOf(s *step, side int) window.Wire {
 func (o *post) send(p *port, rows []int32) {
 	if c := o.combiner(p.step); c != nil && c.resting <= 0 {
 		c.Add(&p.input, rows)
-		if rows, groups := c.Size(); rows >= mostCombinedRows || groups >= mostCombinedGroups {
+		if rows, groups := c.Size(); rows >= mostCombinedRows || groups >= MostCombinedGroups {
 			o.empty(p.step, c)
 		}
 		return

@@ -4,8 +4,8 @@ package trigger
 import "time"
 
 const (
-	// load is the share of its interval that a batch should spend being processed.
-	load = 0.7
+	// Rho is the share of its interval that a batch should spend being processed.
+	Rho = 0.7
 	// retreat is how far the interval drops when longer batches make things worse.
 	retreat = 0.25
 )
@@ -17,7 +17,7 @@ type Sample struct {
 }
 
 // Controller tunes the batch interval by fixed-point iteration (Das et al., SoCC 2014): it seeks
-// the shortest interval whose batches are processed in load times that interval.
+// the shortest interval whose batches are processed in Rho times that interval.
 type Controller struct {
 	Floor, Ceiling time.Duration
 
@@ -37,9 +37,9 @@ func (c *Controller) Observe(latest Sample) {
 	c.previous = latest
 	worse := short.Duration > 0 && short.Duration < long.Duration &&
 		float64(long.Work)/float64(long.Duration) > float64(short.Work)/float64(short.Duration)
-	if worse && float64(latest.Work) > load*float64(latest.Duration) {
+	if worse && float64(latest.Work) > Rho*float64(latest.Duration) {
 		c.interval = time.Duration((1 - retreat) * float64(short.Duration))
 	} else {
-		c.interval = time.Duration(float64(latest.Work) / load)
+		c.interval = time.Duration(float64(latest.Work) / Rho)
 	}
 }
