@@ -54,7 +54,7 @@ func (o *options) flags(out io.Writer) *flag.FlagSet {
 	f.IntVar(&o.repeats, "repeats", 3, "runs to take the median of")
 	f.DurationVar(&o.duration, "duration", 10*time.Second, "length of an idle or trigger run; a sweep run takes half, and a server run five times as long")
 	f.DurationVar(&o.timeout, "timeout", 5*time.Minute, "limit on any one run; with a state suite, 20m")
-	f.Float64Var(&o.scale, "scale", 1, "multiplies the keys, plates, records and memory of the state suites")
+	f.Float64Var(&o.scale, "scale", 1, "multiplies the keys, plates, records and memory of the state suites, and the records of scaling and costs")
 	f.DurationVar(&o.streamsLimit, "streams-limit", 40*time.Second, "how long Kafka Streams is measured for in state-kafka")
 	f.Usage = func() {
 		var b strings.Builder

@@ -240,19 +240,23 @@ func (f *fleet) await(ctx context.Context, queries int, done func(queryStatus) b
 }
 
 func (f *fleet) statuses(ctx context.Context) ([]queryStatus, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, f.url+"/v1/queries", nil)
+	var list struct{ Queries []queryStatus }
+	err := getJSON(ctx, f.url+"/v1/queries", &list)
+	return list.Queries, err
+}
+
+func getJSON(ctx context.Context, url string, into any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, errors.New(response.Status)
+		return errors.New(response.Status)
 	}
-	var list struct{ Queries []queryStatus }
-	err = json.NewDecoder(response.Body).Decode(&list)
-	return list.Queries, err
+	return json.NewDecoder(response.Body).Decode(into)
 }

@@ -29,6 +29,8 @@ var suites = []suite{
 	{"server", "100 small queries in one server, busy and idle", false, suiteServer},
 	{"trigger", "max_delay = 'auto' against fixed intervals, under changing load", false, suiteTrigger},
 	{"sweep", "delay and cost over batch_size and max_delay", false, suiteSweep},
+	{"scaling", "CPU per server on 1, 2 and 4 servers; broadcast against shuffle; a model of 100", false, suiteScaling},
+	{"costs", "the unit costs in the planner's model", false, suiteCosts},
 	{"state-file", "20,000,000 keys in one window and 256 MB, on a file", false, suiteStateFile},
 	{"state-kafka", "the same on Kafka, beside Kafka Streams on RocksDB", false, suiteStateKafka},
 	{"state-plates", "a 24-hour join over 50,000,000 past sightings, a tenth of them, and a restart", false, suiteStatePlates},
