@@ -1,25 +1,15 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/weir/weir/engine/internal/assignor"
 	"github.com/weir/weir/engine/internal/catalog"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/sql"
 )
-
-// gauges are what a server tells the others for the sake of scaling.
-type gauges struct {
-	// load is nil until it has been measured.
-	load atomic.Pointer[float64]
-	// wanted is how many servers the load needs. Only the leader's counts.
-	wanted atomic.Int64
-}
 
 func topologyOf(e *catalog.Query) string {
 	if e.Topology.Shared() {
@@ -79,12 +69,13 @@ func (b backend) Report(ctx context.Context, query string) (api.Report, error) {
 	if h := (*b.hosts.Load())[query]; h != nil {
 		h.refresh(ctx)
 	}
+	scale := b.Scale()
 	b.placing.Lock()
-	report, hosts, own := api.Report{Round: b.cluster.roster.Load().Round, Wanted: int(b.gauges.wanted.Load())}, *b.hosts.Load(), b.ownSeat()
+	report, hosts, own := api.Report{Round: b.cluster.roster.Load().Round, Wanted: scale.Wanted}, *b.hosts.Load(), b.ownSeat()
 	b.placing.Unlock()
 	_, warm := b.holdings()
 	info, n := b.Info(), b.describe(own, warm)
-	n.Version, n.Started, n.Load = info.Version, info.Started, *cmp.Or(b.gauges.load.Load(), new(0.0))
+	n.Version, n.Started, n.Load = info.Version, info.Started, scale.Load
 	names := upstreamOf(b.catalog.latest.Load(), query)
 	if query == "" {
 		names = slices.Sorted(maps.Keys(hosts))

@@ -63,26 +63,15 @@ var errNoQuery = invalidf("the script has no query; add a SELECT or an INSERT IN
 // Explain checks a script and describes how each of its queries would run. It reads Inputs, or
 // asks the Brokers, only to infer the columns of a stream that has none. The text is for people, and may change.
 func Explain(script string, config Config) (string, error) {
-	var answers strings.Builder
 	r := &run{Config: config}
-	r.Output, r.Format = &answers, string(render.Table)
-	if err := r.checkConfig(); err != nil {
-		return "", err
-	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	defer r.disconnect()
-	compiled, err := r.compile(ctx, script, sql.Env{}, false)
-	if err == nil && len(compiled.Queries)+len(compiled.Answers) == 0 {
-		err = errNoQuery
-	}
-	if err == nil {
-		err = r.printAnswers(ctx, compiled.Answers)
-	}
+	compiled, answers, err := r.explained(ctx, script, sql.Env{})
 	if err != nil {
 		return "", err
 	}
-	plans := slices.DeleteFunc([]string{answers.String()}, func(text string) bool { return text == "" })
+	plans := slices.DeleteFunc([]string{answers}, func(text string) bool { return text == "" })
 	for _, q := range compiled.Queries {
 		plans = append(plans, q.Explain())
 	}

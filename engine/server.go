@@ -46,6 +46,8 @@ type ServerConfig struct {
 	Standby bool
 	// SessionTimeout is how long the server may be silent before the others take its work. 0 is 8 seconds.
 	SessionTimeout time.Duration
+	// Scale is when to ask for more or fewer servers.
+	Scale ScaleConfig
 	// Log may be nil.
 	Log *slog.Logger
 
@@ -69,7 +71,6 @@ type Server struct {
 
 	catalog catalogTopic
 	cluster *cluster
-	gauges  gauges
 	// answered is when the brokers last answered a check of readiness, in milliseconds.
 	answered atomic.Int64
 	// hosts is replaced whole, by whoever holds placing. placed is then closed and replaced.
@@ -79,6 +80,7 @@ type Server struct {
 	streamList atomic.Pointer[streamList]
 	snapshots  chan struct{}
 	producers  chan *kafka.Producer
+	scaler     *scaler
 }
 
 // NewServer reads the catalog, joins the other servers and starts its queries in the background. The context bounds only that.
@@ -95,6 +97,9 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 		return nil, err
 	} else if len(config.Brokers) == 0 {
 		return nil, invalidf("a server needs brokers")
+	}
+	if s.scaler, err = newScaler(s, config.Scale); err != nil {
+		return nil, err
 	}
 	if config.FilesDir != "" {
 		if s.files, err = os.OpenRoot(config.FilesDir); err != nil {
@@ -120,6 +125,7 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 	s.log.Info("joined", "cluster", s.shared.Cluster, "node", s.cluster.id)
 	s.workers.Go(s.followCatalog)
 	s.workers.Go(s.sampleRegularly)
+	s.workers.Go(s.scaler.run)
 	s.workers.Go(s.sweepRegularly)
 	if advertised, err := url.Parse(s.cluster.url); err == nil && advertised.Host != "" {
 		config.Hosts = append(slices.Clone(config.Hosts), advertised.Hostname())

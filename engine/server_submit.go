@@ -25,6 +25,8 @@ type submission struct {
 	resetting         []string
 	// awaited is the postponed query whose statement this is, if no user has sent it.
 	awaited *catalog.Query
+	// adviser is nil until a topology has to be chosen.
+	adviser *adviser
 }
 
 func (b backend) Submit(ctx context.Context, request api.Script) (api.Outcome, error) {
@@ -253,15 +255,6 @@ func (s *submission) planQuery(q *sql.Query, old *catalog.Query, dropped bool) e
 	}
 	s.chooseTopology(q, stored)
 	return err
-}
-
-// chooseTopology keeps the topology of state that is shared already, since that cannot be joined again.
-func (s *submission) chooseTopology(q *sql.Query, kept chain.Definition) {
-	s.next.Amend(q.Name, func(e *catalog.Entry) {
-		if e.Topology, e.Shards = cmp.Or(kept.Topology, q.Settings.Topology), 0; e.Topology.Shared() {
-			e.Shards = cmp.Or(q.Settings.Shards, kept.Shards, sql.DefaultShards)
-		}
-	})
 }
 
 // stored is what the query's state means, if it has any, or will have once its present entry has started.

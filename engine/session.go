@@ -143,8 +143,10 @@ func (s *session) loop(ctx context.Context) (err error) {
 		s.host.become(api.Running)
 	}
 	defer s.publish()
+	defer func() { s.busy.Set(time.Now(), false) }()
 	for {
 		now := time.Now()
+		s.busy.Set(now, true)
 		if err := s.poll(); err != nil {
 			return err
 		}
@@ -196,6 +198,7 @@ func (s *session) sleep(ctx context.Context, timer *time.Timer) {
 		wait = min(wait, time.Until(s.trigger.Deadline(&s.batch)))
 	}
 	timer.Reset(wait)
+	s.busy.Set(time.Now(), false)
 	select {
 	case <-ctx.Done():
 	case <-s.wake:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/scale"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/memory"
@@ -43,6 +44,8 @@ type task struct {
 	preparing atomic.Pointer[string]
 	client    atomic.Pointer[kafka.Client] // of the latest session
 	delay     atomic.Int64                 // of the last batch, in milliseconds
+	// busy runs whenever a session is not asleep.
+	busy scale.Stopwatch
 
 	share *memory.Share
 	// load is how much goes to the disk at a time, and distrusted means that what was read from it was damaged.

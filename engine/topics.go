@@ -30,7 +30,7 @@ const (
 func (r *run) name(kind, owner string) string {
 	const maxTopicName = 249
 	name := r.Cluster + "." + kind
-	if kind != catalogKind && kind != serversKind {
+	if kind != catalogKind && kind != serversKind && kind != scaleKind {
 		name += "." + owner
 	}
 	if len(name) > maxTopicName {

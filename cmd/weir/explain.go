@@ -1,43 +1,28 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
-
-	"github.com/weir/weir/engine"
 )
 
 func explainCommand() *cobra.Command {
-	var f scriptFlags
-	var config engine.Config
-	var inputs []string
+	var f planFlags
 	cmd := &cobra.Command{
-		Use:     "explain [FILE.sql]",
-		Short:   "Check a script and show how its queries would run",
-		Long:    "Check a script and show how its queries would run.\nA stream that has no columns needs --input or --brokers, to infer them from its records.",
-		Example: "  weir explain stats.sql\n  weir explain -e 'DESCRIBE sales' --input sales=sales.csv",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "explain [FILE.sql]",
+		Short: "Check a script and show how its queries would run",
+		Long: "Check a script and show how its queries would run, with the predicted delay under each topology.\n" +
+			"A stream that has no columns needs --input, --brokers or --server, to infer them from its records.\n" +
+			"With --brokers or --server the load is measured. With --query, it gives advice on a query that has been submitted.",
+		Example: "  weir explain stats.sql\n  weir explain stats.sql --server http://localhost:7470\n  weir explain --query word_stats\n" +
+			"  weir explain -e 'DESCRIBE sales' --input sales=sales.csv",
+		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			script, err := f.read(cmd, args)
+			plans, err := f.ask(cmd, args)
 			if err != nil {
 				return err
 			}
-			if config.Inputs, err = readInputs(inputs); err != nil {
-				return err
-			}
-			config.Set, config.Stdin, config.Notice = script.set, cmd.InOrStdin(), newConsole(cmd.ErrOrStderr()).notice
-			plan, err := engine.Explain(script.text, config)
-			if err != nil {
-				return script.locate(err)
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), plan)
-			return err
+			return planOutput(cmd).Explanation(plans)
 		}),
 	}
 	f.add(cmd)
-	addBrokers(cmd, &config.Brokers)
-	cmd.Flags().StringArrayVar(&inputs, "input", nil, "infer a stream's columns from a file, as `NAME=PATH`; - is standard input (repeatable)")
-	cmd.Flags().StringVar(&config.Cluster, "cluster", "weir", "the `NAME` that starts internal topics, where a query's inferred columns are stored")
 	return cmd
 }

@@ -74,7 +74,7 @@ func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Try and run SQL", demoCommand(), runCommand(), shellCommand(), explainCommand(), testCommand())
+	group("Try and run SQL", demoCommand(), runCommand(), shellCommand(), explainCommand(), planCommand(), testCommand())
 	group("Keep queries running on a server", serveCommand(), submitCommand(), pauseCommand(), resumeCommand(), resetCommand(), dropCommand())
 	group("See what they are doing", listCommand(), statusCommand(), nodesCommand(), inspectCommand(), stateCommand())
 	group("Work with topics", produceCommand(), tailCommand(), brokerCommand())

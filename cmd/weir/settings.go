@@ -49,6 +49,15 @@ var settings = map[string]setting{
 	"handover-timeout": {check: checkDuration},
 	"log-format":       {choices: []string{"text", "json"}},
 	"log-level":        {choices: []string{"debug", "info", "warn", "error"}},
+
+	"scale-min":       {},
+	"scale-max":       {},
+	"scale-alpha":     {},
+	"scale-beta":      {},
+	"scale-period":    {check: checkDuration},
+	"scale-cool-down": {check: checkDuration},
+	"scale-command":   {path: true},
+	"scale-timeout":   {check: checkDuration},
 }
 
 // parse checks values, and gives them as the flag takes them.

@@ -24,6 +24,11 @@ type Backend interface {
 	Observer
 	DeadLetters(ctx context.Context, name string, limit int) ([]json.RawMessage, error)
 
+	// Plans changes nothing.
+	Plans(ctx context.Context, question Question) (Plans, error)
+	// Scale answers from memory.
+	Scale() Scale
+
 	Submit(ctx context.Context, script Script) (Outcome, error)
 	Control(ctx context.Context, control Control) (Outcome, error)
 	// Select runs a script that prints rows, until it ends, emit fails or the context ends.

@@ -38,8 +38,12 @@ var (
 			[]Tree{{"MIN(n)", [][]*string{{new("4")}, {new("4"), nil}}, 0, 0}}}},
 	}
 	someOutcome = Outcome{true, []Change{{"query", "totals", "created", "new"}}, []string{"A warning."}, []Answer{{Text: "plan"}, {Columns: someColumns, Rows: someRows}}}
-	someStream  = Stream{"clicks", "clicks", true, someColumns, "CREATE STREAM clicks", []string{}, []string{"totals"}}
-	someEvents  = []Event{
+	someScale   = Scale{2, 3, "load was 0.95, above 0.9", noon, 0.95}
+	somePlans   = Plans{"text", []Plan{{"totals", "query totals", &Advice{
+		Load{1.5, 2, 3, 4, 5, 6, 7, 8, []string{"keys"}}, []Option{{"shuffle", new(9.5), 0.5, 1.5, 2, true, 0.1, 10, 11, "reading"}}, "shuffle", "it alone keeps up", "single", 3, true,
+	}}}, 3, true}
+	someStream = Stream{"clicks", "clicks", true, someColumns, "CREATE STREAM clicks", []string{}, []string{"totals"}}
+	someEvents = []Event{
 		{ColumnsEvent, []byte(`[{"name":"n","type":"BIGINT"}]`)}, {RowEvent, []byte(`{"n":1}`)}, {RowEvent, []byte(`{"n":2}`)},
 		{DeleteEvent, []byte(`{"key":"a"}`)}, {NoticeEvent, []byte(`{"message":"hello"}`)}, {DoneEvent, encode(someRecords)},
 	}
@@ -111,6 +115,12 @@ func (f *fake) Report(ctx context.Context, query string) (Report, error) {
 
 func (f *fake) Query(ctx context.Context, name string) (Query, error) {
 	return someQuery, f.called(ctx, name)
+}
+
+func (f *fake) Scale() Scale { return someScale }
+
+func (f *fake) Plans(ctx context.Context, q Question) (Plans, error) {
+	return somePlans, f.called(ctx, q)
 }
 
 func (f *fake) History(name string) ([]Sample, error) {

@@ -25,6 +25,12 @@ func newMetrics(b Backend, streams slots, log *slog.Logger) *metrics {
 		func() float64 { return float64(len(streams.taken)) })
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(requests, open, queryCollector{b}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	gauge := func(name, help string, value func(Scale) float64) {
+		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return value(b.Scale()) }))
+	}
+	gauge("weir_servers", "The servers that the cluster has.", func(s Scale) float64 { return float64(s.Servers) })
+	gauge("weir_servers_wanted", "The servers that the cluster should have.", func(s Scale) float64 { return float64(s.Wanted) })
+	gauge("weir_load_ratio", "The share of the last period that this server's busiest worker was busy.", func(s Scale) float64 { return s.Load })
 	return &metrics{requests: requests, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelError), ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes,
 	})}

@@ -215,6 +215,38 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Outcome'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/plans:
+    post:
+      operationId: plan
+      summary: Predict how queries would run
+      description: >-
+        Compares the topologies for a script's queries, or for one that has been submitted, and says how many servers they need.
+        It changes nothing. A body that starts with a brace is read as JSON and any other as SQL.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Question'}
+          text/plain:
+            schema: {type: string}
+      responses:
+        '200':
+          description: The plans.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Plans'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/scale:
+    get:
+      operationId: getScale
+      summary: Say how many servers the cluster should have
+      responses:
+        '200':
+          description: The numbers.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Scale'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/select:
     post:
       operationId: select
@@ -658,6 +690,90 @@ components:
         levels: {type: array, items: {type: array, items: {type: string, nullable: true}}, description: From the root to the leaves. An empty node is null.}
         front: {type: integer, description: "The leaf with the oldest pane, from 0."}
         back: {type: integer, description: The leaf with the newest pane.}
+    Question:
+      type: object
+      description: Either sql or query. The figures replace what would be measured or assumed.
+      additionalProperties: false
+      properties:
+        sql: {type: string}
+        set: {type: object, additionalProperties: {type: string}, description: Settings for the whole script.}
+        query: {type: string, description: The name of a query that has been submitted.}
+        rate: {type: number, description: 'Records a second, in each stream that the script does not write.'}
+        keys: {type: integer}
+        record_bytes: {type: integer}
+        partitions: {type: integer}
+        servers: {type: integer}
+        cores: {type: integer, description: Of each server.}
+        memory_bytes: {type: integer, description: For the state of each server.}
+        sizing: {type: boolean, description: 'Compare the options on the servers that each query needs, unless servers is given, and cover printed queries too.'}
+    Plans:
+      type: object
+      description: How some queries would run.
+      required: [queries, servers, enough]
+      properties:
+        answers: {type: string, description: 'Those of SHOW, DESCRIBE and EXPLAIN.'}
+        queries: {type: array, items: {$ref: '#/components/schemas/Plan'}}
+        servers: {type: integer, description: How many the queries need together.}
+        enough: {type: boolean, description: False if no number of servers is enough for one of them.}
+    Plan:
+      type: object
+      description: How a query would run. One that only prints its rows has no advice.
+      required: [name, operators]
+      properties:
+        name: {type: string}
+        operators: {type: string, description: Text for people.}
+        advice: {$ref: '#/components/schemas/Advice'}
+    Advice:
+      type: object
+      description: The planner's comparison of the topologies.
+      required: [load, options, topology, why, servers, enough]
+      properties:
+        load: {$ref: '#/components/schemas/Load'}
+        options: {type: array, items: {$ref: '#/components/schemas/Option'}}
+        topology: {type: string, enum: [single, broadcast, shuffle], description: The winner.}
+        why: {type: string}
+        current: {type: string, description: The topology of a query that has been submitted.}
+        servers: {type: integer, description: 'The fewest that leave the busiest at most 70% busy. If none are enough, the most that help.'}
+        enough: {type: boolean}
+    Load:
+      type: object
+      description: What the options were modelled with.
+      required: [rate, keys, record_bytes, partitions, servers, cores, memory_bytes, shards, assumed]
+      properties:
+        rate: {type: number}
+        keys: {type: integer, description: 0 if the query has no key.}
+        record_bytes: {type: integer}
+        partitions: {type: integer}
+        servers: {type: integer}
+        cores: {type: integer}
+        memory_bytes: {type: integer}
+        shards: {type: integer}
+        assumed: {type: array, items: {type: string}, description: The fields that were neither given nor measured.}
+    Option:
+      type: object
+      description: The prediction for one topology.
+      required: [topology, busy, cores, readers, combine, sent, appends, max_rate, limit]
+      properties:
+        topology: {type: string, enum: [single, broadcast, shuffle]}
+        delay_ms: {type: number, description: The mean time from a record's arrival to its commit. Left out if the servers would not keep up.}
+        busy: {type: number, description: The share of the busiest server that is used.}
+        cores: {type: number, description: The CPU that all the servers use.}
+        readers: {type: integer, description: The servers that read the input.}
+        combine: {type: boolean, description: Whether they send partial results.}
+        sent: {type: number, description: Rows through the shuffle for each that passes the filters.}
+        appends: {type: number, description: Writes a second to partitions of the shuffle topic.}
+        max_rate: {type: number, description: The records a second that would fill the busiest server.}
+        limit: {type: string, enum: [reading, network, aggregating, memory, hot-key, partitions, shards], description: The reason for that.}
+    Scale:
+      type: object
+      description: How many servers the cluster has, and how many it should.
+      required: [servers, wanted, why, load]
+      properties:
+        servers: {type: integer}
+        wanted: {type: integer}
+        why: {type: string}
+        since: {$ref: '#/components/schemas/Time'}
+        load: {type: number, description: The share of the last period that the busiest worker of the server that answers was busy.}
     Script:
       type: object
       description: SQL for the catalog.

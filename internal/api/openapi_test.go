@@ -73,6 +73,7 @@ func TestDocumentsMatchTheirSchemas(t *testing.T) {
 	}
 	for name, document := range map[string]any{
 		"Info": Info{}, "Cluster": Cluster{}, "Report": Report{}, "Health": health{}, "QueryList": queryList{}, "SampleList": sampleList{}, "DeadLetterList": deadLetterList{}, "StreamList": streamList{},
+		"Question": Question{}, "Plans": Plans{}, "Scale": Scale{},
 		"Inspection": Inspection{}, "Script": Script{}, "Selection": Selection{}, "Outcome": Outcome{}, "Posted": Posted{}, "ErrorDocument": errorDocument{},
 	} {
 		match(name, reflect.TypeOf(document), schemas[name].Value)
@@ -112,6 +113,11 @@ func TestEveryRoute(t *testing.T) {
 	for _, o := range []InspectOptions{{}, {Keys: []string{"a b&c", "word=é;%"}, Limit: MaxInspectRows, Panes: true, Stage: 2}} {
 		gives(someInspection)(c.Inspect(ctx, "q", o))
 		f.expect(t, "q", o)
+	}
+	gives(someScale)(c.Scale(ctx))
+	for _, q := range []Question{{Query: "q"}, {"SELECT 1", map[string]string{"a": "b"}, "", 1.5, 2, 3, 4, 5, 6, 7, true}} {
+		gives(somePlans)(c.Plans(ctx, q))
+		f.expect(t, q)
 	}
 	script := Script{SQL: "SHOW QUERIES", Set: map[string]string{"a": "b"}, DryRun: true, Reset: true, Force: true}
 	gives(someOutcome)(c.Submit(ctx, script))

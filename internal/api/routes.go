@@ -37,6 +37,8 @@ var routes = []route{
 	{method: "GET", path: "/v1/queries/{name}/results", serve: (*handler).results, parameters: []string{"last"}, streams: true},
 	{method: "POST", path: "/v1/scripts", serve: (*handler).submit, parameters: []string{"dry_run", "reset", "force", "set"}},
 	{method: "POST", path: "/v1/select", serve: (*handler).selectRows, parameters: []string{"until", "set", "input", "bounds"}, streams: true},
+	{method: "POST", path: "/v1/plans", serve: (*handler).plans},
+	{method: "GET", path: "/v1/scale", serve: (*handler).scale},
 	{method: "GET", path: "/v1/streams", serve: (*handler).listStreams},
 	{method: "GET", path: "/v1/streams/{name}", serve: (*handler).stream},
 	{method: "POST", path: "/v1/streams/{name}", serve: (*handler).post, parameters: []string{"key"}},

@@ -170,7 +170,12 @@ type Limits struct {
 	Compacted     bool
 	// TombstoneLife is how long compaction keeps a tombstone.
 	TombstoneLife time.Duration
+
+	onlyCompacted, anyAge, sized bool
 }
+
+// Expires reports whether retention deletes records that no later one has replaced.
+func (l Limits) Expires() bool { return !l.onlyCompacted && (!l.anyAge || l.sized) }
 
 // Limits reads a topic's configuration. If that is not allowed, it assumes Kafka's defaults.
 func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
@@ -202,7 +207,11 @@ func (l *Limits) set(name, text string) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	switch {
 	case name == "cleanup.policy":
-		l.Compacted = strings.Contains(text, "compact")
+		l.Compacted, l.onlyCompacted = strings.Contains(text, "compact"), !strings.Contains(text, "delete")
+	case name == "retention.ms" && err == nil:
+		l.anyAge = n < 0
+	case name == "retention.bytes" && err == nil:
+		l.sized = n >= 0
 	case (name == "max.message.bytes" || name == "segment.bytes") && err == nil: // a batch must fit both
 		if l.MaxBatchBytes == 0 || int(n) < l.MaxBatchBytes {
 			l.MaxBatchBytes = int(n)
