@@ -148,6 +148,9 @@ func TestAServerClaimsNothingOnceItHasLostTheGroup(t *testing.T) {
 		if f.spread(b, "b:6"); writes.Load() > 0 {
 			t.Errorf("it wrote %d times", writes.Load())
 		}
+		if q, err := a.Query(t.Context(), "q1"); f.topology != "single" && (err != nil || q.Records.Read != 15*fleetKeys || len(a.open("q1", api.InspectOptions{})) != fleetKeys) {
+			t.Errorf("it counts what it has lost: %+v, %v", q, err)
+		}
 		deaf.Store(false)
 		f.traffic(1)
 		f.exact(10 * time.Second)

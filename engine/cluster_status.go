@@ -14,7 +14,7 @@ import (
 )
 
 // inspectPatience leaves time to say which server did not answer, before the request's own limit.
-const inspectPatience = 18 * time.Second
+const inspectPatience = 15 * time.Second
 
 // whole answers for the cluster, where backend answers for this server.
 type whole struct{ backend }
@@ -22,44 +22,6 @@ type whole struct{ backend }
 func (w whole) Member() api.Member { return w.backend }
 
 func (w whole) Nodes(ctx context.Context) api.Cluster { return w.nodes(ctx) }
-
-// speakers are the servers whose statuses make up a query's.
-func (s *Server) speakers(e *catalog.Query) []seat {
-	seats := s.cluster.roster.Load().owners(e)
-	if h := (*s.hosts.Load())[e.Name]; len(seats) == 0 && h != nil && h.computes() {
-		return []seat{s.ownSeat()}
-	}
-	return slices.DeleteFunc(seats, func(at seat) bool { return !runs(e) && !at.Own.Has(e.Name, 0) })
-}
-
-// canvass is what the servers have said of some queries.
-type canvass struct {
-	hosts    map[string]*hosted
-	speakers map[string][]seat
-	parts    map[[2]string]api.Part // by server and query
-	failures map[string]error
-}
-
-// canvass asks the servers that compute some queries. The one that is named, if any, is brought up to date.
-func (s *Server) canvass(ctx context.Context, queries []string, named string) *canvass {
-	c := &canvass{hosts: *s.hosts.Load(), speakers: map[string][]seat{}, parts: map[[2]string]api.Part{}, failures: map[string]error{}}
-	seats := map[string]seat{}
-	for _, name := range queries {
-		if h := c.hosts[name]; h != nil {
-			c.speakers[name] = s.speakers(h.entry)
-		}
-		for _, at := range c.speakers[name] {
-			seats[at.ID] = at
-		}
-	}
-	for _, r := range s.reports(ctx, slices.Collect(maps.Values(seats)), named) {
-		c.failures[r.ID] = r.err
-		for _, part := range r.value.Parts {
-			c.parts[[2]string{r.ID, part.Status.Name}] = part
-		}
-	}
-	return c
-}
 
 // merged is nil for a query that was not asked about.
 func (c *canvass) merged(name string) *api.Query {
@@ -196,8 +158,12 @@ func (w whole) History(name string) ([]api.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
+	seats, silent := w.witnesses(w.life, h.entry)
+	if len(silent) > 0 {
+		return nil, api.Errorf(api.Unavailable, "%s", silent[0])
+	}
 	var histories [][]api.Sample
-	for _, r := range ask(w.life, w.Server, w.speakers(h.entry), peerPatience, func(ctx context.Context, server informant) ([]api.Sample, error) {
+	for _, r := range ask(w.life, w.Server, seats, peerPatience, func(ctx context.Context, server informant) ([]api.Sample, error) {
 		return server.History(ctx, h.entry.Name)
 	}) {
 		if histories = append(histories, r.value); r.err != nil {
@@ -215,9 +181,9 @@ func (w whole) Inspect(ctx context.Context, name string, options api.InspectOpti
 		return w.backend.Inspect(ctx, name, options)
 	}
 	var parts []api.Inspection
-	var missing []string
+	seats, missing := w.witnesses(ctx, h.entry)
 	owned := 0
-	for _, r := range ask(ctx, w.Server, w.speakers(h.entry), inspectPatience, func(ctx context.Context, server informant) (api.Inspection, error) {
+	for _, r := range ask(ctx, w.Server, seats, inspectPatience, func(ctx context.Context, server informant) (api.Inspection, error) {
 		return server.Inspect(ctx, h.entry.Name, options)
 	}) {
 		switch owned += len(r.Own[h.entry.Name]); {
@@ -229,7 +195,7 @@ func (w whole) Inspect(ctx context.Context, name string, options api.InspectOpti
 			parts = append(parts, r.value)
 		}
 	}
-	if owned < max(h.entry.Shards, 1) {
+	if owned < max(h.entry.Shards, 1) && len(missing) == 0 {
 		missing = append(missing, "some of it is moving from one server to another")
 	}
 	if len(parts) == 0 {

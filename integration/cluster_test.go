@@ -51,7 +51,7 @@ func TestServerThatIsCutOffIsReplacedAndComesBack(t *testing.T) {
 
 			network.set(faults{})
 			w.feed(500)
-			b.shares(2)
+			a.shares(2)
 			b.runsChain()
 
 			a.stop()
