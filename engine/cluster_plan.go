@@ -96,9 +96,9 @@ func (r *roster) owners(q *catalog.Query) []seat {
 	return slices.DeleteFunc(slices.Clone(r.Seats), func(s seat) bool { return len(s.Own[q.Name]) == 0 })
 }
 
-// moving reports whether some work is not yet with the server that it is meant for.
+// moving reports whether a server is about to go, or some work is not yet with the one that it is meant for.
 func (r *roster) moving() bool {
-	return slices.ContainsFunc(r.Seats, func(s seat) bool { return !maps.EqualFunc(s.Own, s.Target, slices.Equal) })
+	return slices.ContainsFunc(r.Seats, func(s seat) bool { return s.Leaving || !maps.EqualFunc(s.Own, s.Target, slices.Equal) })
 }
 
 // lead makes the next roster.

@@ -55,6 +55,7 @@ func TestServerThatIsCutOffIsReplacedAndComesBack(t *testing.T) {
 			b.runsChain()
 
 			a.stop()
+			b.shares(1)
 			b.ask("nodes", "--output", "table").exits(0).mentions(b.url, "serving, leader", "$stats", "$minutes")
 			w.feed(500)
 			b.runsChain()
