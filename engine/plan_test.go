@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/sql"
 )
 
 const (
@@ -91,22 +92,22 @@ func TestAutoSharesOnlyWhatNeedsItAndCanBe(t *testing.T) {
 		}
 		w.hit(3000)
 		s := w.serve("first")
-		// Every record is in 20,000 windows, whose results are too many for one server. None closes before the test ends.
+		// Every record is in 600,000 windows, whose results are too many for any one server. None closes before the test ends.
 		heavy := func(name string) string {
 			return "SET idle = 'off'; SET lateness = '1 hour';" + declareHits +
-				"INSERT INTO " + name + " SELECT k, SUM(n) FROM hits OVER (WINDOW 20 SECONDS, SLIDE 1 MILLISECOND) GROUP BY k, n;"
+				"INSERT INTO " + name + " SELECT k, SUM(n) FROM hits OVER (WINDOW 10 MINUTES, SLIDE 1 MILLISECOND) GROUP BY k, n;"
 		}
-		topology := func(name string) string { return string(s.catalog.latest.Load().Queries[name].Topology) }
-		if s.submits(api.Script{SQL: heavy("alone"), DryRun: true}, ""); s.advice(api.Question{SQL: heavy("alone")}).Why != "there is one server" {
-			t.Error("one server was advised to share")
+		topology := func(name string) sql.Topology { return s.catalog.latest.Load().Queries[name].Topology }
+		if s.submits(api.Script{SQL: heavy("alone")}, ""); topology("alone") != "" {
+			t.Error("a lone server shares a query")
 		}
 		w.serve("second")
 		time.Sleep(10 * time.Second)
 		outcome := s.submits(api.Script{SQL: heavy("shared") + sumHits}, "")
-		if topology("sums") != "" || topology("shared") != "broadcast" || s.catalog.latest.Load().Queries["shared"].Shards != 16 {
+		if topology("sums") != "" || !topology("shared").Shared() || s.catalog.latest.Load().Queries["shared"].Shards != 16 {
 			t.Errorf("the light query is %q, and the heavy one %q", topology("sums"), topology("shared"))
 		}
-		w.contains(outcome.Changes[slices.IndexFunc(outcome.Changes, func(c api.Change) bool { return c.Name == "shared" })].Detail, "its topology is broadcast, because")
+		w.contains(outcome.Changes[slices.IndexFunc(outcome.Changes, func(c api.Change) bool { return c.Name == "shared" })].Detail, "its topology is "+string(topology("shared"))+", because")
 
 		for table, want := range map[string]string{"expiring": "retention may delete rows of table expiring", "missing": "retention may delete", "compacted": "nothing keeps up"} {
 			script := fmt.Sprintf("CREATE TABLE %s (k BIGINT, v BIGINT, PRIMARY KEY (k)); INSERT INTO joined SELECT v FROM hits JOIN %[1]s t ON t.k = hits.k", table)
