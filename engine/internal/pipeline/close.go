@@ -114,6 +114,7 @@ func (p *Pipeline) carry(s *step, f *flow, rows *window.Rows, changer window.Cha
 		f.times = repeated(f.times, s.spec.End(rows.Window)-1, b.n)
 		b.times = f.times
 	}
+	f.taken += b.n
 	f.failed.reset(b.n)
 	for _, failure := range rows.Failures {
 		f.failed.add(failure.Row, failure.Err)

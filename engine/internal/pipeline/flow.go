@@ -93,6 +93,8 @@ type flow struct {
 	times      []int64
 	failed     failures
 	letters    []DeadLetter
+	// taken counts them until they are gathered, with any that a filter drops.
+	taken int
 }
 
 // newFlow makes a flow, with results of its own unless some are given.

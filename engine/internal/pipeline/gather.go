@@ -43,8 +43,11 @@ func (p *Pipeline) gatherResults(s *step) error {
 		return err
 	}
 	p.lastStep, p.sorted = 0, p.sorted[:0]
+	for _, m := range s.matchers {
+		p.lastStep, m.tried = p.lastStep+m.tried, 0
+	}
 	for _, f := range s.outlets {
-		p.lastStep += 4 * len(f.results.rows) // a result costs several times what a record does
+		p.lastStep, f.taken = p.lastStep+f.taken+3*len(f.results.rows), 0 // a result costs several times what a record does
 		for i := 0; p.Printed && i < len(f.results.rows); i++ {
 			p.sorted = append(p.sorted, printedRow{f.results.rows[i].turn, keyPrefix(f.results.sortKey(i)), f.results, i})
 		}

@@ -145,11 +145,13 @@ type matcher struct {
 	columns []*value.Column
 	all     []int32
 	matched []bool
+	tried   int // pairs, since the results were last gathered
 	letters []DeadLetter
 }
 
 func (m *matcher) match(pairs *window.Rows) []bool {
 	m.columns, m.matched = pointers(m.columns[:0], pairs.Columns), value.Resize(m.matched, pairs.Len)
+	m.tried += pairs.Len
 	clear(m.matched)
 	for _, row := range m.begin(m.columns, pairs.Len, everyRow(&m.all, pairs.Len), nil) {
 		m.matched[row] = true
