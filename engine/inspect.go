@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ var (
 
 func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 	store, err := state.NewStore(disk)
-	if err != nil {
+	if err = cmp.Or(err, store.Damage()); err != nil {
 		return nil, err
 	}
 	mark := store.Mark()

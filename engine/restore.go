@@ -79,7 +79,7 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 		return nil, nil, fmt.Errorf("state directory %s: %w", t.stateDir(), err)
 	}
 	flaw := checkMark(o.store.Mark(), o.changelog.ID(), starts, ends, limits.TombstoneLife)
-	if t.distrusted {
+	if t.distrusted || o.store.Damage() != nil {
 		flaw = "is damaged"
 	}
 	for {

@@ -37,8 +37,8 @@ const markKey = "mark"
 // Checkpoint, Apply, Lend, Waiting and the reading of blocks may run beside one another; nothing else may.
 type Store struct {
 	disk    Disk
-	damaged bool // so onDisk may lack some of what is there
-	written Mark // on the disk
+	damage  error // so onDisk may lack some of what is there
+	written Mark  // on the disk
 	// checkpointing lets one checkpoint be written at a time.
 	checkpointing sync.Mutex
 
@@ -70,7 +70,7 @@ func NewStore(disk Disk) (*Store, error) {
 		return err
 	})
 	if errors.Is(err, ErrDamaged) {
-		s.mark, s.damaged, err = Mark{}, true, nil
+		s.mark, s.damage, err = Mark{}, err, nil
 	}
 	s.written = s.mark
 	return s, err
@@ -80,18 +80,21 @@ func NewStore(disk Disk) (*Store, error) {
 func (s *Store) Mark() Mark { return s.mark }
 
 // Empty reports whether the store holds no entries.
-func (s *Store) Empty() bool { return len(s.onDisk)+len(s.pending) == 0 }
+func (s *Store) Empty() bool { return s.damage == nil && len(s.onDisk)+len(s.pending) == 0 }
+
+// Damage is why the mark could not be read, if there is such a cause.
+func (s *Store) Damage() error { return s.damage }
 
 // Clear forgets everything.
 func (s *Store) Clear() error {
-	if s.damaged || s.mark.Changelog != "" || len(s.onDisk) > 0 {
+	if s.damage != nil || s.mark.Changelog != "" || len(s.onDisk) > 0 {
 		if err := s.disk.Clear(); err != nil {
 			return err
 		}
 	}
 	clear(s.pending)
 	clear(s.onDisk)
-	s.mark, s.written, s.size, s.fresh, s.damaged = Mark{}, Mark{}, 0, false, false
+	s.mark, s.written, s.size, s.fresh, s.damage = Mark{}, Mark{}, 0, false, nil
 	return nil
 }
 
