@@ -103,7 +103,7 @@ func (b *keyBook) evict(share float64, target int) {
 
 // restore puts a spilled key in a book, which need not be the one that it left.
 func (b *keyBook) restore(entry, stored []byte, stamped bool) {
-	from, stamp := &b.reading, int64(Unknown)
+	from, stamp := &b.reading, Unknown
 	if *from = (reader{rest: stored}); stamped {
 		stamp = from.int()
 	}

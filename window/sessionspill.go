@@ -48,7 +48,7 @@ func (s *Sessions) Partials() int { return s.open.size() + s.cold.size() }
 // Bytes implements Spiller.
 func (s *Sessions) Bytes() int {
 	o := s.open
-	return o.shelf.memory() + o.set.Bytes() + o.book.memory() + heldSize(o.roots) + heldSize(o.sessions) + o.ends.memory() + heldSize(s.closing)
+	return o.memory() + o.set.Bytes() + o.book.memory() + heldSize(o.roots) + heldSize(o.sessions) + o.ends.memory() + heldSize(s.closing)
 }
 
 // Expect implements Spiller. Add reads nothing.
@@ -159,7 +159,7 @@ func endingHash(entry []byte) uint32 { return binary.BigEndian.Uint32(entry[len(
 
 // recallEnding brings back the keyed sessions that end first.
 func (s *Sessions) recallEnding() {
-	c, through := &s.cold, int64(Unknown)
+	c, through := &s.cold, Unknown
 	cursor := c.ends.Seek(nil, nil)
 	defer cursor.Close()
 	c.hashes = c.hashes[:0]
