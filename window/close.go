@@ -107,6 +107,7 @@ func (w *Windows) Close(through int64, piece int) *Rows {
 		w.tumble(k, piece)
 	}
 	if w.setBounds(k); !w.rows.Partial {
+		w.spilled.closed(k)
 		if w.next++; w.fill != nil {
 			w.fill.closed(k)
 		}

@@ -98,6 +98,7 @@ func (w *Windows) Abandon() {
 	w.fill.closed(Never)
 	w.spilled.waiting.Clear()
 	w.spilled.current.Clear()
+	w.spilled.index.Clear()
 	w.spilled.findEarliest()
 	w.moved = true
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/weir/weir/state"
 )
 
-// maxUnshed is the most memory that a key's sets of values take and still come and go with the key.
-const maxUnshed = 4 << 10
+const (
+	// maxUnshed is the most memory that a key's sets of values take and still come and go with the key.
+	maxUnshed    = 4 << 10
+	maxShedBatch = 32 << 20
+)
 
 // shedValues holds the large sets of a running total's DISTINCT aggregates, value by value. A key
 // that has shed its values gets a number to keep them under, and its cell only tallies them. New
@@ -65,14 +68,19 @@ func (t *Totals) settleShed(b *base, p *pane, entries []int32, keep bool) {
 // settle takes the values out of some entries, and tallies those that they have not shed before.
 // Unless keep is set the pane is a copy, and the spill does not change.
 func (t *Totals) settle(b *base, p *pane, entries []int32, keep bool) {
+	if len(entries) == 0 {
+		return
+	}
 	var batch shedBatch
+	// Each batch reads much of the spill, and takes less memory than the sets that it comes from.
+	room := max(t.Cold.Room, min(b.set.Bytes()/2, maxShedBatch))
 	for _, e := range entries {
 		b.set.Drain(p.cells[e], false, func(part []byte, _ int64) {
 			if p.log.touch(e); p.marks[e]&withNumber == 0 {
 				p.setNumber(e, t.spilled.numbers)
 				t.spilled.numbers++
 			}
-			if batch.add(p.numbers[e], part, p.cells[e]); len(batch.bytes)+24*len(batch.items) >= t.Cold.Room {
+			if batch.add(p.numbers[e], part, p.cells[e]); len(batch.bytes)+24*len(batch.items) >= room {
 				t.shed.tally(&batch, b.set, keep)
 			}
 		})

@@ -2,9 +2,12 @@ package window
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/weir/weir/state"
 )
 
 // recall brings what window k has in the spills back to memory, and reports whether that was small
@@ -32,8 +35,10 @@ func (w *Windows) recall(k int64) bool {
 		return true
 	}
 	s.current.walk(nil, everyWindow, take)
-	s.waiting.walk(nil, Range{math.MinInt64, beyond - 1}, take)
-	s.findEarliest()
+	if s.earliest < beyond {
+		s.waiting.walk(nil, Range{math.MinInt64, beyond - 1}, take)
+		s.earliest = beyond
+	}
 	w.absorb(&pile)
 	return true
 }
@@ -59,18 +64,10 @@ func (w *Windows) recallChanged() {
 	if s.size() == 0 || c.pending == 0 {
 		return
 	}
-	var names []byte
-	var groups [][]byte
-	starts := Range{Never, math.MinInt64}
-	for _, e := range c.changed {
-		if changed := c.pane.windows[e].changed; len(changed) > 0 {
-			starts = Range{min(starts.First, changed[0].First-w.spec.span()+1), max(starts.Last, changed[len(changed)-1].Last)}
-			start := len(names)
-			names = appendGroup(names, c.pane.key(e), c.pane.entries[e].hash)
-			groups = append(groups, names[start:])
-		}
+	groups, starts := w.spilledChanges()
+	if len(groups) == 0 {
+		return
 	}
-	slices.SortFunc(groups, bytes.Compare)
 	var pile scrapPile
 	take := func(at *scrapCursor) bool {
 		if at.kind != reachScrap && c.pane.windows[c.pane.find(at.key, at.hash)].changed.meets(at.Range) {
@@ -83,6 +80,31 @@ func (w *Windows) recallChanged() {
 	s.waiting.walk(groups, starts, take)
 	s.findEarliest()
 	w.absorb(&pile)
+}
+
+// spilledChanges takes from the index the groups that have scraps in their changed windows. It
+// returns them in order, and the range in which those scraps start.
+func (w *Windows) spilledChanges() (groups [][]byte, starts Range) {
+	p, hashes := &w.changes.pane, make([]uint32, 0, len(w.changes.changed))
+	for _, e := range w.changes.changed {
+		hashes = append(hashes, p.entries[e].hash)
+	}
+	slices.Sort(hashes)
+	starts = Range{Never, math.MinInt64}
+	var c scrap
+	w.spilled.index.Find(slices.Compact(hashes), func(_ int, key, _ []byte) state.Verdict {
+		if !c.setName(key) || len(c.detail) != rangeBytes {
+			mustBeSound(fmt.Errorf("the key %x", key))
+		}
+		r := readRange(c.detail)
+		if e := p.find(c.key, c.hash); e < 0 || !p.windows[e].changed.meets(r) {
+			return state.Keep
+		}
+		groups, starts = append(groups, bytes.Clone(c.group)), Range{min(starts.First, r.First), max(starts.Last, r.First)}
+		return state.Remove
+	})
+	slices.SortFunc(groups, bytes.Compare)
+	return groups, starts
 }
 
 // absorb adds scraps to what is in memory. None can be of a pane that has entered.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/aggregator"
+	"github.com/weir/weir/state"
 )
 
 // spilledPanes is what time windows keep out of memory. Partial results combine, so Add never reads
@@ -16,12 +17,33 @@ type spilledPanes struct {
 	earliest int64
 	// current is the panes that have entered a window too large for memory. While it has any, no pane in memory has.
 	current *scraps
+	// index, with EMIT CHANGES, lists the ranges in which each group may have scraps. Its filters spare the reads for other groups.
+	index *state.Spill
 
-	name, body []byte // scratch
+	name, body, indexed []byte // scratch
 }
 
 func newSpilledPanes(c Config, spec Spec) spilledPanes {
-	return spilledPanes{waiting: newScraps(c.Cold, 'w', true, spec.Fill > 0), current: newScraps(c.Cold, 'c', false, spec.Fill > 0), earliest: Never}
+	until := func(key, _ []byte) int64 { return readRange(key[len(key)-rangeBytes:]).Last }
+	return spilledPanes{
+		waiting: newScraps(c.Cold, 'w', true, spec.Fill > 0), current: newScraps(c.Cold, 'c', false, spec.Fill > 0), earliest: Never,
+		index: c.Cold.Spill('i', state.SpillConfig{Hashed: true, Unique: true, Until: until}),
+	}
+}
+
+func (s *spilledPanes) addToIndex(group []byte, r Range) {
+	s.indexed = appendRange(append(append(s.indexed[:0], group...), partialScrap), r)
+	s.index.Add(s.indexed, nil)
+}
+
+// closed follows the last rows of window k.
+func (s *spilledPanes) closed(k int64) {
+	if s.index.Len() == 0 {
+		return
+	}
+	if s.index.Expire(k + 1); s.size() == 0 {
+		s.index.Clear()
+	}
 }
 
 func (s *spilledPanes) size() int { return s.waiting.Len() + s.current.Len() }
@@ -29,6 +51,7 @@ func (s *spilledPanes) size() int { return s.waiting.Len() + s.current.Len() }
 // findEarliest follows any change to waiting.
 func (s *spilledPanes) findEarliest() {
 	s.waiting.Flush()
+	s.index.Flush()
 	if s.earliest = Never; s.waiting.Len() > 0 {
 		s.earliest = readRange(s.waiting.First()).First
 	}
@@ -115,13 +138,16 @@ func (w *Windows) spillPanes(chosen func(Range) bool) {
 	w.spilled.findEarliest()
 }
 
+// spillPane makes the scraps of partial results in the order of the entries, which is that of their
+// memory, and adds them in the order of the spill, so that they become one run and need no sorting.
 func (w *Windows) spillPane(p *pane) {
 	s, divisible, group := &w.spilled, w.set.Divisible(true), 0
 	addValue := func(part []byte, count int64) {
 		s.name, s.body = append(append(s.name[:group], valueScrap), part...), binary.AppendVarint(s.body[:0], count)
 		s.waiting.add(p.Range, s.name, s.body)
 	}
-	for e := range p.byHash {
+	partials, ends := make([]byte, 0, len(p.keys)+24*len(p.cells)), make([]int, 1, len(p.cells)+1)
+	for e := range p.all {
 		hash, empty := p.entries[e].hash, w.fill != nil && p.marks[e]&occupied == 0
 		s.name = appendGroup(s.name[:0], p.key(e), hash)
 		if group = len(s.name); empty || w.fill != nil && p.stamps[e] > p.Last {
@@ -129,17 +155,22 @@ func (w *Windows) spillPane(p *pane) {
 				s.waiting.add(p.Range, appendReach(s.name, reach), nil)
 			}
 		}
-		if empty || !w.wanted(hash, p.Last) {
-			continue
+		if !empty && w.wanted(hash, p.Last) {
+			if divisible {
+				w.set.Drain(p.cells[e], true, addValue)
+			}
+			partials = w.set.Store(append(append(partials, s.name[:group]...), partialScrap), p.cells[e])
 		}
-		if divisible {
-			w.set.Drain(p.cells[e], true, addValue)
-		}
-		s.name, s.body = append(s.name[:group], partialScrap), w.set.Store(s.body[:0], p.cells[e])
-		s.waiting.add(p.Range, s.name, s.body)
+		ends = append(ends, len(partials))
 	}
-	if cap(s.body) > segmentBytes {
-		s.body = nil
+	var c scrap
+	for e := range p.byHash {
+		if stored := partials[ends[e]:ends[e+1]]; c.setName(stored) {
+			s.waiting.add(p.Range, stored[:len(c.group)+1], c.detail)
+			if w.changes != nil {
+				s.addToIndex(c.group, p.Range)
+			}
+		}
 	}
 }
 
@@ -160,7 +191,7 @@ func (w *Windows) spillFill() {
 }
 
 // spillEmitted spills which rows went out, in the windows from one on, and is followed by spillPanes.
-// No scrap has more windows than a pane can, so those of a window are found near it.
+// No scrap has more windows than a pane can, so that a tumbling window's lie with its panes.
 // The keys with changes still to give stay.
 func (w *Windows) spillEmitted(from int64) {
 	c, s := w.changes, &w.spilled
@@ -168,7 +199,7 @@ func (w *Windows) spillEmitted(from int64) {
 		return
 	}
 	p, due, span := &c.pane, w.Due(), w.spec.span()
-	for e := range p.all {
+	for e := range p.byHash {
 		hash, windows := p.entries[e].hash, &p.windows[e]
 		s.name = append(appendGroup(s.name[:0], p.key(e), hash), emittedScrap)
 		windows.emitted.trim(due - 1)
@@ -180,6 +211,7 @@ func (w *Windows) spillEmitted(from int64) {
 			for k := max(r.First, from); k <= r.Last; k += span {
 				if part := (Range{k, min(k+span-1, r.Last)}); w.wanted(hash, part.Last) {
 					s.waiting.add(part, s.name, nil)
+					s.addToIndex(s.name[:len(s.name)-1], part)
 				}
 			}
 		}

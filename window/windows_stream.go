@@ -39,8 +39,9 @@ func (w *Windows) stream(k int64, piece int) {
 		w.changes.before = w.changes.before[:0]
 	}
 	if !w.spec.Overlaps() && w.fill == nil {
-		w.readPiece(s.waiting, k, piece)
-		s.findEarliest()
+		if w.readPiece(s.waiting, k, piece); !w.rows.Partial {
+			s.findEarliest()
+		}
 	} else if w.rows.Partial = !s.enter(k, w.Cold.Room); !w.rows.Partial {
 		w.readPiece(s.current, k, piece)
 	}
