@@ -209,7 +209,9 @@ func TestCalendarsFillAndChangesOnFiles(t *testing.T) {
 				input.Write(append(record.value(), '\n'))
 			}
 			config := Config{Inputs: map[string]string{"input": writeFile(t, "input.jsonl", input.String())}, Output: &out}
-			config.test.pieceRows = 1 + r.IntN(20)
+			if config.test.pieceRows = 1 + r.IntN(20); seed%2 == 0 {
+				config.test = cramp(config.test, r.IntN, func() {})
+			}
 			if _, err := Run(t.Context(), c.script(), config); err != nil {
 				t.Fatal(err)
 			}
@@ -241,7 +243,9 @@ func TestCalendarsFillAndChangesAcrossRestarts(t *testing.T) {
 						clear(w.disks)
 					}
 					config := Config{Until: until, Set: map[string]string{"partitions": "1"}}
-					config.test.pieceRows = 1 + r.IntN(8)
+					if config.test.pieceRows = 1 + r.IntN(8); seed%3 == 0 {
+						config.test = cramp(config.test, r.IntN, func() {})
+					}
 					w.check(w.start(strings.Replace(c.script(), "WITH (", fmt.Sprintf("WITH (partitions = %d, ", c.partitions), 1), config).wait())
 					for _, record := range w.read("out")[seen:] {
 						if seen++; record.Value == nil {
