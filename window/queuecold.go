@@ -32,6 +32,12 @@ func newRecallRoom(cold *state.Cold) *recallRoom {
 // batch is how much memory to fill with entries that are read back in order.
 func (r *recallRoom) batch() int { return min(r.cold.Room/4, mostRecalled) }
 
+// outsized reports whether a key or session is too large for one call, and is one of only a few that fill the shard.
+func (r *recallRoom) outsized(bytes, target int) bool {
+	const few = 8
+	return target > 0 && bytes > max(target/few, r.cold.Room)
+}
+
 // pause reports whether Release should return Partial rows. It waits for the last time that the
 // watermark lets go if it can, because other shards do not wait for this one.
 func (r *recallRoom) pause(lastTime bool) bool {

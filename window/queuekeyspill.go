@@ -27,14 +27,15 @@ type coldKeys struct {
 	heat               heat
 	// typical is the memory of the keys that were last read back, or 0.
 	typical int
-	swept   int64
+	// swept is how far event time has come, and shrunk how far it had at the last Shrink.
+	swept, shrunk int64
 
 	hashes []uint32 // scratch
 }
 
 func newColdKeys(room *recallRoom, book int) *coldKeys {
 	return &coldKeys{
-		room: room, swept: Unknown,
+		room: room, swept: Unknown, shrunk: Unknown,
 		stamped:   room.spill(byte(stampedSpill+2*book), true, leadingVarint),
 		unstamped: room.spill(byte(unstampedSpill+2*book), true, nil),
 	}
@@ -62,7 +63,7 @@ func (b *keyBook) memory() int {
 }
 
 // evict spills a share of the keys, the least used. The book and its trails must then be rebuilt.
-// A key in use that is larger than all there is room for stays, since its next row would bring it back.
+// An outsized key that has been used since the last time stays, since its next row would bring it all back.
 func (b *keyBook) evict(share float64, target int) {
 	if b.size() == 0 {
 		return
@@ -86,7 +87,7 @@ func (b *keyBook) evict(share float64, target int) {
 		for _, t := range b.trails {
 			stored = t.appendPanes(stored, id)
 		}
-		if target > 0 && recalledBytes(1, len(stored)) > max(target, c.room.cold.Room) && c.heat.of(k.hash) > 0 {
+		if c.room.outsized(recalledBytes(1, len(stored)), target) && k.stamp >= c.shrunk {
 			continue
 		}
 		key = append(binary.BigEndian.AppendUint32(key[:0], k.hash), b.bytes(id)...)
@@ -277,7 +278,10 @@ func (s *sequencer) Shrink(target int) {
 		s.rebuild(s.build)
 		s.loaded, s.busy = true, 0
 		if s.settle(); s.Bytes() <= target+target/4 || s.shelves.Partials() == s.queue.size() {
-			return
+			break
 		}
+	}
+	for _, c := range s.coldKeys {
+		c.shrunk = c.swept
 	}
 }

@@ -243,6 +243,30 @@ func TestSpilledKeysCostFewReads(t *testing.T) {
 	}
 }
 
+func TestOutsizedKeysStayWhileInUse(t *testing.T) {
+	for _, name := range []string{"row windows", "lag", "rows", "range"} {
+		x, now := namedSequenceRig(t, name, 1<<20, 0, 1<<10), int64(0)
+		feed := func(key, n int) {
+			sequenceAdd(x.op, sequenceRecords(n, func(i int) (int, int64) { return key + i%2, now + int64(i) })...)
+			now += int64(n)
+			x.release(now, func() {})
+			x.op.Shrink(x.op.Bytes() / 2)
+		}
+		for range 10 {
+			feed(0, 400)
+		}
+		if misses := x.cold.Usage().Misses; misses > 0 {
+			t.Errorf("%s: two large keys were read back %d times", name, misses)
+		}
+		for range 4 {
+			feed(2, 2)
+		}
+		if x.op.Bytes() > 8<<10 {
+			t.Errorf("%s: %d bytes are held once they are quiet", name, x.op.Bytes())
+		}
+	}
+}
+
 func TestExpiredKeysLeaveTheSpills(t *testing.T) {
 	for name := range sequenceOperators(0, 0) {
 		x, early := namedSequenceRig(t, name, 1000, 1000, 4<<10), 0

@@ -67,7 +67,7 @@ func (s *Sessions) Shrink(target int) {
 	}
 }
 
-// evict spills a share of the sessions. One that is soon needed, and is larger than all there is room for, stays.
+// evict spills a share of the sessions. An outsized one that is soon needed stays.
 func (s *Sessions) evict(share float64, target int) {
 	o, c := s.open, &s.cold
 	quieter := func(i, j int32) int {
@@ -86,7 +86,7 @@ func (s *Sessions) evict(share float64, target int) {
 		case one.first > soon:
 			key = append(appendRising(key[:0], one.first), o.keyOf(id)...)
 			c.later.Add(key, stored)
-		case target > 0 && size > max(target, c.room.cold.Room):
+		case c.room.outsized(size, target):
 			continue
 		default:
 			key = append(binary.BigEndian.AppendUint32(key[:0], hash), o.keyOf(id)...)
