@@ -119,7 +119,7 @@ func (b *Badger) open() (err error) {
 
 func (b *Badger) checkRoom(size int) error {
 	if free, known := freeBytes(b.dir); known && free < uint64(2*size+reservedBytes) {
-		return fmt.Errorf("%w: %d MB are free and %d MB are needed", ErrDiskFull, free>>20, (2*size+reservedBytes)>>20)
+		return fmt.Errorf("%w: %d MB are free and %d MB are needed", ErrDiskFull, free>>20, (2*size+reservedBytes+1<<20-1)>>20)
 	}
 	return nil
 }
