@@ -35,8 +35,8 @@ func (b blocks) entryKey(key []byte) []byte {
 func (b blocks) ClaimBlock(key []byte, size int) bool {
 	key = b.entryKey(key)
 	for part := range partsOf(size) {
-		full := string(b.journal.recordKey(key, part))
-		if value, changed := b.store.pending[full]; changed && value == nil || !changed && !b.store.onDisk[full] {
+		full := b.journal.recordKey(key, part)
+		if value, changed := b.store.pending[string(full)]; changed && value == nil || !changed && !b.store.onDisk[string(full)] {
 			return false
 		}
 	}

@@ -14,7 +14,8 @@ import (
 func (o Output) Verifications(all []api.Verification) error {
 	if o.Format == render.JSON {
 		return jsonLines(o, all...)
-	} else if o.Format == render.Table {
+	}
+	if o.Format == render.Table {
 		var text strings.Builder
 		for _, v := range all {
 			text.WriteString(o.verification(v))
