@@ -112,6 +112,7 @@ func (j *IntervalJoin) Horizon(watermark int64, budget int) int64 {
 func (j *IntervalJoin) Release(watermark int64, piece int) *Rows {
 	j.restore()
 	j.spillEarly()
+	j.topUp()
 	j.recalled = false
 	for tried := 0; j.Due() <= watermark && !j.empty(); {
 		paused := j.stepUntil(watermark, piece)

@@ -25,6 +25,8 @@ type intervalJoinSpills struct {
 	// byTime has waiting rows, in the order of their release. frontier is the time of the first, or Never.
 	byTime   *state.Spill
 	frontier int64
+	// lastRecall is how many were last read back together.
+	lastRecall int
 
 	// byKey has released rows. They are not removed, but passed over once they are too old, and dropped by merges.
 	byKey   *state.Spill
@@ -116,6 +118,7 @@ func (j *IntervalJoin) Shrink(target int) {
 				stay = min(1, len(waiting))
 			}
 			j.spillWaiting(side, waiting[stay:])
+			j.of[side].lastRecall = 0
 		}
 		kept[side] = waiting[:stay]
 	}
@@ -251,25 +254,37 @@ func (j *IntervalJoin) lacks(side int, through int64) bool {
 
 // recall reads back the next waiting rows of each side that lacks them.
 func (j *IntervalJoin) recall(through int64) {
-	const most = 2 << 20
 	j.recalled = true
 	for side := range j.of {
-		if !j.lacks(side, through) {
-			continue
+		if j.lacks(side, through) {
+			j.recallSide(side)
 		}
-		s := &j.of[side]
-		c := s.byTime.Seek(nil, nil)
-		s.frontier = Never
-		for room := min(j.config.Cold.Room/4, most); c.Next(); c.Remove() {
-			row, values, key := readWaiting(c)
-			if room < 0 {
-				s.frontier = row.time
-				break
-			}
-			j.admit(side, append(j.sides[side].begin(), values...), row, key, xxhash.Sum64(key))
-			room -= len(values) + 2*len(key) + intervalJoinRowCost
+	}
+}
+
+// topUp reads rows back before they run out. All shards stop at the nearest frontier, so each keeps its own far off.
+func (j *IntervalJoin) topUp() {
+	for side := range j.of {
+		if s := &j.of[side]; s.frontier != Never && s.waiting.size() < s.lastRecall/2 {
+			j.recallSide(side)
 		}
-		c.Close()
+	}
+}
+
+func (j *IntervalJoin) recallSide(side int) {
+	const most = 2 << 20
+	s := &j.of[side]
+	c := s.byTime.Seek(nil, nil)
+	defer c.Close()
+	s.frontier, s.lastRecall = Never, 0
+	for room := min(j.config.Cold.Room/6, most); c.Next(); c.Remove() {
+		row, values, key := readWaiting(c)
+		if room < 0 {
+			s.frontier = row.time
+			return
+		}
+		j.admit(side, append(j.sides[side].begin(), values...), row, key, xxhash.Sum64(key))
+		room, s.lastRecall = room-len(values)-2*len(key)-intervalJoinRowCost, s.lastRecall+1
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/weir/weir/internal/value"
@@ -197,4 +198,36 @@ func BenchmarkSpilledIntervalJoin(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*round), "ns/row")
 	b.ReportMetric(float64(pairs)/float64(b.N*round), "pairs/row")
 	b.ReportMetric(float64(entries.Bytes())/(round*roundsKept), "stored-B/row")
+}
+
+func TestALongHistoryIsLookedUpByManyAndAStretchAtATime(t *testing.T) {
+	const keys, versions, readers = 3, 9000, 3
+	rig := newJoinRig()
+	l := NewLookup(LookupConfig{Colds: []*state.Cold{rig.cold}, Columns: heldTypes[:1], Versioned: true, Timed: true})
+	for i := range int64(versions) {
+		lookupRecord{Version: Version{i, 0, i}, key: strconv.FormatInt(i%keys, 10), values: lookupNumber(i)}.apply(l)
+	}
+	rig.spill(l)
+	var group sync.WaitGroup
+	for key := range int64(readers) {
+		group.Go(func() {
+			for at := key; at < versions; at += keys {
+				if got := lookupText(l, strconv.FormatInt(key, 10), at+1); got != strconv.FormatInt(at, 10)+"|" {
+					t.Errorf("key %d is %q at %d", key, got, at+1)
+					return
+				}
+			}
+		})
+	}
+	group.Wait()
+	if l.Warm(); l.keys.size() != keys || l.Bytes() > rig.cold.Room {
+		t.Errorf("%d hot keys came back, in %d bytes", l.keys.size(), l.Bytes())
+	}
+	rig.Reads.Store(0)
+	for at := range int64(versions) {
+		lookupText(l, "0", at)
+	}
+	if reads := rig.Reads.Load(); reads > versions/20 {
+		t.Errorf("%d lookups in order of time read %d blocks", versions, reads)
+	}
 }

@@ -233,6 +233,7 @@ func (l *Lookup) Clear() {
 // reset lets go of all that is in memory.
 func (l *Lookup) reset() {
 	buckets := l.lookupBuckets
+	l.spills.recent = nil
 	*l = Lookup{config: l.config, store: newHeldRows(0), spills: l.spills}
 	if buckets.stored {
 		l.stored, l.depth, l.cleared, l.unsaved = true, buckets.depth, true, 1

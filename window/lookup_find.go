@@ -111,19 +111,14 @@ func (l *Lookup) findPast(r *LookupReads, answer func(i int32, values []byte)) {
 		return cmp.Or(bytes.Compare(r.key(a), r.key(b)), cmp.Compare(r.asks[a].at, r.asks[b].at))
 	})
 	for asks := r.early; len(asks) > 0; {
-		key, end := r.key(asks[0]), int64(Never)
-		c := l.spills.seekPast(key, r.asks[asks[0]].at)
-		if r.versions = r.versions[:0]; c.Next() {
-			var rest []byte
-			end, rest = takeHeldInt(c.Value())
-			r.versions = l.readVersions(r.versions, rest, &r.scratch)
-		}
-		for ; len(asks) > 0 && r.asks[asks[0]].at < end && bytes.Equal(r.key(asks[0]), key); asks = asks[1:] {
+		key := r.key(asks[0])
+		stretch := l.spills.stretchAt(key, r.asks[asks[0]].at)
+		r.versions = l.readVersions(r.versions[:0], stretch.versions, &r.scratch)
+		for ; len(asks) > 0 && r.asks[asks[0]].at < stretch.end && bytes.Equal(r.key(asks[0]), key); asks = asks[1:] {
 			if v := l.standingCopy(r.versions, r.asks[asks[0]].at); v != nil {
 				answer(asks[0], v.values)
 			}
 		}
-		c.Close()
 	}
 }
 

@@ -95,6 +95,7 @@ func (l *Lookup) recallPast(e int32, at int64) {
 	}
 	first, reached := l.versions[l.list(e)[0]].time, Unknown
 	var older []int32
+	delete(l.spills.recent, string(l.keys.key(e)))
 	c := l.spills.seekPast(l.keys.key(e), at)
 	for ; c.Next(); c.Remove() {
 		from := reader{rest: c.Value()}

@@ -35,6 +35,9 @@ type lookupSpills struct {
 	heat    heat
 	touches int
 	wanted  []uint32
+	// recent has a copy of the stretch that was last read of some keys, since the next lookup is mostly near in time.
+	recent      map[string]lookupStretchCopy
+	recentBytes int
 
 	key, value []byte
 }
@@ -49,7 +52,7 @@ func newLookupSpills(colds []*state.Cold) *lookupSpills {
 		return end - 1
 	}
 	s.keys, s.sources = s.cold.Spill(0, state.SpillConfig{Hashed: true}), s.cold.Spill(1, state.SpillConfig{Hashed: true})
-	s.past, s.pastSources = s.cold.Spill(2, state.SpillConfig{Until: until}), s.cold.Spill(3, state.SpillConfig{Hashed: true, Until: until})
+	s.past, s.pastSources = s.cold.Spill(2, state.SpillConfig{Hashed: true, Until: until}), s.cold.Spill(3, state.SpillConfig{Hashed: true, Until: until})
 	s.due = s.cold.Spill(4, state.SpillConfig{Unique: true})
 	return s
 }
@@ -75,6 +78,40 @@ func appendPastKey(dst, key []byte) []byte {
 func (s *lookupSpills) seekPast(key []byte, at int64) *state.Cursor {
 	prefix := slices.Clip(appendPastKey(nil, key))
 	return s.past.Seek(appendSortable(prefix, at+1), append(prefix, 255, 255))
+}
+
+type lookupStretchCopy struct {
+	from, end int64 // it answers for these times
+	versions  []byte
+}
+
+// stretchAt returns the stretch of a key that has a time. It has no versions if there is none.
+func (s *lookupSpills) stretchAt(key []byte, at int64) lookupStretchCopy {
+	s.mu.Lock()
+	stretch := s.recent[string(key)]
+	if s.mu.Unlock(); stretch.from <= at && at < stretch.end {
+		return stretch
+	}
+	c := s.seekPast(key, at)
+	defer c.Close()
+	if !c.Next() {
+		return lookupStretchCopy{end: Never}
+	}
+	end, versions := takeHeldInt(c.Value())
+	_, first := takeHeldInt(versions)
+	from, _ := takeHeldInt(first[1:])
+	stretch = lookupStretchCopy{min(from, at), end, slices.Clone(versions)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	const listing, rooms = 80, 4 // a table has the room of all shards
+	if s.recent == nil || s.recentBytes > rooms*s.cold.Room {
+		s.recent, s.recentBytes = map[string]lookupStretchCopy{}, 0
+	}
+	if old, known := s.recent[string(key)]; known {
+		s.recentBytes -= len(old.versions) + len(key) + listing
+	}
+	s.recent[string(key)], s.recentBytes = stretch, s.recentBytes+len(versions)+len(key)+listing
+	return stretch
 }
 
 // Spilled reports whether any of the table is out of memory.
