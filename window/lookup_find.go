@@ -128,7 +128,7 @@ func (l *Lookup) noteUse(r *LookupReads) {
 	defer s.mu.Unlock()
 	for _, a := range r.asks {
 		if s.touch(a.hash); a.spilled && s.heat.of(a.hash) >= lookupHot && len(s.wanted) <= s.cold.Room/256 {
-			s.wanted = append(s.wanted, a.hash)
+			s.wanted[a.hash] = true
 		}
 	}
 }

@@ -3,6 +3,7 @@ package window
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"slices"
 
 	"github.com/weir/weir/state"
@@ -152,7 +153,7 @@ func (l *Lookup) recallDue(watermark int64) {
 // Warm takes back the spilled keys that lookups have often wanted. It counts as a write.
 func (l *Lookup) Warm() {
 	if s := l.spills; len(s.wanted) > 0 {
-		l.recall(s.wanted)
-		s.wanted = s.wanted[:0]
+		l.recall(slices.Collect(maps.Keys(s.wanted)))
+		clear(s.wanted)
 	}
 }

@@ -34,7 +34,7 @@ type lookupSpills struct {
 	mu      sync.Mutex
 	heat    heat
 	touches int
-	wanted  []uint32
+	wanted  map[uint32]bool
 	// recent has a copy of the stretch that was last read of some keys, since the next lookup is mostly near in time.
 	recent      map[string]lookupStretchCopy
 	recentBytes int
@@ -43,7 +43,7 @@ type lookupSpills struct {
 }
 
 func newLookupSpills(colds []*state.Cold) *lookupSpills {
-	s := new(lookupSpills)
+	s := &lookupSpills{wanted: map[uint32]bool{}}
 	if len(colds) > 0 {
 		s.cold = colds[0]
 	}
