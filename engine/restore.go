@@ -84,7 +84,7 @@ func (o *topicOutput) restore(ctx context.Context, disk state.Disk, config pipel
 		return nil, nil, fmt.Errorf("state directory %s: %w", t.stateDir(), err)
 	}
 	flaw := checkMark(store.Mark(), o.changelog.ID(), starts, ends, limits.TombstoneLife)
-	if t.distrusted {
+	if t.distrusted || store.Damage() != nil {
 		flaw = "is damaged"
 	}
 	for {

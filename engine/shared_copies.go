@@ -89,7 +89,9 @@ func (c *copies) check(ctx context.Context, shard int, starts, ends []int64, tom
 	if err != nil {
 		return fmt.Errorf("state directory %s: %w", dir, err)
 	}
-	if own.mark = store.Mark(); flaw == "" {
+	if own.mark = store.Mark(); store.Damage() != nil {
+		flaw = "is damaged"
+	} else if flaw == "" {
 		flaw = checkMark(own.mark, c.changelog.ID(), onlyAt(starts, shard), onlyAt(ends, shard), tombstoneLife)
 	}
 	if own.rebuilt, own.checkpointed = flaw != "", time.Now(); own.rebuilt {

@@ -3,6 +3,7 @@ package window
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"slices"
 
 	"github.com/weir/weir/state"
@@ -95,6 +96,7 @@ func (l *Lookup) recallPast(e int32, at int64) {
 	}
 	first, reached := l.versions[l.list(e)[0]].time, Unknown
 	var older []int32
+	delete(l.spills.recent, string(l.keys.key(e)))
 	c := l.spills.seekPast(l.keys.key(e), at)
 	for ; c.Next(); c.Remove() {
 		from := reader{rest: c.Value()}
@@ -151,7 +153,7 @@ func (l *Lookup) recallDue(watermark int64) {
 // Warm takes back the spilled keys that lookups have often wanted. It counts as a write.
 func (l *Lookup) Warm() {
 	if s := l.spills; len(s.wanted) > 0 {
-		l.recall(s.wanted)
-		s.wanted = s.wanted[:0]
+		l.recall(slices.Collect(maps.Keys(s.wanted)))
+		clear(s.wanted)
 	}
 }

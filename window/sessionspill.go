@@ -48,7 +48,7 @@ func (s *Sessions) Partials() int { return s.open.size() + s.cold.size() }
 // Bytes implements Spiller.
 func (s *Sessions) Bytes() int {
 	o := s.open
-	return o.shelf.memory() + o.set.Bytes() + o.book.memory() + heldSize(o.roots) + heldSize(o.sessions) + o.ends.memory() + heldSize(s.closing)
+	return o.memory() + o.set.Bytes() + o.book.memory() + heldSize(o.roots) + heldSize(o.sessions) + o.ends.memory() + heldSize(s.closing)
 }
 
 // Expect implements Spiller. Add reads nothing.
@@ -67,7 +67,7 @@ func (s *Sessions) Shrink(target int) {
 	}
 }
 
-// evict spills a share of the sessions. One that is soon needed, and is larger than all there is room for, stays.
+// evict spills a share of the sessions. An outsized one that is soon needed stays.
 func (s *Sessions) evict(share float64, target int) {
 	o, c := s.open, &s.cold
 	quieter := func(i, j int32) int {
@@ -86,7 +86,7 @@ func (s *Sessions) evict(share float64, target int) {
 		case one.first > soon:
 			key = append(appendRising(key[:0], one.first), o.keyOf(id)...)
 			c.later.Add(key, stored)
-		case target > 0 && size > max(target, c.room.cold.Room):
+		case c.room.outsized(size, target):
 			continue
 		default:
 			key = append(binary.BigEndian.AppendUint32(key[:0], hash), o.keyOf(id)...)
@@ -159,7 +159,7 @@ func endingHash(entry []byte) uint32 { return binary.BigEndian.Uint32(entry[len(
 
 // recallEnding brings back the keyed sessions that end first.
 func (s *Sessions) recallEnding() {
-	c, through := &s.cold, int64(Unknown)
+	c, through := &s.cold, Unknown
 	cursor := c.ends.Seek(nil, nil)
 	defer cursor.Close()
 	c.hashes = c.hashes[:0]
