@@ -39,3 +39,20 @@ func TestServersAgreeOnTheNumberWantedAndItOutlivesTheLeader(t *testing.T) {
 		agree(2*time.Minute, 2, 1)
 	})
 }
+
+func TestStandbysCountOnlyIfAllServersAre(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 1)
+		standby := func(p *process) { p.standby = true }
+		s := w.serve("a", standby)
+		w.serve("b", standby)
+		s.submits(api.Script{SQL: servedChain}, "")
+		if time.Sleep(3 * time.Minute); s.Scale().Servers != 2 || s.Scale().Wanted != 1 {
+			t.Errorf("two idle standbys have %+v", s.Scale())
+		}
+		ordinary := w.serve("c")
+		if time.Sleep(time.Minute); s.Scale() != ordinary.Scale() || s.Scale().Servers != 1 {
+			t.Errorf("a standby has %+v, and the only ordinary server %+v", s.Scale(), ordinary.Scale())
+		}
+	})
+}

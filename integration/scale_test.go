@@ -107,6 +107,7 @@ func TestClusterFollowsItsLoadUpAndDown(t *testing.T) {
 	w.feed(600)
 	stats, _ := w.wantSoFar()
 	first.reaches("$stats", "$clicks", stats)
+	first.ask("explain", "--query", "$stats").exits(0).mentions("6 partitions", "single, because there is one server", "shuffle; changing that takes")
 }
 
 func TestLocalServersLeaveOtherProcessesAlone(t *testing.T) {

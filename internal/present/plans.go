@@ -68,11 +68,11 @@ func (o Output) advice(a *api.Advice) string {
 		text += fmt.Sprintf(row, safe(option.Topology), delay, fmt.Sprintf("%.0f%%", 100*option.Busy), fmt.Sprint(option.Readers), combine,
 			roughly(option.MaxRate)+" ("+safe(option.Limit)+")")
 	}
-	switch {
-	case a.Current == "":
-	case a.Current == a.Topology:
+	switch a.Current {
+	case "":
+	case a.Topology:
 		text += o.labelled("now", a.Current)
-	case a.Current == "single":
+	case "single":
 		text += o.labelled("now", fmt.Sprintf("single; submit it with --set topology=%s to change that, which keeps its state", a.Topology))
 	default:
 		text += o.labelled("now", fmt.Sprintf("%s; changing that takes --set topology=%s and --reset, which repeats rows", a.Current, a.Topology))

@@ -246,9 +246,10 @@ func (m model) delay(w work, batch float64) float64 {
 		return queue{jobs, own / jobs * float64(m.Cores) / (speed(m.Cores) - other), m.Cores}
 	}
 	commits := 1
-	if m.topology == sql.Shuffle {
+	switch m.topology {
+	case sql.Shuffle:
 		commits += m.steps
-	} else if m.topology == sql.Broadcast {
+	case sql.Broadcast:
 		commits = max(m.steps, 1)
 	}
 	return inSeries(onCores(w.read, w.aggregate), queue{jobs, w.transfer / jobs, 1}, onCores(w.aggregate, w.read)) + float64(commits)*(batch/2+commitSeconds)
