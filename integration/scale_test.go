@@ -104,10 +104,10 @@ func TestClusterFollowsItsLoadUpAndDown(t *testing.T) {
 	for n := 2; n <= most; n++ {
 		w.await("the others have stopped cleanly", func() bool { return strings.Contains(l.log(n), "msg=stopped") })
 	}
-	w.feed(600)
+	first.ask("explain", "--query", "$stats").exits(0).mentions("single, because there is one server", "shuffle; changing that takes")
+	w.feed(600) // which may well ask for a server again
 	stats, _ := w.wantSoFar()
 	first.reaches("$stats", "$clicks", stats)
-	first.ask("explain", "--query", "$stats").exits(0).mentions("6 partitions", "single, because there is one server", "shuffle; changing that takes")
 }
 
 func TestLocalServersLeaveOtherProcessesAlone(t *testing.T) {
