@@ -100,7 +100,7 @@ func ask[T any](ctx context.Context, s *Server, seats []seat, patience time.Dura
 			if err == nil {
 				r.value, err = question(ctx, client)
 			}
-			r.err, r.silent = silence(to, err)
+			r.silent, r.err = silence(to, err)
 		})
 	}
 	if i := slices.IndexFunc(seats, func(to seat) bool { return to.ID == s.cluster.id }); i >= 0 {
@@ -111,12 +111,12 @@ func ask[T any](ctx context.Context, s *Server, seats []seat, patience time.Dura
 }
 
 // silence rewords an error for those who did not make the call, unless it is the server's answer to the question.
-func silence(to seat, err error) (_ error, silent bool) { //nolint:revive,staticcheck // both are results
+func silence(to seat, err error) (silent bool, _ error) {
 	refusal, answered := errors.AsType[*api.Error](err)
 	cause := fmt.Sprint(err)
 	switch failed, _ := errors.AsType[*net.OpError](err); {
 	case err == nil, answered && (refusal.Code == api.Invalid || refusal.Code == api.Internal):
-		return err, false
+		return false, err
 	case answered && refusal.Code == api.Unauthorized:
 		cause = "it refuses this server's token, and all must have the same"
 	case errors.Is(err, context.DeadlineExceeded):
@@ -124,7 +124,7 @@ func silence(to seat, err error) (_ error, silent bool) { //nolint:revive,static
 	case failed != nil:
 		cause = failed.Err.Error()
 	}
-	return fmt.Errorf("%s does not answer (%s)", to, cause), true
+	return true, fmt.Errorf("%s does not answer (%s)", to, cause)
 }
 
 func (s seat) String() string {

@@ -352,13 +352,13 @@ func TestAStandbyKeepsCopiesAndStandsIn(t *testing.T) {
 		f.exact(35 * time.Second)
 		f.spread(a, "a:6 s:0")
 		copies := 0
-		f.world.mu.Lock()
+		f.mu.Lock()
 		for dir, entries := range f.disks {
 			if strings.HasPrefix(dir, "s/") && len(entries) > 1 {
 				copies++
 			}
 		}
-		f.world.mu.Unlock()
+		f.mu.Unlock()
 		if n := a.Nodes(t.Context()).Nodes[1]; n.State != api.Standby || len(n.Holdings) != 3 || len(n.Holdings[0].Warm) == 0 || copies < 3 {
 			t.Errorf("the standby is %+v, with %d copies on its disk", n, copies)
 		}
