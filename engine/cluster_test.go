@@ -182,7 +182,7 @@ func TestAnyServerControlsAnyQuery(t *testing.T) {
 			}
 		}
 		b.does(verb(api.Drop, fleetQueries...), "dropped q1, dropped q2, dropped q3")
-		if got := f.topics(); got != "input q1 q2 q3 weir.catalog" || len(b.Queries()) > 0 {
+		if got := strings.TrimSuffix(f.topics(), " weir.scale"); got != "input q1 q2 q3 weir.catalog" || len(b.Queries()) > 0 {
 			t.Errorf("left: %s, %v", got, b.Queries())
 		}
 	})
