@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weir/weir/sql"
@@ -48,13 +47,16 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 		return false, nil
 	}
 	// Printed rows are sorted, which needs all those of a window at once. Memory comes first.
-	whole := p.Printed && chosen.outlets[0].port == nil && !chosen.spilled()
-	next := p.releaser(chosen, whole)
+	most, whole := p.piece(), p.Printed && chosen.outlets[0].port == nil && !chosen.spilled()
+	if whole {
+		most = p.sortedPiece(chosen)
+	}
+	next := p.releaser(chosen, most)
 	if outlet := chosen.outlets[0]; outlet.port != nil {
 		for shard := range p.Shards {
 			for given, rows := 0, next(shard); rows != nil; rows = next(shard) {
 				p.carry(chosen, outlet, rows, nil)
-				if given += rows.Len; rows.Partial || given >= p.PieceRows {
+				if given += rows.Len; rows.Partial || given >= most {
 					break
 				}
 			}
@@ -69,7 +71,7 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 			changer = chosen.changers[shard]
 		}
 		for rows := next(shard); rows != nil; rows = next(shard) {
-			if p.carry(chosen, outlet, rows, changer); !whole && (rows.Partial || len(outlet.results.rows) >= p.PieceRows) {
+			if p.carry(chosen, outlet, rows, changer); len(outlet.results.rows) >= most || rows.Partial && (!whole || chosen.windows != nil) {
 				return
 			}
 		}
@@ -78,10 +80,10 @@ func (p *Pipeline) Step(watermark int64) (bool, error) {
 }
 
 // releaser returns what gives a shard's next rows, up to a point that all shards share.
-func (p *Pipeline) releaser(s *step, whole bool) func(shard int) *window.Rows {
-	budget, piece := min(stepRows, p.PieceRows), p.PieceRows
-	if whole && s.windows != nil {
-		piece = math.MaxInt32 // in one pass
+func (p *Pipeline) releaser(s *step, most int) func(shard int) *window.Rows {
+	budget, piece := min(stepRows, p.piece()), p.piece()
+	if s.windows != nil {
+		piece = most // in one pass
 	}
 	switch {
 	case s.windows != nil:

@@ -23,12 +23,15 @@ func (p *Pipeline) Flush() (more bool, err error) {
 		return false, nil
 	}
 	// Printed totals are sorted, which needs them all at once. Memory comes first.
-	whole := s.totals != nil && !s.spilled()
+	most := p.piece()
+	if p.Printed && s.totals != nil {
+		most = p.sortedPiece(s)
+	}
 	p.each(p.Shards, p.lastStep, func(shard int) {
 		outlet, changer := s.outlets[shard], s.changers[shard]
 		outlet.results.reset()
-		for given := 0; given < p.PieceRows || whole; {
-			rows := changer.Changes(p.PieceRows)
+		for given := 0; given < most; {
+			rows := changer.Changes(p.piece())
 			if rows == nil {
 				break
 			}

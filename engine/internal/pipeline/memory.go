@@ -89,6 +89,7 @@ func (p *Pipeline) Usage() (u Usage) {
 // Relieve moves some state out of memory if there is more than an allowance permits, and looks after
 // what is out already. It follows Usage, and reports whether both should be called again. Its blocks stay in memory until they are saved.
 func (p *Pipeline) Relieve(u Usage, allowance int) (more bool) {
+	p.pieces.allowance = allowance
 	excess := u.Held - max(allowance/4*3-u.Memory, allowance/4)
 	if excess <= 0 && u.Stored == 0 {
 		return false

@@ -25,7 +25,7 @@ type Config struct {
 	Partitions  int
 	MaxRowBytes int
 	NeedsKey    bool
-	// PieceRows is how many groups of one shard are encoded at a time.
+	// PieceRows is how many groups of one shard are encoded at a time, if memory allows.
 	PieceRows int
 	Sink      Sink
 	// Blocks gives back what a shard of a step has spilled and saved. It may be nil if nothing will be.
@@ -86,6 +86,7 @@ type Pipeline struct {
 	busy    []int
 	hired   []*worker
 	sorted  []printedRow
+	pieces  pieces
 	// lastStep is the work of the last step, as a guess at the next one's.
 	lastStep int
 	now      int64
