@@ -59,7 +59,7 @@ func (p *pass) readFile(f *file) error {
 	}
 	o, err := p.detect(f, raw, p.declared)
 	if err != nil {
-		return unreadable{fmt.Errorf("cannot read %s: %w", f.name, err)}
+		return unreadable{cannotRead(f.name, err)}
 	}
 	from := &origin{file: f, before: p.offset}
 	if o.form == delimited {
@@ -78,7 +78,7 @@ func (p *pass) readFile(f *file) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("cannot read %s: %w", f.name, err)
+			return cannotRead(f.name, err)
 		}
 		b.from, b.first = from, p.offset+1
 		p.offset += int64(b.Len())
@@ -225,4 +225,11 @@ func (r *rowReader) split(s *storage) (at int) {
 		r.line += int64(bytes.Count(rest[:c.next], []byte("\n")))
 		at, r.dropping = at+c.next, unfinished
 	}
+}
+
+func cannotRead(name string, cause error) error {
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("cannot read %s: it is cut short, or is still being written (%w)", name, cause)
+	}
+	return fmt.Errorf("cannot read %s: %w", name, cause)
 }
