@@ -1,4 +1,4 @@
-.PHONY: build demo test test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
+.PHONY: build demo test test-race test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -6,11 +6,13 @@ build:
 demo: build
 	bin/weir demo
 
-# The race detector needs a C compiler, so it is used where there is one.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-
 test:
-	go test $(RACE) -pgo=off -tags synctests ./...
+	go test -pgo=off -tags synctests ./...
+
+# The packages that have goroutines, with few seeds, since each costs ten times as much. It needs a C compiler.
+test-race:
+	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./engine -seeds 5 -skip 'RandomQueries|Calendars|TestScripts|SQLManual'
+	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./internal/api ./internal/kafka ./internal/memory ./internal/shell ./internal/topicio
 
 # These three need Node.js, and all but vendor-console need Chromium.
 CONSOLE := internal/console

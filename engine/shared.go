@@ -115,7 +115,8 @@ func (h *holder) follow(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
-		want, err := h.tenure.assigned(), error(nil)
+		var err error
+		want := h.tenure.assigned()
 		if all := union(want.own, want.warm); len(all) > 0 && all[len(all)-1] >= h.definition.Shards {
 			return invalidf("it was submitted with other shards than the %d that its state has; reset it", h.definition.Shards)
 		}

@@ -49,7 +49,7 @@ func (h *holder) newSession(ctx context.Context) (_ *sharedSession, err error) {
 	tables := t.run.newScratch(d.Shards)
 	config.Topology, config.Blocks = d.Topology, tables.journals.blocks(tables.store)
 	r.session = newSession(t, t.query, config, o)
-	r.session.room.stow = o.stow
+	r.room.stow = o.stow
 	r.shared = newSharing(d, tables)
 	if r.pipe.Exchanges(d.Topology) {
 		err = r.shared.findExchange(ctx, h)
@@ -131,7 +131,7 @@ func (r *sharedSession) close() {
 		r.cancel()
 	}
 	r.closeLanes()
-	r.topicOutput.sources.close()
+	r.sources.close()
 	r.shared.close()
 }
 

@@ -162,9 +162,9 @@ func (s *sharedSimulation) restart(i int, faulty bool) {
 		s.seen.note("recovered in place", strings.Contains(n.said(), "recovering from the last commit"))
 		s.seen.note("fenced", strings.Contains(n.said(), "FENCED") || strings.Contains(n.said(), "EPOCH"))
 		if s.seen.note("disk lost", s.roll(4) == 0) {
-			s.world.mu.Lock()
+			s.mu.Lock()
 			maps.DeleteFunc(s.disks, func(dir string, _ map[string][]byte) bool { return strings.Contains(dir, n.name) })
-			s.world.mu.Unlock()
+			s.mu.Unlock()
 		}
 	}
 	s.nodes[i] = s.startNode(fmt.Sprint("node", i), s.catalog, s.hooks, func(p *process) {

@@ -135,7 +135,7 @@ func intOrLast(c *value.Column, row int32) int64 {
 
 func (p *port) dropLate(w *worker) {
 	b, kept := p.batch, p.placed[:0]
-	for row := range p.failed.each { // being late comes before failing
+	for row := range p.failed.rowsOnly { // being late comes before failing
 		if origin := b.origin(row); b.times[row] < w.watermark(origin) {
 			w.verdicts[origin] |= missedAll
 		}
@@ -154,7 +154,7 @@ func (p *port) dropLate(w *worker) {
 // place gives each row its open windows, and keeps those that have some.
 func (p *port) place(w *worker) {
 	b, placer, in := p.batch, p.placer, &p.input
-	for row := range p.failed.each { // being late comes before failing
+	for row := range p.failed.rowsOnly { // being late comes before failing
 		if r := placer.Holding(b.times[row]); w != nil && !r.Empty() && r.Last <= placer.Closed(w.watermark(b.origin(row))) {
 			w.verdicts[b.origin(row)] |= missedAll
 		}

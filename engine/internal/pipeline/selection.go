@@ -36,6 +36,10 @@ func (f *failures) each(yield func(int32, error) bool) {
 	}
 }
 
+func (f *failures) rowsOnly(yield func(int32) bool) {
+	f.each(func(row int32, _ error) bool { return yield(row) })
+}
+
 // selection filters rows and evaluates expressions on them, setting aside the rows that fail.
 type selection struct {
 	filter *expr.Evaluator
