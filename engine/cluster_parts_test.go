@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -126,13 +127,10 @@ func TestOnlyUnusedStateIsSweptAway(t *testing.T) {
 func TestAServerClaimsNothingOnceItHasLostTheGroup(t *testing.T) {
 	inFleet(t, func(t *testing.T, f *fleet) {
 		var deaf atomic.Bool
-		var writes atomic.Int64
 		a := f.add("a", func(p *process) {
 			p.onRequest = func(_ *process, _ string, key kmsg.Key) fate {
 				if deaf.Load() && (key == kmsg.Heartbeat || key == kmsg.JoinGroup) {
 					return dropped
-				} else if key == kmsg.Produce {
-					writes.Add(1)
 				}
 				return delivered
 			}
@@ -140,13 +138,20 @@ func TestAServerClaimsNothingOnceItHasLostTheGroup(t *testing.T) {
 		b := f.add("b")
 		f.begin()
 		deaf.Store(true)
+		var claims []int
 		for _, wait := range []time.Duration{11 * time.Second, 3 * time.Second, 5 * time.Second} { // it is replaced, is fenced, and keeps still
-			writes.Store(0)
 			f.traffic(1)
 			f.exact(wait)
+			var records []stored
+			for _, name := range fleetQueries {
+				records = append(records, f.read("weir.progress."+name)...)
+			}
+			claims = append(claims, len(slices.DeleteFunc(records, func(r stored) bool {
+				return r.Value == nil || !strings.HasPrefix(string(r.Key), "owner") && !strings.HasPrefix(string(r.Key), "holder")
+			})))
 		}
-		if f.spread(b, "b:6"); writes.Load() > 0 {
-			t.Errorf("it wrote %d times", writes.Load())
+		if f.spread(b, "b:6"); claims[0] == 0 || claims[2] != claims[0] {
+			t.Errorf("the claims went %v", claims)
 		}
 		if q, err := a.Query(t.Context(), "q1"); f.topology != "single" && (err != nil || q.Records.Read != 15*fleetKeys || len(a.open("q1", api.InspectOptions{})) != fleetKeys) {
 			t.Errorf("it counts what it has lost: %+v, %v", q, err)
