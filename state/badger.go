@@ -99,6 +99,8 @@ func (b *Badger) open() (err error) {
 	}()
 	settings := badger.DefaultOptions(b.dir).WithLogger(nil).WithMetricsEnabled(false).
 		WithMemTableSize(2 << 20).WithNumMemtables(2).
+		// A compaction builds a dozen tables at once, each in up to six times its size.
+		WithBaseTableSize(512 << 10).
 		WithValueThreshold(largeValue).WithValueLogFileSize(logFileBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithSyncWrites(!b.scratch).
 		// Badger's own compactors wake 40 times a second, which is most of an idle query's cost. See compact.
