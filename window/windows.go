@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/state"
@@ -140,9 +141,20 @@ func (w *Windows) touchPane(r Range) *pane {
 func (w *Windows) changing(r Range) *pane {
 	p := w.pane(r)
 	if !p.touched {
+		w.forgetDropped()
 		p.touched, w.touched = true, append(w.touched, p)
 	}
 	return p
+}
+
+// forgetDropped keeps touched in proportion to the panes, however many come back from a spill and close between two Saves.
+func (w *Windows) forgetDropped() {
+	if len(w.touched) > 2*len(w.panes)+8 {
+		w.touched = slices.DeleteFunc(w.touched, func(p *pane) bool {
+			p.touched = w.panes[p.Range] == p
+			return !p.touched
+		})
+	}
 }
 
 func (w *Windows) pane(r Range) *pane {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/aggregator"
 	"github.com/weir/weir/internal/value"
+	"github.com/weir/weir/state"
 )
 
 func TestPaneBytesAreHonest(t *testing.T) {
@@ -138,5 +139,25 @@ func TestHotTotalsStay(t *testing.T) {
 				t.Fatalf("round %d: %q is not among the %d keys that stayed", round, key, s.shard.pane.size())
 			}
 		}
+	}
+}
+
+// A run that stores nothing can close any number of spilled windows before its next Discard.
+func TestClosedPanesAreLetGoBetweenSaves(t *testing.T) {
+	const windows = 2000
+	spec := Spec{Size: 10, Slide: 10}
+	config := testConfig(7)
+	config.Cold = state.NewCold(nil)
+	config.Cold.Room = 16 << 10
+	w := NewWindows(config, spec)
+	for k := range int64(windows) {
+		add(w, []event{{key: "a", value: k, windows: spec.Holding(10 * k)}})
+	}
+	w.Shrink(0)
+	closed := 0
+	for ; w.Close(windows, 100) != nil; closed++ {
+	}
+	if closed != windows || len(w.touched) > windows/10 {
+		t.Errorf("%d windows closed, and %d panes are still held", closed, len(w.touched))
 	}
 }
