@@ -64,11 +64,14 @@ type committer struct {
 
 	// These belong to the committer's goroutine, once it has started, and to whoever has settled it.
 	transactional, plain *kafka.Producer
-	held                 []*kafka.Batch // at most once: results that wait for their commit
+	held                 []*kafka.Batch // results that wait for their batch's close
 	progress             chain.Progress
 	progressEnd          int64
 	mark                 state.Mark
 	written              []bool // by shard, in this session
+
+	// exchanges means that results depend on what other servers send.
+	exchanges bool
 
 	store                        storage
 	checkpointSoon, checkpointed chan struct{}
@@ -183,10 +186,10 @@ func (o *topicOutput) do(ctx context.Context, j job) {
 
 // sendResults writes results as the guarantee asks, and more in the transaction.
 func (o *topicOutput) sendResults(ctx context.Context, results, more []*kafka.Batch) error {
-	switch o.task.query.Settings.Guarantee {
-	case sql.AtMostOnce:
+	switch guarantee := o.task.query.Settings.Guarantee; {
+	case guarantee == sql.AtMostOnce, guarantee == sql.AtLeastOnce && o.exchanges:
 		o.held = append(o.held, results...)
-	case sql.AtLeastOnce:
+	case guarantee == sql.AtLeastOnce:
 		if err := o.send(ctx, o.plain, results); err != nil {
 			return err
 		}
@@ -235,6 +238,11 @@ func (o *topicOutput) closeBatch(ctx context.Context, results, shuffled []*kafka
 		}
 	}
 	err := o.sendResults(ctx, results, changes)
+	if err == nil && guarantee == sql.AtLeastOnce {
+		// An owner that has been replaced hears watermarks without their rows, and so computes wrong results.
+		// That the changelog has taken its place in the shuffle topic shows that it had not been.
+		err = o.sendHeld(ctx)
+	}
 	if err == nil && guarantee != sql.AtMostOnce {
 		err = o.send(ctx, o.transactional, o.promiseRecords(c, now))
 	}
@@ -258,12 +266,17 @@ func (o *topicOutput) closeBatch(ctx context.Context, results, shuffled []*kafka
 	}
 	kafka.Signal(o.checkpointed) // stow may now have something to ask a checkpoint for
 	if guarantee == sql.AtMostOnce {
-		held := o.held
-		if o.held, err = nil, o.send(ctx, o.plain, held); err == nil {
+		if err = o.sendHeld(ctx); err == nil {
 			err = o.send(ctx, o.plain, o.promiseRecords(c, now))
 		}
 	}
 	return err
+}
+
+func (o *topicOutput) sendHeld(ctx context.Context) error {
+	held := o.held
+	o.held = nil
+	return o.send(ctx, o.plain, held)
 }
 
 func (o *topicOutput) promiseRecords(c *closing, now int64) []*kafka.Batch {

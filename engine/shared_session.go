@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -51,7 +52,7 @@ func (h *holder) newSession(ctx context.Context) (_ *sharedSession, err error) {
 	r.session = newSession(t, t.query, config, o)
 	r.room.stow = o.stow
 	r.shared = newSharing(d, tables)
-	if r.pipe.Exchanges(d.Topology) {
+	if o.exchanges = r.pipe.Exchanges(d.Topology); o.exchanges {
 		err = r.shared.findExchange(ctx, h)
 	}
 	return r, err
@@ -72,6 +73,11 @@ func (r *sharedSession) reshape(ctx context.Context, arrivals []arrival, leaving
 	}
 	if r.done != nil {
 		r.holder.preparing.Store(nil) // finding the sources may have said that it waits
+	}
+	if len(arrivals) > 0 {
+		if err := r.checkTarget(ctx); err != nil {
+			return err
+		}
 	}
 	// Since the fence, all that these shards ever wrote is below these.
 	ends, err := r.holder.client.Ends(ctx, r.target, kafka.Uncommitted)
@@ -101,6 +107,16 @@ func (r *sharedSession) reshape(ctx context.Context, arrivals []arrival, leaving
 	case <-r.done:
 	}
 	return errors.Join(r.err, ctx.Err())
+}
+
+// checkTarget ends a session that knows fewer of the target's partitions than a shard's last owner may have.
+// Its promises would not cover the rows in the others, and keys would go back to where they were.
+func (r *sharedSession) checkTarget(ctx context.Context) error {
+	target, err := r.holder.client.Topic(ctx, r.target.Name)
+	if err == nil && len(target.Leaders) > len(r.target.Leaders) {
+		err = fmt.Errorf("%w: topic %s has gained partitions", kafka.ErrInterrupted, target.Name)
+	}
+	return err
 }
 
 func (r *sharedSession) start(ctx context.Context, change func() error) error {

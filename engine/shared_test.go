@@ -254,3 +254,39 @@ func TestSharedQueryStopsAtLostInput(t *testing.T) {
 		w.contains(fmt.Sprint(nodes[1].wait()), "partition 1: offsets 0 to 2 were deleted before they were read")
 	})
 }
+
+// The new owner sends the old one no rows, but it does send it watermarks.
+func TestAZombieWritesNoWrongRowAtLeastOnce(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 1)
+		nodes := w.pair("SET guarantee = 'at-least-once';"+countKeys, sql.Shuffle)
+		w.sendAlphabet(0, 0)
+		w.afterAlphabet(2 * time.Second)
+		deal(nodes[:1], "out", func(int) int { return 0 }, func() bool { return false })
+		time.Sleep(time.Second)
+		nodes[1].tenures["out"].mu.Lock()
+		nodes[1].tenures["out"].wanted = assignment{} // it finds that out only after a fault
+		nodes[1].tenures["out"].mu.Unlock()
+		w.sendAlphabet(0, 1, 1000)
+		w.afterAlphabet(2*time.Second, 2)
+	})
+}
+
+func TestAnOwnerPromisesOfEveryPartitionThatItsShardsHaveWritten(t *testing.T) {
+	inEachTopology(t, func(t *testing.T, w *world, topology sql.Topology) {
+		w.create("input", 1)
+		nodes := w.pair(countKeys, topology)
+		time.Sleep(time.Second)
+		_, err := w.admin().CreatePartitions(t.Context(), 2, "out")
+		w.check(err)
+		dealAll(nodes, func(int) int { return 0 })
+		w.sendAlphabet(0, 0, 1000)
+		w.afterAlphabet(5*time.Second, 1)
+		progress, err := w.client.Topic(t.Context(), "weir.progress.out")
+		w.check(err)
+		board, _, err := readBoard(t.Context(), w.client, progress, kafka.Committed, 0)
+		if w.check(err); len(board.Writers["out"].Latest.Ends) != 3 {
+			t.Errorf("its promise has the ends %v, for 3 partitions", board.Writers["out"].Latest.Ends)
+		}
+	})
+}
