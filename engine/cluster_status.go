@@ -53,6 +53,12 @@ func (c *canvass) merged(name string) *api.Query {
 	} else if runs(h.entry) && owned < h.entry.Shards {
 		parts = append(parts, h.unheard(api.Starting, "some of its shards are moving from one server to another"))
 	}
+	if h.entry.Topology.Shared() && !runs(h.entry) { // one server speaks for it, but all keep their shards
+		owners = nil
+		for _, at := range h.server.cluster.roster.Load().owners(h.entry) {
+			owners = append(owners, api.Owner{Node: at.ID, URL: at.URL, Shards: at.Own[name]})
+		}
+	}
 	q := mergeStatuses(parts)
 	q.Owners = owners
 	return &q

@@ -167,6 +167,8 @@ func TestAnyServerControlsAnyQuery(t *testing.T) {
 			b.does(verb(api.Pause, name), "unchanged "+name)
 			if q := b.is(name, api.Paused); q.Records.Read != 3*fleetKeys || len(a.open(name, api.InspectOptions{})) != fleetKeys {
 				t.Errorf("paused, it is %+v", q)
+			} else if f.topology != "single" && len(q.Owners) != 2 {
+				t.Errorf("paused, its owners are %+v", q.Owners)
 			}
 			b.does(verb(api.Resume, name), "resumed "+name)
 			a.is(name, api.Running)

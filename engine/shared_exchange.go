@@ -87,18 +87,31 @@ func (g *sharing) pollExchange(s *session) (err error) {
 		}
 	}
 	s.pipe.Hear(g.least)
-	for shard, note := range g.places[g.own[0]].heard {
-		if g.places[shard] != nil {
+	for shard, owned := range g.places {
+		if owned != nil {
 			continue
-		} else if note == nil {
-			note = &exchange.Note{Shards: []int{shard}, Reached: window.Unknown, Awaited: window.Unknown, Newest: window.Unknown}
 		}
+		note := g.leastHeardOf(shard)
 		g.awaited, s.pipe.Newest = max(g.awaited, note.Awaited), max(s.pipe.Newest, note.Newest)
 		if shard < g.readers && g.topology == sql.Shuffle && !slices.Contains(g.peers, note) {
 			g.peers = append(g.peers, note)
 		}
 	}
 	return nil
+}
+
+// leastHeardOf is a peer's note as the shard that is furthest behind has it. A later one would move the
+// watermark past rows that have yet to arrive, and state_ttl would forget their keys too soon.
+func (g *sharing) leastHeardOf(peer int) (least *exchange.Note) {
+	for _, shard := range g.own {
+		n := g.places[shard].heard[peer]
+		if n == nil {
+			return &exchange.Note{Shards: []int{peer}, Reached: window.Unknown, Awaited: window.Unknown, Newest: window.Unknown}
+		} else if least == nil || n.Reached < least.Reached || n.Reached == least.Reached && least.Idle && !n.Idle {
+			least = n
+		}
+	}
+	return least
 }
 
 // behind reports whether other servers have sent what has not been taken.

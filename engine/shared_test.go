@@ -10,8 +10,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/weir/weir/engine/internal/exchange"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/sql"
+	"github.com/weir/weir/window"
 )
 
 const countKeys = "SET shards = 4;" + declareInput + "INSERT INTO out SELECT k, COUNT(*) AS n FROM input OVER (WINDOW 1 SECOND) GROUP BY k;\n"
@@ -289,4 +291,17 @@ func TestAnOwnerPromisesOfEveryPartitionThatItsShardsHaveWritten(t *testing.T) {
 			t.Errorf("its promise has the ends %v, for 3 partitions", board.Writers["out"].Latest.Ends)
 		}
 	})
+}
+
+func TestAPeerHasComeOnlyAsFarAsEveryShardHasHeard(t *testing.T) {
+	early, late, idle := &exchange.Note{Reached: 1}, &exchange.Note{Reached: 2}, &exchange.Note{Reached: 2, Idle: true}
+	for _, c := range []struct {
+		a, b *exchange.Note
+		want exchange.Note
+	}{{late, early, *early}, {early, late, *early}, {idle, late, *late}, {idle, idle, *idle}, {late, nil, exchange.Note{Reached: window.Unknown}}} {
+		g := sharing{own: []int{1, 2}, places: []*place{nil, {heard: exchange.Heard{c.a}}, {heard: exchange.Heard{c.b}}}}
+		if got := g.leastHeardOf(0); got.Reached != c.want.Reached || got.Idle != c.want.Idle {
+			t.Errorf("of %+v and %+v it takes %+v", c.a, c.b, got)
+		}
+	}
 }

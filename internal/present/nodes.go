@@ -86,7 +86,9 @@ func owners(q api.Query) string {
 		if owner.URL != "" {
 			text += " at " + owner.URL
 		}
-		if len(owner.Shards) > 0 {
+		if len(owner.Shards) == 1 {
+			text += " (shard " + shards(q.Topology, owner.Shards) + ")"
+		} else if len(owner.Shards) > 1 {
 			text += " (shards " + shards(q.Topology, owner.Shards) + ")"
 		}
 		servers = append(servers, text)
