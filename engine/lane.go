@@ -22,9 +22,11 @@ type inlet struct {
 	ends []int64
 	// rows counts those of a table's file, once it has been read to its end.
 	rows int64
+	// rereads means that the session may replace file, which other goroutines must then leave alone.
+	rereads bool
 }
 
-func (in *inlet) readsTopic() bool { return in.file == nil && len(in.links) == 0 }
+func (in *inlet) readsTopic() bool { return !in.rereads && in.file == nil && len(in.links) == 0 }
 func (in *inlet) isTable() bool    { return in.Role != sql.Rows }
 
 // bounded reports whether all its records come from regular files.

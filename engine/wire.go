@@ -41,6 +41,7 @@ func (in *inlet) connect(file *inputFile) error {
 		in.links = []*link{file.pipe.subscribe(t)}
 	case file != nil && in.isTable():
 		in.file = &inputFile{Input: file.Input, path: file.path, columns: file.columns, regular: true, identity: file.Stamp()}
+		in.rereads = true
 	case file == nil && len(t.run.Brokers) == 0 && len(in.writers) == 0:
 		return invalidf("stream %s has no source: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE", in.Name)
 	}

@@ -60,6 +60,9 @@ func (o Output) Nodes(cluster api.Cluster) error {
 	return o.write(text)
 }
 
+// mostRuns of shards are written out. The JSON has them all.
+const mostRuns = 12
+
 // shards writes runs as ranges: 0-3,8.
 func shards(topology string, list []int) string {
 	if topology == single && len(list) > 0 {
@@ -67,6 +70,9 @@ func shards(topology string, list []int) string {
 	}
 	var runs []string
 	for i := 0; i < len(list); i++ {
+		if len(runs) == mostRuns {
+			return strings.Join(runs, ",") + " and " + strconv.Itoa(len(list)-i) + " more"
+		}
 		run, first := strconv.Itoa(list[i]), i
 		for i+1 < len(list) && list[i+1] == list[i]+1 {
 			i++

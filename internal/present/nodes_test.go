@@ -31,3 +31,13 @@ func TestNodes(t *testing.T) {
 		}
 	}
 }
+
+func TestALongListOfShardsIsCutShort(t *testing.T) {
+	list := []int{0, 1, 2}
+	for shard := 4; shard < 64; shard += 2 {
+		list = append(list, shard)
+	}
+	if got, want := shards("shuffle", list), "0-2,4,6,8,10,12,14,16,18,20,22,24 and 19 more"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
