@@ -198,7 +198,7 @@ func (a *adviser) advise(q *sql.Query, shards int, fixed planner.Fixed, running 
 	}
 	advice.Load = api.Load{
 		Rate: math.Round(load.Rate*10) / 10, Keys: int64(load.Keys), RecordBytes: int(load.RecordBytes), Partitions: load.Partitions,
-		Servers: cluster.Servers, Cores: cluster.Cores, MemoryBytes: int64(cluster.Memory), Shards: shards, Assumed: assumed,
+		Servers: cluster.Servers, Cores: cluster.Cores, MemoryBytes: int64(cluster.Memory), Shards: shards, Assumed: append([]string{}, assumed...),
 	}
 	if q.Target != nil {
 		out := a.written[q.Target.Options.Topic]
