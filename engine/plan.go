@@ -88,7 +88,7 @@ func (a *adviser) planScript(submitted *catalog.Catalog, env sql.Env) (api.Plans
 	if err != nil {
 		return api.Plans{}, err
 	}
-	plans := api.Plans{Answers: answers, Enough: true}
+	plans := api.Plans{Answers: answers, Queries: []api.Plan{}, Enough: true}
 	var sized []planner.Option
 	for _, q := range script.Queries {
 		plan := api.Plan{Name: q.Name, Operators: q.Explain()}
