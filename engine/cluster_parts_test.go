@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/engine/internal/chain"
@@ -181,5 +182,19 @@ func TestAnOwnerOutlastsAZombieButGivesWayToARun(t *testing.T) {
 		w.send("input", 0, 2000)
 		w.after(5*time.Second, "out", 1)
 		s.is("out", api.Failed, "another copy")
+	})
+}
+
+func TestAServerStartsThoughItsPredecessorsLastJoinComesAfterItsFirst(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.create("input", 1)
+		w.cluster.ControlKey(int16(kmsg.JoinGroup), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			response := request.ResponseKind().(*kmsg.JoinGroupResponse)
+			response.ErrorCode = kerr.FencedInstanceID.Code
+			return response, nil, true
+		})
+		w.serve("a").submits(api.Script{SQL: countSeconds}, "")
+		w.send("input", 0, 0, 1000)
+		w.after(3*time.Second, "out", 1)
 	})
 }

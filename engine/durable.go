@@ -93,6 +93,7 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) (err error) {
 func (s *session) resume(stored *position) {
 	s.pipe.Counts, s.pipe.Newest = stored.Counts, stored.Newest
 	s.watermark.Value, s.inputEnded, s.finished = stored.Watermark, stored.Ended, stored.Finished
+	s.pipe.Wake()
 }
 
 // announce lets the script's readers of the stream start.

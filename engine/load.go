@@ -127,7 +127,9 @@ func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(
 		err = check(*definition)
 	}
 	if err == nil {
-		err = js.scan(store, false, pipe.Load)
+		err = pipe.LoadShards(func(wanted func(shard int) bool) error {
+			return js.scan(store, func(shard int, own bool) bool { return !own && wanted(shard) }, pipe.Load)
+		})
 	}
 	if err == nil {
 		err = pipe.Loaded()
@@ -148,7 +150,7 @@ func (js journals) load(store *state.Store, pipe *pipeline.Pipeline, check func(
 // loadOwn gives the positions by shard.
 func (js journals) loadOwn(store *state.Store) (definition *chain.Definition, positions []*position, err error) {
 	positions = make([]*position, len(js))
-	err = js.scan(store, true, func(shard int, key, value []byte) error {
+	err = js.scan(store, func(_ int, own bool) bool { return own }, func(shard int, key, value []byte) error {
 		var into any = &positions[shard]
 		if bytes.Equal(key, definitionKey) {
 			into = &definition
@@ -161,14 +163,14 @@ func (js journals) loadOwn(store *state.Store) (definition *chain.Definition, po
 	return definition, positions, err
 }
 
-// scan visits either the query's own entries or the operators'.
-func (js journals) scan(store *state.Store, own bool, visit func(shard int, key, value []byte) error) error {
+// scan visits the entries that are wanted, by their shard and by whether they are the query's own or an operator's.
+func (js journals) scan(store *state.Store, wanted func(shard int, own bool) bool, visit func(shard int, key, value []byte) error) error {
 	return store.Scan(func(key, sealed []byte) error {
 		shard := state.ShardOf(key)
 		if shard < 0 || shard >= len(js) {
 			return fmt.Errorf("%w: unknown key %x", state.ErrDamaged, key)
 		}
-		if own != (key[2] == positionKey[0]) {
+		if !wanted(shard, key[2] == positionKey[0]) {
 			return nil
 		}
 		return js[shard].Restore(key, sealed, func(key, value []byte) error { return visit(shard, key, value) })

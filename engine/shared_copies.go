@@ -217,7 +217,7 @@ func (own *shardCopy) load(pipe *pipeline.Pipeline) (arrival, error) {
 	a.state = pipe.NewShard(own.shard, func(step byte) state.BlockStore { return own.store.Blocks(a.journal, step) })
 	_, positions, err := all.loadOwn(own.store)
 	if err == nil {
-		err = all.scan(own.store, false, func(_ int, key, value []byte) error { return a.state.Load(key, value) })
+		err = all.scan(own.store, func(_ int, own bool) bool { return !own }, func(_ int, key, value []byte) error { return a.state.Load(key, value) })
 	}
 	if err == nil {
 		err = a.state.Loaded()

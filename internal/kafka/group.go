@@ -35,6 +35,8 @@ type Group struct {
 
 	member     string
 	generation int32
+	// established means that it has been a member, or has been replaced before it could be.
+	established bool
 }
 
 // NewGroup does not connect. A member that is silent for the length of a session is put out of the group.
@@ -77,7 +79,11 @@ func (g *Group) Join(ctx context.Context, report func() []byte, assign func(repo
 			if err == nil {
 				assignment, err = g.sync(ctx, joined, assign)
 			}
-			if err = g.interpret(err); !errors.Is(err, ErrRejoin) {
+			// The last request of a process that was killed can arrive after its successor's first.
+			if err = g.interpret(err); errors.Is(err, ErrReplaced) && !g.established {
+				g.established = true
+			} else if !errors.Is(err, ErrRejoin) {
+				g.established = g.established || err == nil
 				return err
 			}
 		}

@@ -7,7 +7,9 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
+	"sync"
 
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
@@ -103,6 +105,9 @@ type Pipeline struct {
 	lastReceipt int
 	sharing     *sharing // nil if every shard is computed here
 	now         int64
+
+	// loadingTable is held to load an entry of one, since a table has those of every shard.
+	loadingTable sync.Mutex
 
 	tenants, chosen []*tenant
 	tidied          int // the tenant that had the last turn
@@ -203,6 +208,26 @@ func (p *Pipeline) Discard() {
 	}
 }
 
+// LoadShards has each thread call scan, which is to Load the entries of the shards that are wanted.
+func (p *Pipeline) LoadShards(scan func(wanted func(shard int) bool) error) error {
+	failures := make([]error, min(p.Threads, p.Shards))
+	p.each(len(failures), len(failures)*parallelRows, func(thread int) {
+		failures[thread] = scan(func(shard int) bool { return shard%len(failures) == thread })
+	})
+	return cmp.Or(failures...)
+}
+
+// Wake has the operators index what they have loaded side by side. Otherwise each does so when it is first asked anything.
+func (p *Pipeline) Wake() {
+	p.each(p.Shards, p.Shards*parallelRows, func(shard int) {
+		for _, s := range p.steps {
+			if s.timed != nil {
+				s.timed[shard].Due()
+			}
+		}
+	})
+}
+
 // Load takes back an entry that Save wrote.
 func (p *Pipeline) Load(shard int, key, value []byte) (err error) {
 	if len(key) < 2 || int(key[0]) >= len(p.steps) {
@@ -211,6 +236,8 @@ func (p *Pipeline) Load(shard int, key, value []byte) (err error) {
 	if s := p.steps[key[0]]; state.IsCold(key[1:]) {
 		err = s.colds[shard].Load(key[1:], value)
 	} else if s.table != nil {
+		p.loadingTable.Lock()
+		defer p.loadingTable.Unlock()
 		err = s.table.Load(key[1:], value)
 	} else {
 		err = s.operators[shard].Load(key[1:], value)
