@@ -255,7 +255,7 @@ func (c *cluster) rest() error {
 func (c *cluster) hasNews(r *roster, due bool) bool {
 	s, mine := c.server, r.seat(c.id)
 	offset, queries := s.catalog.offset.Load(), s.catalog.latest.Load()
-	if c.leaving.Load() != c.applied.Leaving || offset > r.Catalog && (due || offset > c.applied.Catalog) && !r.coversAll(queries) {
+	if r.Unproven && r.Leader == c.id && due || c.leaving.Load() != c.applied.Leaving || offset > r.Catalog && (due || offset > c.applied.Catalog) && !r.coversAll(queries) {
 		return true
 	}
 	if r.Leader == c.id && len(r.Seats) > 1 && time.Since(c.surveyed) >= surveyEvery {
@@ -287,7 +287,7 @@ func (c *cluster) apply() []byte {
 	if r.Round == 0 {
 		r = c.recalled
 	}
-	a := application{URL: c.url, Catalog: s.catalog.offset.Load(), Nonce: rand.Text()[:8]}
+	a := application{URL: c.url, Catalog: s.catalog.offset.Load(), Nonce: rand.Text()[:8], First: c.roster.Load().Round == 0}
 	a.Member = assignor.Member{ID: c.id, Standby: c.standby, Leaving: c.leaving.Load(), Given: r.seat(c.id).Share, Round: r.Round, Kept: s.shared.kept()}
 	a.Held, a.Warm = s.holdings()
 	c.applied = a

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -196,5 +197,33 @@ func TestAServerStartsThoughItsPredecessorsLastJoinComesAfterItsFirst(t *testing
 		w.serve("a").submits(api.Script{SQL: countSeconds}, "")
 		w.send("input", 0, 0, 1000)
 		w.after(3*time.Second, "out", 1)
+	})
+}
+
+func TestAServerThatDiesInItsFirstJoinIsGivenNoWorkForLong(t *testing.T) {
+	inFleet(t, func(t *testing.T, f *fleet) {
+		a := f.add("a")
+		f.begin()
+		p := &process{world: f.world}
+		ctx, cancel := context.WithCancel(t.Context())
+		p.cancel = cancel
+		var joins atomic.Int64
+		p.onRequest = func(_ *process, _ string, key kmsg.Key) fate {
+			if key == kmsg.JoinGroup && joins.Add(1) == 1 {
+				time.AfterFunc(time.Millisecond, p.kill)
+			}
+			return delivered
+		}
+		config := ServerConfig{Brokers: f.cluster.ListenAddrs(), StateDir: t.TempDir(), test: testHooks{dial: p.dial, disk: p.openDisk}}
+		if s, err := NewServer(ctx, config); err == nil {
+			f.check(s.Close())
+			t.Fatal("it joined before it was killed")
+		}
+		time.Sleep(20 * time.Second)
+		if nodes := a.cluster.roster.Load().Seats; len(nodes) != 1 {
+			t.Fatalf("the group still has %d members", len(nodes))
+		}
+		f.traffic(1)
+		f.exact(2 * time.Second)
 	})
 }

@@ -30,6 +30,8 @@ type application struct {
 	Catalog int64 `json:"catalog"`
 	// Nonce is new each time. Kafka starts no round for a member that says the same again.
 	Nonce string `json:"nonce"`
+	// First means that it has had no roster since it started.
+	First bool `json:"first,omitempty"`
 }
 
 // roster is the leader's answer, the same for every server. It never changes.
@@ -39,6 +41,9 @@ type roster struct {
 	Leader  string          `json:"leader"`
 	Work    []assignor.Work `json:"work"`
 	Seats   []seat          `json:"seats"`
+	// Unproven means that a member is new, and so that another round must follow. The embedded broker never
+	// times out one that dies while it waits for its first answer, but does drop it from the next round.
+	Unproven bool `json:"unproven,omitempty"`
 }
 
 // seat is one server's place in a roster.
@@ -116,6 +121,7 @@ func (c *cluster) lead(packed [][]byte) []byte {
 			a.Given, a.Round = last.seat(a.ID).Share, last.Round
 		}
 		members, next.Seats = append(members, a.Member), append(next.Seats, seat{ID: a.ID, URL: a.URL, Nonce: a.Nonce, Standby: a.Standby, Leaving: a.Leaving})
+		next.Unproven = next.Unproven || a.First && a.ID != c.id
 		next.Round, behind = max(next.Round, a.Round), behind || a.Catalog > next.Catalog
 	}
 	if behind {
