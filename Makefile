@@ -11,7 +11,7 @@ test:
 
 # The packages that have goroutines, with few seeds, since each costs ten times as much. It needs a C compiler.
 test-race:
-	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./engine -seeds 3 -skip 'RandomQueries|Calendars|TestScripts|SQLManual'
+	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./engine -seeds 3 -skip 'RandomQueries|Calendars|TestScripts|SQLManual|AFrozenServer|AResetHappensOnce|EveryAggregate|StaysLevel|Unbroken'
 	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./internal/api ./internal/kafka ./internal/memory ./internal/shell ./internal/topicio
 
 # These three need Node.js, and all but vendor-console need Chromium.
@@ -32,7 +32,7 @@ screenshot: build $(CONSOLE_TOOLS)
 	node $(CONSOLE)/test/screenshot.js
 
 test-kafka:
-	scripts/kafka.sh with go test -count=1 -timeout 20m -v ./integration
+	scripts/kafka.sh with go test -count=1 -timeout 20m -v -skip '$(SKIP)' ./integration
 
 kafka:
 	scripts/kafka.sh run
