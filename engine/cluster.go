@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/internal/assignor"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/kafka"
 )
 
@@ -31,7 +32,7 @@ const (
 // cluster is a server's place in the group of servers. Safety never rests on it: two servers that both
 // think that they own something fence each other.
 type cluster struct {
-	server  *Server
+	server  *server
 	id, url string
 	standby bool
 	session time.Duration
@@ -72,7 +73,7 @@ type presumption struct {
 	from int64
 }
 
-func (s *Server) newCluster(config ServerConfig) (c *cluster, err error) {
+func (s *server) newCluster(config entry.ServerConfig) (c *cluster, err error) {
 	c = &cluster{
 		server: s, url: config.Advertise, standby: config.Standby, session: cmp.Or(config.SessionTimeout, defaultSessionTimeout),
 		news: make(chan struct{}, 1), seated: make(chan struct{}), partitions: map[string]int{}, recalled: new(roster),
@@ -81,7 +82,7 @@ func (s *Server) newCluster(config ServerConfig) (c *cluster, err error) {
 		return nil, invalidf("--session-timeout: %v is not from 1s to 1h", c.session)
 	}
 	c.roster.Store(new(roster))
-	if c.url, err = c.peers.open(config); err != nil {
+	if c.url, err = c.peers.open(config, s.shared.test); err != nil {
 		return nil, err
 	}
 	if c.id, c.unlock, err = s.shared.identify(); err != nil {
@@ -331,7 +332,7 @@ func (c *cluster) follow(r *roster) {
 
 // HandOver moves the server's work to the other servers, each part once they have a copy of its state, and takes no more.
 // It returns when that is done, when no server is staying, or with the context's error. Close comes next.
-func (s *Server) HandOver(ctx context.Context) error {
+func (s *server) HandOver(ctx context.Context) error {
 	c := s.cluster
 	c.leaving.Store(true)
 	c.changed()

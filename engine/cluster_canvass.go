@@ -12,7 +12,7 @@ import (
 )
 
 // speakers are the servers whose statuses make up a query's, as far as this one knows.
-func (s *Server) speakers(e *catalog.Query) []seat {
+func (s *server) speakers(e *catalog.Query) []seat {
 	seats := s.cluster.roster.Load().owners(e)
 	if h := (*s.hosts.Load())[e.Name]; len(seats) == 0 && h != nil && h.computes() {
 		return []seat{s.ownSeat()}
@@ -29,7 +29,7 @@ type canvass struct {
 }
 
 // canvass asks the servers that compute some queries. The one that is named, if any, is brought up to date.
-func (s *Server) canvass(ctx context.Context, queries []string, named string) *canvass {
+func (s *server) canvass(ctx context.Context, queries []string, named string) *canvass {
 	c := &canvass{hosts: *s.hosts.Load(), speakers: map[string][]seat{}, parts: map[[2]string]api.Part{}, failures: map[string]error{}}
 	seats := map[string]seat{}
 	for _, name := range queries {
@@ -78,7 +78,7 @@ func withoutSuperseded(seats []seat, query string, rounds map[string]int64) []se
 }
 
 // witnesses are a query's speakers that answer, and why the others do not. A lone speaker is not asked first.
-func (s *Server) witnesses(ctx context.Context, e *catalog.Query) (seats []seat, silent []string) {
+func (s *server) witnesses(ctx context.Context, e *catalog.Query) (seats []seat, silent []string) {
 	if seats = s.speakers(e); len(seats) < 2 {
 		return seats, nil
 	}

@@ -113,7 +113,7 @@ func (h *hosted) removeDirectories() (err error) {
 	return err
 }
 
-func (s *Server) sweepRegularly() {
+func (s *server) sweepRegularly() {
 	unused := map[string]time.Time{}
 	for kafka.Sleep(s.life, sweepEvery) {
 		unused = s.sweep(unused)
@@ -121,7 +121,7 @@ func (s *Server) sweepRegularly() {
 }
 
 // sweep removes the directories that have been unused for long enough, and returns since when the others have been.
-func (s *Server) sweep(before map[string]time.Time) map[string]time.Time {
+func (s *server) sweep(before map[string]time.Time) map[string]time.Time {
 	unused, trash := map[string]time.Time{}, s.shared.stateDirOf(trashName)
 	_ = os.RemoveAll(trash) // left by a kill
 	for _, d := range s.shared.stateDirectories() {
@@ -147,7 +147,7 @@ func (s *Server) sweep(before map[string]time.Time) map[string]time.Time {
 	return unused
 }
 
-func (s *Server) uses(d stateDirectory) bool {
+func (s *server) uses(d stateDirectory) bool {
 	h := (*s.hosts.Load())[d.query]
 	if h == nil {
 		return false
@@ -159,7 +159,7 @@ func (s *Server) uses(d stateDirectory) bool {
 }
 
 // abandoned spares what is not weir's, and the state of a weir run that shares the state directory.
-func (s *Server) abandoned(d stateDirectory) bool {
+func (s *server) abandoned(d stateDirectory) bool {
 	if !state.MayHold(d.path) {
 		return false
 	}

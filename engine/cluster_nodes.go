@@ -21,7 +21,7 @@ func topologyOf(e *catalog.Query) string {
 func (b backend) ID() string { return b.cluster.id }
 
 // ownSeat stands in for the roster's while the server has started without the group.
-func (s *Server) ownSeat() seat {
+func (s *server) ownSeat() seat {
 	c := s.cluster
 	own := seat{ID: c.id, URL: c.url, Standby: c.standby, Leaving: c.leaving.Load(), Share: assignor.Share{Own: assignor.Set{}, Warm: assignor.Set{}}}
 	for name, h := range *s.hosts.Load() {
@@ -32,7 +32,7 @@ func (s *Server) ownSeat() seat {
 }
 
 // seats are those of all the servers, this one among them.
-func (s *Server) seats() []seat {
+func (s *server) seats() []seat {
 	r := s.cluster.roster.Load()
 	if r.seat(s.cluster.id).ID == "" {
 		return append(slices.Clone(r.Seats), s.ownSeat())
@@ -41,7 +41,7 @@ func (s *Server) seats() []seat {
 }
 
 // describe says what the group knows of a server, given which of its copies are warm.
-func (s *Server) describe(at seat, warm assignor.Set) api.Node {
+func (s *server) describe(at seat, warm assignor.Set) api.Node {
 	n := api.Node{ID: at.ID, URL: at.URL, State: api.Serving}
 	if at.Leaving {
 		n.State = api.Leaving
@@ -97,7 +97,7 @@ func (b backend) Report(ctx context.Context, query string) (api.Report, error) {
 }
 
 // reports asks some servers for theirs.
-func (s *Server) reports(ctx context.Context, seats []seat, query string) []reply[api.Report] {
+func (s *server) reports(ctx context.Context, seats []seat, query string) []reply[api.Report] {
 	patience := peerPatience
 	if query != "" {
 		patience += statusPatience
@@ -106,7 +106,7 @@ func (s *Server) reports(ctx context.Context, seats []seat, query string) []repl
 }
 
 // nodes asks every server how it is. It takes at most peerPatience.
-func (s *Server) nodes(ctx context.Context) (all api.Cluster) {
+func (s *server) nodes(ctx context.Context) (all api.Cluster) {
 	leader := s.cluster.roster.Load().Leader
 	for _, r := range s.reports(ctx, s.seats(), "") {
 		n := r.value.Node

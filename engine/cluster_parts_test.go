@@ -18,6 +18,7 @@ import (
 
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/state"
 )
 
@@ -214,8 +215,8 @@ func TestAServerThatDiesInItsFirstJoinIsGivenNoWorkForLong(t *testing.T) {
 			}
 			return delivered
 		}
-		config := ServerConfig{Brokers: f.cluster.ListenAddrs(), StateDir: t.TempDir(), test: testHooks{dial: p.dial, disk: p.openDisk}}
-		if s, err := NewServer(ctx, config); err == nil {
+		config := entry.ServerConfig{Brokers: f.cluster.ListenAddrs(), StateDir: t.TempDir()}
+		if s, err := newServer(ctx, config, testHooks{dial: p.dial, disk: p.openDisk}); err == nil {
 			f.check(s.Close())
 			t.Fatal("it joined before it was killed")
 		}

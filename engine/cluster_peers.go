@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 )
 
 // peerPatience is how long another server has to answer, beyond what the question itself may take.
@@ -23,8 +24,8 @@ type peers struct {
 }
 
 // open returns the server's own URL, as the others are to call it.
-func (p *peers) open(config ServerConfig) (advertised string, err error) {
-	p.options = api.ClientOptions{Token: config.Token, Roots: config.Roots, Dial: config.test.dialPeer}
+func (p *peers) open(config entry.ServerConfig, test testHooks) (advertised string, err error) {
+	p.options = api.ClientOptions{Token: config.Token, Roots: config.Roots, Dial: test.dialPeer}
 	if p.clients = map[[2]string]*api.Client{}; config.Advertise == "" {
 		return "", nil
 	}
@@ -85,7 +86,7 @@ type reply[T any] struct {
 }
 
 // ask puts a question to some servers at once. The others have patience to answer in.
-func ask[T any](ctx context.Context, s *Server, seats []seat, patience time.Duration, question func(context.Context, informant) (T, error)) []reply[T] {
+func ask[T any](ctx context.Context, s *server, seats []seat, patience time.Duration, question func(context.Context, informant) (T, error)) []reply[T] {
 	replies := make([]reply[T], len(seats))
 	var asking sync.WaitGroup
 	for i, to := range seats {

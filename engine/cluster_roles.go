@@ -62,7 +62,7 @@ func (c *cluster) assignments() func(*catalog.Query) assignment {
 }
 
 // place makes a change, and then makes what runs match the catalog and the roster.
-func (s *Server) place(change func()) {
+func (s *server) place(change func()) {
 	s.placing.Lock()
 	defer s.placing.Unlock()
 	change()
@@ -78,7 +78,7 @@ func (h *hosted) computes() bool {
 }
 
 // holdings are what the server has yet to let go of, and its copies that need no more warming.
-func (s *Server) holdings() (held, warm assignor.Set) {
+func (s *server) holdings() (held, warm assignor.Set) {
 	held, warm = assignor.Set{}, assignor.Set{}
 	for name, h := range *s.hosts.Load() {
 		a := h.tenure.holding()

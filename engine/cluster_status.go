@@ -104,7 +104,7 @@ func (w whole) Queries() (all []api.Query) {
 }
 
 // statusOf is a query's across the cluster, and reports false if it has gone.
-func (s *Server) statusOf(ctx context.Context, name string, fresh bool) (api.Query, bool) {
+func (s *server) statusOf(ctx context.Context, name string, fresh bool) (api.Query, bool) {
 	c := s.canvass(ctx, upstreamOf(s.catalog.latest.Load(), name), map[bool]string{true: name}[fresh])
 	if c.hosts[name] == nil {
 		return api.Query{}, false
@@ -112,7 +112,7 @@ func (s *Server) statusOf(ctx context.Context, name string, fresh bool) (api.Que
 	return c.status(name), true
 }
 
-func (s *Server) states(ctx context.Context, queries []string) map[string]api.State {
+func (s *server) states(ctx context.Context, queries []string) map[string]api.State {
 	states := map[string]api.State{}
 	c := s.canvass(ctx, queries, "")
 	for name := range c.speakers {
@@ -122,7 +122,7 @@ func (s *Server) states(ctx context.Context, queries []string) map[string]api.St
 }
 
 // placedHost is host, once every part of the query has a server or patience has run out.
-func (s *Server) placedHost(ctx context.Context, name string, patience time.Duration) (*hosted, error) {
+func (s *server) placedHost(ctx context.Context, name string, patience time.Duration) (*hosted, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
@@ -169,7 +169,7 @@ func (w whole) History(name string) ([]api.Sample, error) {
 		return nil, api.Errorf(api.Unavailable, "%s", silent[0])
 	}
 	var histories [][]api.Sample
-	for _, r := range ask(w.life, w.Server, seats, peerPatience, func(ctx context.Context, server informant) ([]api.Sample, error) {
+	for _, r := range ask(w.life, w.server, seats, peerPatience, func(ctx context.Context, server informant) ([]api.Sample, error) {
 		return server.History(ctx, h.entry.Name)
 	}) {
 		if histories = append(histories, r.value); r.err != nil {
@@ -189,7 +189,7 @@ func (w whole) Inspect(ctx context.Context, name string, options api.InspectOpti
 	var parts []api.Inspection
 	seats, missing := w.witnesses(ctx, h.entry)
 	owned := 0
-	for _, r := range ask(ctx, w.Server, seats, inspectPatience, func(ctx context.Context, server informant) (api.Inspection, error) {
+	for _, r := range ask(ctx, w.server, seats, inspectPatience, func(ctx context.Context, server informant) (api.Inspection, error) {
 		return server.Inspect(ctx, h.entry.Name, options)
 	}) {
 		switch owned += len(r.Own[h.entry.Name]); {
@@ -219,7 +219,7 @@ func (w whole) Inspect(ctx context.Context, name string, options api.InspectOpti
 }
 
 // awaitOthers waits until the other servers that have shards of a query have acted on its entry, or cannot be asked.
-func (s *Server) awaitOthers(ctx context.Context, e *catalog.Query) {
+func (s *server) awaitOthers(ctx context.Context, e *catalog.Query) {
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, movingBeat) {
 		r := s.cluster.roster.Load()
 		others := slices.DeleteFunc(r.owners(e), func(at seat) bool { return at.ID == s.cluster.id })
@@ -237,7 +237,7 @@ func (s *Server) awaitOthers(ctx context.Context, e *catalog.Query) {
 }
 
 // awaitSettled waits until every server has acted on a query's entry. It reports false if that has been replaced meanwhile.
-func (s *Server) awaitSettled(ctx context.Context, e *catalog.Query) bool {
+func (s *server) awaitSettled(ctx context.Context, e *catalog.Query) bool {
 	for {
 		h, err := s.placedHost(ctx, e.Name, settleWait)
 		if err != nil || h.entry != e {

@@ -1,4 +1,4 @@
-// Package engine runs weir's SQL. It is the Go API: Run, Explain and Test do what the commands of the
+// Package engine runs weir's SQL. It is the Go API: Run and Explain do what the commands of the
 // same names do.
 //
 // Each query is a task with one goroutine, which takes input from a feed, hands it to a pipeline,

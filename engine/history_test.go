@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -205,10 +206,9 @@ func TestCorrectedQueryRunsBesideTheOldOne(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.create("input", 1)
 		path := writeFile(t, "past.jsonl", recordsAt(0, 1, 2, 1000, 1001, 2000))
-		server, err := NewServer(t.Context(), ServerConfig{
+		server, err := newServer(t.Context(), entry.ServerConfig{
 			Brokers: w.cluster.ListenAddrs(), FilesDir: filepath.Dir(path),
-			test: testHooks{dial: w.network.DialContext, disk: (&process{world: w}).openDisk},
-		})
+		}, testHooks{dial: w.network.DialContext, disk: (&process{world: w}).openDisk})
 		w.check(err)
 		t.Cleanup(func() { w.check(server.Close()) })
 		s := &served{whole{backend{server}}, &process{world: w}}

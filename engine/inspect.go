@@ -11,27 +11,15 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
 )
 
-// InspectConfig is where and what to inspect. Set its fields by name; more may be added.
-type InspectConfig struct {
-	// StateDir and Cluster are as in Config.
-	StateDir, Cluster string
-	// Keys must all match a group. Each is VALUE, for any GROUP BY column, or COLUMN=VALUE.
-	Keys []string
-	// Limit is the most rows, 1,000 by default. Stage is an aggregation, counted from 1 with the
-	// innermost first; by default it is the last that holds anything.
-	Limit, Stage int
-	// Panes adds how the first few groups are laid out.
-	Panes bool
-}
-
-// Inspect reads the last checkpoint of a query that is not running, whether it stopped or was killed.
+// inspectStored reads the last checkpoint of a query that is not running, whether it stopped or was killed.
 // It returns the JSON that GET /v1/queries/{name}/windows gives for one that is, and needs no broker.
-func Inspect(query string, config InspectConfig) ([]byte, error) {
+func inspectStored(query string, config entry.InspectConfig) ([]byte, error) {
 	r := &run{Config: Config{StateDir: config.StateDir, Cluster: config.Cluster}}
 	if err := r.checkConfig(); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/state"
 )
 
@@ -139,7 +140,7 @@ func TestInspectNamesWhatADirectoryLacks(t *testing.T) {
 		t.Fatal(err)
 	}
 	check := func(query, cluster, want string) {
-		if _, err := Inspect(query, InspectConfig{StateDir: dir, Cluster: cluster}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := inspectStored(query, entry.InspectConfig{StateDir: dir, Cluster: cluster}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", query, err, want)
 		}
 	}

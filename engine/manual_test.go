@@ -30,7 +30,7 @@ func TestExamplesOfTheSQLManual(t *testing.T) {
 			if example[1] == "sql" {
 				text = wholeTest(text)
 			}
-			if _, err := Test(t.Context(), writeFile(t, "example.txtar", text), false); err != nil {
+			if _, err := runTestFile(t.Context(), writeFile(t, "example.txtar", text), false); err != nil {
 				t.Errorf("%s.md:\n%s\n%v", name, example[2], err)
 			}
 		}

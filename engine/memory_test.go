@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/state"
 )
 
@@ -314,7 +315,7 @@ func TestStoppedDirectoryWithSpilledStateIsInspectedAndVerified(t *testing.T) {
 		}
 		var all []api.Verification
 		err = errors.Join(disk.Write(entries), disk.Write(changes), disk.Close())
-		document, verified := Verify(t.Context(), VerifyConfig{StateDir: dir})
+		document, verified := verifyStored(t.Context(), entry.VerifyConfig{StateDir: dir})
 		if err := errors.Join(err, verified, json.Unmarshal(document, &all)); err != nil {
 			t.Fatal(err)
 		}
@@ -326,7 +327,7 @@ func TestStoppedDirectoryWithSpilledStateIsInspectedAndVerified(t *testing.T) {
 	}
 	for keys, want := range map[string]int{"": manyKeys, keyName(7): 1, "none": 0} {
 		var in api.Inspection
-		document, err := Inspect("out", InspectConfig{StateDir: dir, Keys: strings.Fields(keys), Limit: 2 * manyKeys})
+		document, err := inspectStored("out", entry.InspectConfig{StateDir: dir, Keys: strings.Fields(keys), Limit: 2 * manyKeys})
 		if err := errors.Join(err, json.Unmarshal(document, &in)); err != nil || len(in.Rows) != want || want > 0 && !strings.Contains(string(in.Rows[0]), keys+`","n":1}`) {
 			t.Errorf("the key %q gives %d rows, want %d: %v", keys, len(in.Rows), want, err)
 		}
@@ -360,7 +361,7 @@ func TestStoppedDirectoryWithSpilledStateIsInspectedAndVerified(t *testing.T) {
 		if text, _ := json.Marshal(v.Problems); v.Verdict != c.verdict || !strings.Contains(string(text), c.phrase) || v.Next == "" {
 			t.Errorf("got %s with %s, want %s with %s", v.Verdict, text, c.verdict, c.phrase)
 		}
-		if _, err := Inspect("out", InspectConfig{StateDir: dir, Limit: 2 * manyKeys}); err == nil {
+		if _, err := inspectStored("out", entry.InspectConfig{StateDir: dir, Limit: 2 * manyKeys}); err == nil {
 			t.Errorf("it could be inspected, although %s", v.Problems[0].Message)
 		}
 	}

@@ -9,28 +9,15 @@ import (
 	"github.com/weir/weir/engine/internal/catalog"
 	"github.com/weir/weir/engine/internal/planner"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
 )
 
-// Load is what Plan is to model. Set its fields by name; more may be added. One that is 0 is
-// measured if there are brokers, and otherwise assumed. Each server's memory is the Config's.
-type Load struct {
-	// Rate is the records a second, and Partitions the partitions, of each stream that the script does not write.
-	Rate        float64
-	Partitions  int
-	Keys        int64
-	RecordBytes int
-	// Servers is how many to compare the topologies on, and Cores how many each has.
-	Servers, Cores int
-	// Sizing compares them on the servers that each query needs, unless Servers is set, and covers printed queries too.
-	Sizing bool
-}
-
-// Plan is Explain, with a prediction for each topology and the number of servers that the load needs.
+// predict is Explain, with a prediction for each topology and the number of servers that the load needs.
 // It returns the JSON that POST /v1/plans gives, and needs no server.
-func Plan(ctx context.Context, script string, config Config, load Load) ([]byte, error) {
+func predict(ctx context.Context, script string, config Config, load entry.Load) ([]byte, error) {
 	r := &run{Config: config}
 	defer r.disconnect()
 	question := api.Question{

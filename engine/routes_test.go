@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/api/apitest"
 	"github.com/weir/weir/internal/embedded"
+	"github.com/weir/weir/internal/entry"
 )
 
 const routesScript = `
@@ -57,7 +57,7 @@ func startRouteTour(t *testing.T) routeTour {
 	broker, err := embedded.Start("127.0.0.1:0")
 	r.must(err)
 	t.Cleanup(broker.Close)
-	server, err := engine.NewServer(context.WithoutCancel(ctx), engine.ServerConfig{
+	server, err := entry.NewServer(context.WithoutCancel(ctx), entry.ServerConfig{
 		Brokers: broker.ListenAddrs(), Cluster: "tour", StateDir: t.TempDir(), FilesDir: files, Token: "secret", Loopback: true, Log: slog.New(slog.DiscardHandler),
 	})
 	r.must(err)

@@ -24,7 +24,7 @@ func TestScripts(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
-			if _, err := Test(t.Context(), path, false); err != nil {
+			if _, err := runTestFile(t.Context(), path, false); err != nil {
 				t.Fatal(err)
 			}
 			script, err := sqltest.Read(path)

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -20,42 +19,12 @@ import (
 	"github.com/weir/weir/engine/internal/catalog"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/console"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/kafka"
 )
 
-// ServerConfig is where and how a Server runs. Set its fields by name; more may be added.
-type ServerConfig struct {
-	// Brokers are required. Cluster and StateDir are as in Config.
-	Brokers           []string
-	Cluster, StateDir string
-	// Memory is what the state of all its queries may take together, in bytes. 0 is half of what the process may use.
-	Memory int64
-	// FilesDir is the only place where SQL sent over HTTP can read files. With none, it can read none.
-	FilesDir string
-	// Token, if it is not empty, must come with every request of the API.
-	Token string
-	// Loopback says that only this machine can connect, so that no other name for it is accepted.
-	Loopback bool
-	// Hosts are more names that requests may be addressed to, and Origins are other sites whose pages may send them.
-	Hosts, Origins []string
-	// Advertise is the URL by which the cluster's other servers reach this one. Without it, their statuses lack its part.
-	Advertise string
-	// Roots are the certificates by which to trust the other servers. Nil is the system's.
-	Roots *x509.CertPool
-	// Standby makes the server keep warm copies of the others' state, and compute only what no other can.
-	Standby bool
-	// SessionTimeout is how long the server may be silent before the others take its work. 0 is 8 seconds.
-	SessionTimeout time.Duration
-	// Scale is when to ask for more or fewer servers.
-	Scale ScaleConfig
-	// Log may be nil.
-	Log *slog.Logger
-
-	test testHooks
-}
-
-// Server runs its share of the queries of a cluster's catalog, and serves the HTTP API and the console.
-type Server struct {
+// server runs its share of the queries of a cluster's catalog, and serves the HTTP API and the console.
+type server struct {
 	handler http.Handler
 	log     *slog.Logger
 	started time.Time
@@ -83,14 +52,14 @@ type Server struct {
 	scaler     *scaler
 }
 
-// NewServer reads the catalog, joins the other servers and starts its queries in the background. The context bounds only that.
+// newServer reads the catalog, joins the other servers and starts its queries in the background. The context bounds only that.
 // The error matches ErrInvalid if the configuration is at fault.
-func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) {
-	s := &Server{log: config.Log, started: time.Now(), snapshots: make(chan struct{}, maxSnapshots), producers: make(chan *kafka.Producer, postProducers)}
+func newServer(ctx context.Context, config entry.ServerConfig, test testHooks) (_ *server, err error) {
+	s := &server{log: config.Log, started: time.Now(), snapshots: make(chan struct{}, maxSnapshots), producers: make(chan *kafka.Producer, postProducers)}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
-	s.shared = &run{Config: Config{Brokers: config.Brokers, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: config.test}}
+	s.shared = &run{Config: Config{Brokers: config.Brokers, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: test}}
 	s.shared.pool = memory.NewPool(cmp.Or(config.Memory, memory.Default()))
 	s.shared.Notice, s.shared.keepsProgress = func(message string) { s.log.Warn(message) }, s.keepsProgress
 	if err := s.shared.checkConfig(); err != nil {
@@ -137,7 +106,7 @@ func NewServer(ctx context.Context, config ServerConfig) (_ *Server, err error) 
 }
 
 // ServeHTTP implements http.Handler.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
@@ -145,7 +114,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Close ends the requests under way, and stops every query cleanly. They resume in another server, or the next.
-func (s *Server) Close() error {
+func (s *server) Close() error {
 	s.stop()
 	if s.catalog.lock != nil {
 		s.catalog.lock <- struct{}{} // whoever has it may still be starting queries
@@ -170,7 +139,7 @@ func (s *Server) Close() error {
 }
 
 // reconcile makes what runs match a catalog and the roster. A query's new host waits for its old one, so this never does.
-func (s *Server) reconcile(c *catalog.Catalog) {
+func (s *server) reconcile(c *catalog.Catalog) {
 	if s.life.Err() != nil {
 		return
 	}
@@ -200,13 +169,13 @@ func (s *Server) reconcile(c *catalog.Catalog) {
 	}
 }
 
-func (s *Server) keepsProgress(topic string) bool {
+func (s *server) keepsProgress(topic string) bool {
 	c := s.catalog.latest.Load()
 	return len(c.Writers(topic))+len(c.Readers(topic)) > 0
 }
 
-// backend keeps the methods that the API needs out of the Server's own. Those that whole overrides are about this server alone.
-type backend struct{ *Server }
+// backend keeps the methods that the API needs out of the server's own. Those that whole overrides are about this server alone.
+type backend struct{ *server }
 
 func (b backend) Info() api.Info {
 	info := api.Info{Version: "devel", Cluster: b.shared.Cluster, Brokers: b.shared.Brokers, Started: clockTime(b.started)}

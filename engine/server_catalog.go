@@ -75,7 +75,7 @@ func readCatalogFrom(ctx context.Context, client *kafka.Client, topic kafka.Topi
 	return next, ends[0], nil
 }
 
-func (s *Server) openCatalog(ctx context.Context) (err error) {
+func (s *server) openCatalog(ctx context.Context) (err error) {
 	c := &s.catalog
 	if c.client, err = kafka.New(s.shared.kafkaOptions("")); err != nil {
 		return err
@@ -103,7 +103,7 @@ func (s *Server) openCatalog(ctx context.Context) (err error) {
 }
 
 // refresh reads on, and starts and stops queries to match. The caller holds the lock.
-func (s *Server) refresh(ctx context.Context) error {
+func (s *server) refresh(ctx context.Context) error {
 	c := &s.catalog
 	next, offset, err := readCatalogFrom(ctx, c.client, c.topic, c.latest.Load(), c.offset.Load())
 	if next != c.latest.Load() {
@@ -133,7 +133,7 @@ func catalogLost(err error) error {
 }
 
 // current is the catalog as of now, or as last read if the brokers are known to be down. It takes the lock only if there is news.
-func (s *Server) current(ctx context.Context) (*catalog.Catalog, error) {
+func (s *server) current(ctx context.Context) (*catalog.Catalog, error) {
 	c := &s.catalog
 	if c.client.Trouble() != "" {
 		return c.latest.Load(), nil
@@ -148,7 +148,7 @@ func (s *Server) current(ctx context.Context) (*catalog.Catalog, error) {
 	return c.latest.Load(), err
 }
 
-func (s *Server) catchUp(ctx context.Context) error {
+func (s *server) catchUp(ctx context.Context) error {
 	if err := s.catalog.acquire(ctx); err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (s *Server) catchUp(ctx context.Context) error {
 }
 
 // followCatalog takes up changes that this server did not make, or does not know that it made.
-func (s *Server) followCatalog() {
+func (s *server) followCatalog() {
 	c, ctx := &s.catalog, s.life
 	for {
 		ends, err := c.client.Ends(ctx, c.topic, kafka.Committed)
@@ -181,7 +181,7 @@ func (s *Server) followCatalog() {
 
 // propose is amend for a change that may be slow to plan, since it samples topics. It plans without
 // the lock, unless it is overtaken so often that it might never get its turn.
-func (s *Server) propose(ctx context.Context, dryRun bool, change func(next *catalog.Catalog) error) error {
+func (s *server) propose(ctx context.Context, dryRun bool, change func(next *catalog.Catalog) error) error {
 	const tries = 3
 	errOvertaken := errors.New("overtaken")
 	for range tries {
@@ -215,7 +215,7 @@ func (s *Server) propose(ctx context.Context, dryRun bool, change func(next *cat
 // amend changes the catalog in one transaction, or not at all. change edits a copy, and is called
 // again if another server got in first. All servers share one transactional id, so that of two
 // that race, the one fenced cannot commit what it planned from an older catalog.
-func (s *Server) amend(ctx context.Context, change func(next *catalog.Catalog) error) error {
+func (s *server) amend(ctx context.Context, change func(next *catalog.Catalog) error) error {
 	const tries = 5
 	c := &s.catalog
 	if err := c.acquire(ctx); err != nil {
@@ -259,7 +259,7 @@ func (s *Server) amend(ctx context.Context, change func(next *catalog.Catalog) e
 	}
 }
 
-func (s *Server) write(ctx context.Context, producer *kafka.Producer, records []catalog.Record) (uncertain bool, err error) {
+func (s *server) write(ctx context.Context, producer *kafka.Producer, records []catalog.Record) (uncertain bool, err error) {
 	batcher := kafka.NewBatcher(s.catalog.topic.Name, 1, kafka.DefaultMaxBatchBytes)
 	for _, r := range records {
 		batcher.Add(0, time.Now().UnixMilli(), r.Key, r.Value, nil)

@@ -22,20 +22,20 @@ const settleWait = 15 * time.Second
 // amendment is a change to the catalog that is being planned. It reads from the brokers, but writes nothing.
 type amendment struct {
 	ctx       context.Context
-	server    *Server
+	server    *server
 	run       *run
 	old, next *catalog.Catalog
 	boardOf   func(topic string) (*chain.Board, error)
 	outcome   api.Outcome
 }
 
-func (s *Server) newAmendment(ctx context.Context, next *catalog.Catalog) *amendment {
+func (s *server) newAmendment(ctx context.Context, next *catalog.Catalog) *amendment {
 	r := s.newRun()
 	return &amendment{ctx: ctx, server: s, run: r, old: next.Clone(), next: next, boardOf: r.boards(ctx)}
 }
 
 // newRun returns a run for one request. It borrows the server's client, and so is never disconnected.
-func (s *Server) newRun() *run {
+func (s *server) newRun() *run {
 	r := &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool}
 	r.files = noFiles{}
 	if s.files != nil {
@@ -251,7 +251,7 @@ func (a *amendment) pauseOrResume(name string, state api.State, c api.Control) {
 }
 
 // awaitChanges waits for queries to start, stop or go, so that the next request finds them so, and passes on anything amiss.
-func (s *Server) awaitChanges(ctx context.Context, outcome *api.Outcome) {
+func (s *server) awaitChanges(ctx context.Context, outcome *api.Outcome) {
 	limited, cancel := context.WithTimeout(ctx, settleWait)
 	defer cancel()
 	var changed, related []string

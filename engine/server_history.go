@@ -73,7 +73,7 @@ func (b backend) History(name string) (samples []api.Sample, err error) {
 	return samples, nil
 }
 
-func (s *Server) sampleRegularly() {
+func (s *server) sampleRegularly() {
 	// On the second, so that the samples of several servers add up.
 	for round := 0; kafka.Sleep(s.life, time.Until(time.Now().Truncate(sampleEvery).Add(sampleEvery))); round++ {
 		now, hosts := time.Now().Round(sampleEvery).UnixMilli(), *s.hosts.Load()

@@ -32,7 +32,7 @@ const (
 
 // hosted is one revision of a query in a server. Any change to its entry or its role gives it a new host.
 type hosted struct {
-	server *Server
+	server *server
 	entry  *catalog.Query
 	role   role
 	tenure *tenure
@@ -71,7 +71,7 @@ type annals struct {
 	history   history
 }
 
-func (s *Server) newHosted(entry *catalog.Query, role role, previous *hosted) *hosted {
+func (s *server) newHosted(entry *catalog.Query, role role, previous *hosted) *hosted {
 	h := &hosted{
 		server: s, entry: entry, role: role, tenure: newTenure(s.cluster), previous: previous, log: s.log.With("query", entry.Name), annals: &annals{directory: make(chan struct{}, 1)},
 		settled: make(chan struct{}), rested: make(chan struct{}), done: make(chan struct{}), state: api.Starting,
@@ -347,7 +347,7 @@ func (h *hosted) stalled(awaited time.Time) bool {
 }
 
 // wakeReaders tells the queries that may be waiting for a topic, or for its writers, to look again.
-func (s *Server) wakeReaders(topic string) {
+func (s *server) wakeReaders(topic string) {
 	for _, h := range *s.hosts.Load() {
 		if m := h.entry.Meaning; h.task != nil && h.task.preparing.Load() != nil && (m.Target() == topic || slices.Contains(m.Sources(), topic)) {
 			kafka.Signal(h.task.wake)

@@ -109,7 +109,7 @@ func (e *events) Write(rows []byte) (int, error) {
 
 // streaming gives a stream of events a client of its own, whose faults are that listener's news and nobody else's.
 // A fault that lasts refuses a stream that has not begun.
-func (s *Server) streaming(ctx context.Context, emit func(api.Event) error, work func(context.Context, *kafka.Client, *events) error) error {
+func (s *server) streaming(ctx context.Context, emit func(api.Event) error, work func(context.Context, *kafka.Client, *events) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	out, options := &events{emit: emit, end: end}, s.shared.kafkaOptions("")
@@ -137,7 +137,7 @@ func (b backend) Select(ctx context.Context, selection api.Selection, emit func(
 	})
 }
 
-func (s *Server) runSelect(ctx context.Context, selection api.Selection, client *kafka.Client, out *events) error {
+func (s *server) runSelect(ctx context.Context, selection api.Selection, client *kafka.Client, out *events) error {
 	r := s.newRun()
 	r.client = client
 	r.Set, r.Inputs, r.Until, r.Output, r.Notice = selection.Set, selection.Inputs, Until(selection.Until), out, out.notice

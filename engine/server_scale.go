@@ -11,24 +11,11 @@ import (
 
 	"github.com/weir/weir/engine/internal/scale"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/kafka"
 )
 
-// ScaleConfig is when a cluster asks for more or fewer servers. Set its fields by name; more may be
-// added. Those that are 0 have the defaults given here. The settings of the server that leads apply.
-type ScaleConfig struct {
-	// Min (1) and Max (none) bound the number.
-	Min, Max int
-	// Load above Alpha (0.9) asks for more, and load below Beta (0.4) for fewer.
-	Alpha, Beta float64
-	// Load is measured over Period (a minute). CoolDown (5 minutes) is the least time between two changes.
-	Period, CoolDown time.Duration
-	// Command, if it is set, is a program that is given the number as its argument. It needs a Max, and has Timeout (a minute).
-	Command string
-	Timeout time.Duration
-}
-
-func (c ScaleConfig) rule() (scale.Rule, error) {
+func scaleRule(c entry.ScaleConfig) (scale.Rule, error) {
 	r := scale.Rule{
 		Min: cmp.Or(c.Min, 1), Max: c.Max, Alpha: cmp.Or(c.Alpha, 0.9), Beta: cmp.Or(c.Beta, 0.4),
 		Period: cmp.Or(c.Period, time.Minute), CoolDown: cmp.Or(c.CoolDown, 5*time.Minute),
@@ -54,7 +41,7 @@ func (c ScaleConfig) rule() (scale.Rule, error) {
 
 // scaler measures its server's load. On the server that leads, it also decides how many there should be.
 type scaler struct {
-	server *Server
+	server *server
 	rule   scale.Rule
 	// status is all that other goroutines see.
 	status atomic.Pointer[scaleStatus]
@@ -73,8 +60,8 @@ type scaleStatus struct {
 	load     float64
 }
 
-func newScaler(s *Server, config ScaleConfig) (*scaler, error) {
-	rule, err := config.rule()
+func newScaler(s *server, config entry.ScaleConfig) (*scaler, error) {
+	rule, err := scaleRule(config)
 	c := &scaler{server: s, rule: rule, board: scaleBoard{run: s.shared}}
 	c.command.path, c.command.timeout, c.command.log = config.Command, cmp.Or(config.Timeout, time.Minute), s.log
 	c.status.Store(new(scaleStatus))
@@ -170,7 +157,7 @@ func (c *scaler) share(ctx context.Context, now time.Time, own scale.Reading) er
 }
 
 // serving names the servers that work is divided among, in order. Standbys are those only if there are no others.
-func (s *Server) serving() []string {
+func (s *server) serving() []string {
 	byStandby := map[bool][]string{}
 	for _, at := range s.seats() {
 		if !at.Leaving {
@@ -180,7 +167,7 @@ func (s *Server) serving() []string {
 	return slices.Sorted(slices.Values(byStandby[len(byStandby[false]) == 0]))
 }
 
-func (s *Server) headcount() int { return max(len(s.serving()), 1) }
+func (s *server) headcount() int { return max(len(s.serving()), 1) }
 
 // restores reports whether state is on its way to this server. A copy that has caught up, and is only kept warm, is not.
 func (h *hosted) restores() bool {

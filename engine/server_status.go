@@ -24,7 +24,7 @@ const (
 
 func clockTime(t time.Time) api.Time { return pipeline.TimeOf(t.UnixMilli()) }
 
-func (s *Server) host(name string) (*hosted, error) {
+func (s *server) host(name string) (*hosted, error) {
 	hosts := *s.hosts.Load()
 	name, err := findQuery(name, hosts)
 	return hosts[name], err

@@ -46,7 +46,7 @@ type streamList struct {
 }
 
 // streams keeps the list until the catalog changes, since every post needs it.
-func (s *Server) streams() *streamList {
+func (s *server) streams() *streamList {
 	c, list := s.catalog.latest.Load(), s.streamList.Load()
 	if list == nil || list.of != c {
 		list = &streamList{c, streamsOf(c)}
@@ -162,7 +162,7 @@ func (b backend) postTarget(ctx context.Context, name string) (topic kafka.Topic
 	return topic, options.Key, err
 }
 
-func (s *Server) send(ctx context.Context, batches []*kafka.Batch) (err error) {
+func (s *server) send(ctx context.Context, batches []*kafka.Batch) (err error) {
 	var producer *kafka.Producer
 	select {
 	case producer = <-s.producers:

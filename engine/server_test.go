@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 )
 
 const servedChain = countSeconds + sumMinutes
@@ -35,9 +36,9 @@ func (w *world) serve(stateDir string, prepare ...func(*process)) *served {
 	listener, err := w.network.Listen("tcp", fmt.Sprint("127.0.0.1:", 7000+w.servers.Add(1)))
 	w.check(err)
 	p.hooks.dialPeer = w.network.DialContext
-	s, err := NewServer(w.t.Context(), ServerConfig{
-		Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, Memory: p.memory, Advertise: listener.Addr().String(), Token: "secret", Standby: p.standby, test: p.hooks,
-	})
+	s, err := newServer(w.t.Context(), entry.ServerConfig{
+		Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, Memory: p.memory, Advertise: listener.Addr().String(), Token: "secret", Standby: p.standby,
+	}, p.hooks)
 	w.check(err)
 	web := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		if p.killed() {

@@ -65,7 +65,7 @@ func (w *world) startNode(name string, c *catalog.Catalog, hooks testHooks, prep
 		return onRequest(p, address, key)
 	}
 	hooks.dial, hooks.disk = n.dial, n.openDisk
-	server := &Server{log: slog.New(slog.DiscardHandler)}
+	server := &server{log: slog.New(slog.DiscardHandler)}
 	server.shared = &run{Config: Config{Brokers: w.cluster.ListenAddrs(), StateDir: name, test: hooks}, pool: memory.NewPool(1 << 30)}
 	w.check(server.shared.checkConfig())
 	server.catalog.latest.Store(c)

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 )
 
 const (
@@ -206,9 +207,9 @@ func TestTableFileOnAServer(t *testing.T) {
 		f := w.priceFile(`{"k":"a","n":1}`)
 		script := apiScript(f.script("prices.jsonl"))
 		p := &process{world: w, cancel: func() {}}
-		server, err := NewServer(t.Context(), ServerConfig{
-			Brokers: w.cluster.ListenAddrs(), StateDir: "dir", FilesDir: filepath.Dir(f.path), test: testHooks{dial: p.dial, disk: p.openDisk},
-		})
+		server, err := newServer(t.Context(), entry.ServerConfig{
+			Brokers: w.cluster.ListenAddrs(), StateDir: "dir", FilesDir: filepath.Dir(f.path),
+		}, testHooks{dial: p.dial, disk: p.openDisk})
 		w.check(err)
 		t.Cleanup(func() { w.check(server.Close()) })
 		s := &served{whole{backend{server}}, p}

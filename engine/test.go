@@ -7,10 +7,10 @@ import (
 	"github.com/weir/weir/internal/sqltest"
 )
 
-// Test runs one test file as `weir test` does, with no broker and no real waiting. It returns nil if the test passes.
+// runTestFile runs one test file as `weir test` does, with no broker and no real waiting. It returns nil if the test passes.
 // An error that matches ErrInvalid is a mistake in the file or its SQL; any other lists the differences.
 // With update, it rewrites the expectations that differ instead, and reports whether there were any.
-func Test(ctx context.Context, path string, update bool) (updated bool, err error) {
+func runTestFile(ctx context.Context, path string, update bool) (updated bool, err error) {
 	script, err := sqltest.Read(path)
 	if err != nil {
 		return false, invalid{err}

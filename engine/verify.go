@@ -11,23 +11,16 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/state"
 )
 
 // maxProblems is how many of one query's are listed.
 const maxProblems = 20
 
-// VerifyConfig is what to verify. Set its fields by name; more may be added.
-type VerifyConfig struct {
-	// StateDir is as in Config.
-	StateDir string
-	// Cluster and Query narrow the check, unless they are empty.
-	Cluster, Query string
-}
-
-// Verify reads all of a stopped state directory, and changes nothing. It needs no broker. It returns
+// verifyStored reads all of a stopped state directory, and changes nothing. It needs no broker. It returns
 // a JSON array of the objects that weir state verify prints: damage is a verdict there, and not an error.
-func Verify(ctx context.Context, config VerifyConfig) ([]byte, error) {
+func verifyStored(ctx context.Context, config entry.VerifyConfig) ([]byte, error) {
 	r := &run{Config: Config{StateDir: config.StateDir, Cluster: config.Cluster}}
 	if err := r.checkConfig(); err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/demo"
 	"github.com/weir/weir/internal/embedded"
+	"github.com/weir/weir/internal/entry"
 )
 
 func demoCommand() *cobra.Command {
@@ -66,12 +67,12 @@ func serveDemo(cmd *cobra.Command, listener net.Listener, duration time.Duration
 	}
 	defer d.Close()
 	// Dead letters and waits are for the console and weir status to show.
-	f := serveFlags{config: engine.ServerConfig{Brokers: []string{d.Address}, StateDir: d.StateDir, Loopback: true, Log: newLog(cmd.ErrOrStderr(), "text", "error")}}
+	f := serveFlags{config: entry.ServerConfig{Brokers: []string{d.Address}, StateDir: d.StateDir, Loopback: true, Log: newLog(cmd.ErrOrStderr(), "text", "error")}}
 	web, err := f.webServer()
 	if err != nil {
 		return err
 	}
-	server, err := engine.NewServer(cmd.Context(), f.config)
+	server, err := entry.NewServer(cmd.Context(), f.config)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/present"
 )
 
@@ -92,7 +92,7 @@ func (f *inspectFlags) inspect(cmd *cobra.Command, query string, out present.Out
 		}
 		out.Note("No server answers at %s, so this is from %s.", f.client.Server(), f.stateDir)
 	}
-	document, err := engine.Inspect(query, engine.InspectConfig{
+	document, err := entry.Inspect(query, entry.InspectConfig{
 		StateDir: f.stateDir, Cluster: f.cluster, Keys: f.options.Keys, Limit: f.options.Limit, Stage: f.options.Stage, Panes: f.options.Panes,
 	})
 	if err != nil {

@@ -7,11 +7,12 @@ import (
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/present"
 )
 
 func planCommand() *cobra.Command {
-	f := planFlags{load: engine.Load{Sizing: true}}
+	f := planFlags{load: entry.Load{Sizing: true}}
 	cmd := &cobra.Command{
 		Use:   "plan [FILE.sql]",
 		Short: "Say how many servers a load needs",
@@ -41,7 +42,7 @@ func planCommand() *cobra.Command {
 type planFlags struct {
 	script scriptFlags
 	config engine.Config
-	load   engine.Load
+	load   entry.Load
 	inputs []string
 	query  string
 }
@@ -91,7 +92,7 @@ func (f *planFlags) ask(cmd *cobra.Command, args []string) (plans api.Plans, err
 		return plans, err
 	}
 	f.config.Set, f.config.Stdin, f.config.Notice = script.set, cmd.InOrStdin(), newConsole(cmd.ErrOrStderr()).notice
-	document, err := engine.Plan(cmd.Context(), script.text, f.config, f.load)
+	document, err := entry.Plan(cmd.Context(), script.text, f.config, f.load)
 	if err != nil {
 		return plans, script.locate(err)
 	}

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/embedded"
+	"github.com/weir/weir/internal/entry"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 )
 
 type serveFlags struct {
-	config               engine.ServerConfig
+	config               entry.ServerConfig
 	listen, brokerListen string
 	certFile, keyFile    string
 	logFormat, logLevel  string
@@ -112,7 +112,7 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.introduce(listener, web); err != nil {
 		return err
 	}
-	server, err := engine.NewServer(cmd.Context(), f.config)
+	server, err := entry.NewServer(cmd.Context(), f.config)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 }
 
 // stopServing closes the engine while requests drain, because event streams end only when it does.
-func stopServing(web *http.Server, server *engine.Server) error {
+func stopServing(web *http.Server, server entry.Server) error {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	drained := make(chan error, 1)

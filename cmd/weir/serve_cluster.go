@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 )
 
 func (f *serveFlags) addClusterFlags(flags *pflag.FlagSet) {
@@ -107,7 +107,7 @@ func (f *serveFlags) roots() (*x509.CertPool, error) {
 }
 
 // leave hands the work over while the API still answers.
-func (f *serveFlags) leave(server *engine.Server) {
+func (f *serveFlags) leave(server entry.Server) {
 	ctx, cancel := context.WithTimeout(context.Background(), f.handOver)
 	defer cancel()
 	if server.HandOver(ctx) != nil && f.handOver > 0 {

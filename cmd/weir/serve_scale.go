@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/entry"
 )
 
-func addScale(flags *pflag.FlagSet, c *engine.ScaleConfig) {
+func addScale(flags *pflag.FlagSet, c *entry.ScaleConfig) {
 	flags.IntVar(&c.Min, "scale-min", 1, "want at least `N` servers")
 	flags.IntVar(&c.Max, "scale-max", 0, "want at most `N` servers (default: no bound)")
 	flags.Float64Var(&c.Alpha, "scale-alpha", 0.9, "the `LOAD` above which more servers are wanted")
@@ -20,7 +20,7 @@ func addScale(flags *pflag.FlagSet, c *engine.ScaleConfig) {
 }
 
 // checkScale refuses a 0, which the engine would take for the default.
-func checkScale(c engine.ScaleConfig) error {
+func checkScale(c entry.ScaleConfig) error {
 	if c.Min == 0 || c.Alpha == 0 || c.Beta == 0 || c.Period == 0 || c.CoolDown == 0 || c.Timeout == 0 {
 		return mistakef("--scale-min, --scale-alpha, --scale-beta, --scale-period, --scale-cool-down and --scale-timeout must be more than 0")
 	}

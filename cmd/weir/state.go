@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/entry"
 )
 
 func stateCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func stateCommand() *cobra.Command {
 }
 
 func verifyCommand() *cobra.Command {
-	var config engine.VerifyConfig
+	var config entry.VerifyConfig
 	cmd := &cobra.Command{
 		Use:   "verify [QUERY]",
 		Short: "Check a stopped state directory, and name any damage",
@@ -35,7 +35,7 @@ func verifyCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			config.Query = strings.Join(args, "")
-			document, err := engine.Verify(cmd.Context(), config)
+			document, err := entry.Verify(cmd.Context(), config)
 			if err != nil {
 				return err
 			}

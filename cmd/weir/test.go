@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/internal/sqltest"
 )
@@ -80,7 +81,7 @@ func runTests(cmd *cobra.Command, args []string, update bool) error {
 	}
 	counts := map[string]int{}
 	for _, file := range files {
-		updated, err := engine.Test(cmd.Context(), file.path, update)
+		updated, err := entry.Test(cmd.Context(), file.path, update)
 		label := "ok"
 		switch {
 		case cmd.Context().Err() != nil: // tests that did not run must not look like a pass
