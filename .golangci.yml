@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [synctests]
+  build-tags: [synctests, manpages]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, misspell, nolintlint, unconvert, usetesting, wastedassign]

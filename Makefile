@@ -1,10 +1,20 @@
-.PHONY: build demo test test-race test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
+.PHONY: build demo dist test-dist licenses test test-race test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
 
 demo: build
 	bin/weir demo
+
+# Binaries for every system, and Debian packages, which need dpkg-deb. VERSION and TARGETS vary it.
+dist:
+	scripts/dist.sh
+
+test-dist:
+	scripts/test-dist.sh
+
+licenses:
+	scripts/licenses.sh
 
 test:
 	go test -pgo=off -tags synctests ./...
@@ -66,4 +76,4 @@ bench-state: build
 	go -C bench run . -scale $(SCALE) -results results-state.md $(SUITES)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,6 +20,7 @@ import (
 	"github.com/weir/weir/internal/console"
 	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/version"
 )
 
 // server runs its share of the queries of a cluster's catalog, and serves the HTTP API and the console.
@@ -178,11 +178,7 @@ func (s *server) keepsProgress(topic string) bool {
 type backend struct{ *server }
 
 func (b backend) Info() api.Info {
-	info := api.Info{Version: "devel", Cluster: b.shared.Cluster, Brokers: b.shared.Brokers, Started: clockTime(b.started)}
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
-		info.Version = build.Main.Version
-	}
-	return info
+	return api.Info{Version: version.String(), Cluster: b.shared.Cluster, Brokers: b.shared.Brokers, Started: clockTime(b.started)}
 }
 
 // readyPatience is how long the brokers have to answer a check of readiness, and how long their answer holds.

@@ -65,6 +65,20 @@ func TestDeployedCommandLinesAreOnesThatServeTakes(t *testing.T) {
 	}
 }
 
+func TestEveryKeyOfTheServicesConfigFileIsOneThatServeTakes(t *testing.T) {
+	text := regexp.MustCompile(`(?m)^#([a-z])`).ReplaceAllString(fileText(t, "../../deploy/debian/config.yaml"), "$1")
+	isolate(t, map[string]string{"c.yaml": text})
+	cmd, flags, _ := rootCommand(nil, nil, nil).Find([]string{"serve", "--config", "c.yaml"})
+	if err := errors.Join(cmd.ParseFlags(flags), configure(cmd)); err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range regexp.MustCompile(`(?m)^[a-z-]+`).FindAllString(text, -1) {
+		if cmd.Flags().Lookup(key) == nil || !given(cmd, key) {
+			t.Errorf("serve does not take %s", key)
+		}
+	}
+}
+
 func TestDeployedVariablesExist(t *testing.T) {
 	for _, file := range []string{"Dockerfile", "compose.yaml", "local-servers.sh"} {
 		for _, found := range regexp.MustCompile(`WEIR_([A-Z_]+)`).FindAllStringSubmatch(fileText(t, "../../deploy/"+file), -1) {

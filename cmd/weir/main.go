@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/internal/render"
+	"github.com/weir/weir/internal/version"
 )
 
 const (
@@ -52,13 +53,16 @@ func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comma
 	}
 }
 
+// buildCommands are added by files with build tags.
+var buildCommands []func() *cobra.Command
+
 func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",
 		Short: "Continuous SQL on Kafka, exactly once",
 		Example: "  weir demo\n  weir run query.sql --brokers localhost:9092\n" +
 			"  weir serve &\n  weir submit query.sql\n  weir status",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -78,7 +82,10 @@ func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 	group("Keep queries running on a server", serveCommand(), submitCommand(), pauseCommand(), resumeCommand(), resetCommand(), dropCommand())
 	group("See what they are doing", listCommand(), statusCommand(), nodesCommand(), inspectCommand(), stateCommand())
 	group("Work with topics", produceCommand(), tailCommand(), brokerCommand())
-	root.AddCommand(versionCommand())
+	root.AddCommand(versionCommand(), licensesCommand())
+	for _, command := range buildCommands {
+		root.AddCommand(command())
+	}
 	refusePlanned(root)
 	addCompletion(root)
 	return root

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/present"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/internal/shell"
+	"github.com/weir/weir/internal/version"
 	"github.com/weir/weir/sql"
 )
 
@@ -73,7 +74,7 @@ func (f *shellFlags) run(cmd *cobra.Command, _ []string) error {
 	if !given(cmd, "history-file") {
 		f.history = userFile("history")
 	}
-	out.Note("weir %s, %s. Statements end with a semicolon; help says more.", version(), where)
+	out.Note("weir %s, %s. Statements end with a semicolon; help says more.", version.String(), where)
 	return sh.Converse(cmd.Context(), cmd.InOrStdin().(*os.File), screen.(*os.File), f.history)
 }
 

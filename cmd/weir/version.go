@@ -2,19 +2,12 @@ package main
 
 import (
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/version"
 	"github.com/weir/weir/state"
 )
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
-}
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -23,7 +16,7 @@ func versionCommand() *cobra.Command {
 		Example: "  weir version",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			say(cmd.OutOrStdout(), "weir %s (state format %d, %s, %s/%s)", version(), state.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			say(cmd.OutOrStdout(), "weir %s (state format %d, %s, %s/%s)", version.String(), state.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	}
 }
