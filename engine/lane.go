@@ -126,7 +126,7 @@ var punctual window.Timing
 
 // mark says what the watermark needs to know of each partition.
 func (l *lane) mark(now time.Time) {
-	v := &l.view
+	v, resumed := &l.view, l.task.outages.ended.Load()
 	for p, part := range v.parts {
 		mark := &l.marks[p]
 		mark.Finished, mark.Timing, mark.Passive = v.final && v.done(p) || part.Position == kafka.Unread, &l.timing, l.isTable()
@@ -135,11 +135,11 @@ func (l *lane) mark(now time.Time) {
 		}
 		// A partition that this run has read from is only paused by --until caught-up, not idle.
 		mark.Silent = !part.SilentSince.IsZero() && (!v.done(p) || !l.parts[p].fed)
-		mark.SilentSince, mark.SilentUntil = part.SilentSince.UnixMilli(), part.SilentUntil.UnixMilli()
+		mark.SilentSince, mark.SilentUntil = max(part.SilentSince.UnixMilli(), resumed), part.SilentUntil.UnixMilli()
 	}
 	if !v.chained || !v.standing.Resting {
 		l.restingSince = 0
-	} else if l.restingSince == 0 {
+	} else if l.restingSince == 0 || l.restingSince < resumed {
 		l.restingSince = now.UnixMilli()
 	}
 }

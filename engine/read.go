@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -149,7 +150,7 @@ func (s *session) choose() {
 }
 
 // read processes one round of input, and reports whether there was any.
-func (s *session) read(now time.Time) (bool, error) {
+func (s *session) read(ctx context.Context, now time.Time) (bool, error) {
 	r := &s.reading
 	windowed := s.pipe.Timely()
 	if windowed {
@@ -170,12 +171,14 @@ func (s *session) read(now time.Time) (bool, error) {
 			Chained: l.view.chained, Arrival: !l.readsTopic(), Span: l.span, Floors: l.promised,
 		})
 	}
-	err := s.pipe.Process(r.pieces, r.clocks)
+	err := s.process(ctx)
 	if stop := (*pipeline.Stop)(nil); errors.As(err, &stop) {
 		last := &r.taken[stop.Piece]
 		if r.pieces, last.next = r.pieces[:stop.Piece+1], stop.Letter.Offset; !last.from.readsTopic() {
 			last.next-- // lines count from 1
 		}
+	} else if err != nil {
+		return false, err
 	}
 	for i, piece := range r.pieces {
 		l := r.taken[i].from

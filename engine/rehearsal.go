@@ -229,7 +229,7 @@ func (s *session) catchUp(ctx context.Context, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		if took, err = s.read(now); err != nil {
+		if took, err = s.read(ctx, now); err != nil {
 			s.advance(now)
 			return errors.Join(s.closeWindows(ctx, now), err)
 		}

@@ -87,6 +87,16 @@ func (h *hosted) ownStatus() api.Query {
 
 func (h *hosted) diskless() bool { return h.task != nil && h.task.diskless.Load() }
 
+// outage is empty unless the query waits for a service. Its session then takes no visits.
+func (h *hosted) outage() string {
+	if h.task != nil {
+		if clause := h.task.outages.clause.Load(); clause != nil {
+			return "it waits " + *clause
+		}
+	}
+	return ""
+}
+
 func (h *hosted) waitingFor(q *api.Query) string {
 	cause := ""
 	if q.LastError != nil {
@@ -122,6 +132,9 @@ func (h *hosted) waitingFor(q *api.Query) string {
 	if client := h.task.client.Load(); client != nil && client.Trouble() != "" {
 		return waitsForBrokers + ": it " + client.Trouble()
 	}
+	if outage := h.outage(); outage != "" {
+		return outage
+	}
 	if preparing := h.task.preparing.Load(); preparing != nil {
 		return *preparing
 	}
@@ -155,7 +168,7 @@ func (h *hosted) refresh(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
 	_ = await(ctx, h.settled) // one that is only just starting has more to say in a moment
-	if client := h.client(); h.current() == api.Running && client != nil && client.Trouble() == "" {
+	if client := h.client(); h.current() == api.Running && client != nil && client.Trouble() == "" && h.outage() == "" {
 		h.visit(ctx, (*session).publish)
 	} else if h.role == owner && h.task == nil && h.entry.Waits == nil {
 		_ = await(ctx, h.done) // it may be loading what it had committed
@@ -177,7 +190,7 @@ func (h *hosted) client() *kafka.Client {
 // measureLag brings the status of a query that has stopped up to date with its input.
 func (h *hosted) measureLag(ctx context.Context) {
 	latest, client := h.latest.Load(), h.server.shared.client
-	if latest == nil || !happened(h.rested) && !h.diskless() {
+	if latest == nil || !happened(h.rested) && !h.diskless() && h.outage() == "" {
 		return
 	}
 	q, ends := *latest, map[string][]int64{}

@@ -135,6 +135,11 @@ func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond 
 
 // loop runs until the input ends or the context does, and then commits what it has.
 func (s *session) loop(ctx context.Context) (err error) {
+	defer func() {
+		if errors.Is(err, errStoppedWaiting) {
+			err = s.out.settle()
+		}
+	}()
 	defer pipeline.CatchLimit(&err)
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
@@ -166,7 +171,7 @@ func (s *session) loop(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		took, err := s.read(now)
+		took, err := s.read(ctx, now)
 		if s.shared != nil && err == nil {
 			var received bool
 			received, err = s.shared.receive(s, now)

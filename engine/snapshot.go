@@ -177,7 +177,7 @@ func (b backend) Inspect(ctx context.Context, name string, options api.InspectOp
 	if h.entry.Plan == nil || h.entry.Dropping {
 		return in, api.Errorf(api.Conflict, "query %s cannot be inspected. %s", h.entry.Name, h.status().WaitingFor)
 	}
-	if h.diskless() { // its session takes no visits, and a copy of its state would need the disk too
+	if h.diskless() || h.outage() != "" { // its session takes no visits, and has the state directory open
 		return in, api.Errorf(api.Unavailable, "query %s can be inspected just now only if it is paused. %s", h.entry.Name, h.status().WaitingFor)
 	}
 	var excerpt *pipeline.Excerpt

@@ -45,7 +45,8 @@ type task struct {
 	client    atomic.Pointer[kafka.Client] // of the latest session
 	delay     atomic.Int64                 // of the last batch, in milliseconds
 	// busy runs whenever a session is not asleep.
-	busy scale.Stopwatch
+	busy    scale.Stopwatch
+	outages outages
 
 	share *memory.Share
 	// load is how much goes to the disk at a time, and distrusted means that what was read from it was damaged.

@@ -29,7 +29,9 @@ func (s *session) streamsWith(conjunction string) string {
 
 func (s *session) waitingFor() string {
 	node, when := s.pipe.Awaiting()
-	switch table := s.loading(); {
+	switch table, outage := s.loading(), s.outages.clause.Load(); {
+	case outage != nil:
+		return "waiting " + *outage
 	case s.inputEnded:
 		return ""
 	case table != nil:

@@ -59,6 +59,7 @@ func (s *Stop) Error() string {
 
 // Process takes pieces, each partition's in order, with a clock for each source.
 // After a *Stop it has taken everything before that record, and nothing else.
+// After an *Outage it has taken nothing, and can be given the same pieces again.
 func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 	workers, size := p.hire(pieces, clocks)
 	p.each(len(workers), size, func(i int) {
@@ -68,8 +69,9 @@ func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 			w.decode()
 		}
 	})
-	for _, w := range workers {
+	for i, w := range workers {
 		if w.err != nil {
+			retreat(workers[:i])
 			return fmt.Errorf("topic %s, partition %d, %w", w.source.Options.Topic, w.piece.Partition, w.err)
 		}
 		if w.others = window.Unknown; p.query.Settings.StateTTL > 0 && len(clocks) == 1 && p.sharing == nil {
@@ -234,9 +236,7 @@ func (p *Pipeline) stopAtFirstReject(workers []*worker) ([]*worker, error) {
 	if i < 0 || !p.query.Settings.FailOnError {
 		return workers, nil
 	}
-	for _, later := range slices.Backward(workers[i:]) {
-		later.clock.Partitions[later.piece.Partition].Greatest = later.base
-	}
+	retreat(workers[i:])
 	w := workers[i]
 	stop := &Stop{Letter: w.letter(w.rejects[0]), Piece: i}
 	w.list.Records = w.list.Records[:w.rejects[0].row]
