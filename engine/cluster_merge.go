@@ -99,14 +99,14 @@ func addSize(sum *api.StateSize, n api.StateSize) {
 	}
 }
 
-// mergeHistories adds up the samples of each second. It leaves out those that some server lacks, which would show as dips.
-func mergeHistories(histories [][]api.Sample) (merged []api.Sample) {
-	if len(histories) == 1 {
-		return histories[0]
+// mergeSamples adds up the samples of each second. It leaves out those that some server lacks, which would show as dips.
+func mergeSamples(parts [][]api.Sample) (merged []api.Sample) {
+	if len(parts) == 1 {
+		return parts[0]
 	}
 	sums, counts := map[api.Time]api.Sample{}, map[api.Time]int{}
-	for _, history := range histories {
-		for _, s := range history {
+	for _, samples := range parts {
+		for _, s := range samples {
 			sum := sums[s.Time]
 			s.Rates.Read, s.Rates.Rows, s.Lag, s.DelayMillis = s.Rates.Read+sum.Rates.Read, s.Rates.Rows+sum.Rates.Rows, s.Lag+sum.Lag, max(s.DelayMillis, sum.DelayMillis)
 			sums[s.Time] = s
@@ -114,7 +114,7 @@ func mergeHistories(histories [][]api.Sample) (merged []api.Sample) {
 		}
 	}
 	for _, at := range slices.Sorted(maps.Keys(sums)) {
-		if counts[at] == len(histories) {
+		if counts[at] == len(parts) {
 			merged = append(merged, sums[at])
 		}
 	}

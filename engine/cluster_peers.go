@@ -67,14 +67,14 @@ func (p *peers) keep(seats []seat) {
 // informant is a server, this or another.
 type informant interface {
 	Report(ctx context.Context, query string) (api.Report, error)
-	History(ctx context.Context, name string) ([]api.Sample, error)
+	Samples(ctx context.Context, name string) ([]api.Sample, error)
 	Inspect(ctx context.Context, name string, options api.InspectOptions) (api.Inspection, error)
 }
 
 type self struct{ backend }
 
-func (s self) History(_ context.Context, name string) ([]api.Sample, error) {
-	return s.backend.History(name)
+func (s self) Samples(_ context.Context, name string) ([]api.Sample, error) {
+	return s.backend.Samples(name)
 }
 
 // reply is one server's. If silent is set, the error is that it gave none.

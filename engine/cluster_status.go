@@ -159,7 +159,7 @@ func (w whole) Query(ctx context.Context, name string) (api.Query, error) {
 	return q, nil
 }
 
-func (w whole) History(name string) ([]api.Sample, error) {
+func (w whole) Samples(name string) ([]api.Sample, error) {
 	h, err := w.host(name)
 	if err != nil {
 		return nil, err
@@ -168,15 +168,15 @@ func (w whole) History(name string) ([]api.Sample, error) {
 	if len(silent) > 0 {
 		return nil, api.Errorf(api.Unavailable, "%s", silent[0])
 	}
-	var histories [][]api.Sample
+	var parts [][]api.Sample
 	for _, r := range ask(w.life, w.server, seats, peerPatience, func(ctx context.Context, server informant) ([]api.Sample, error) {
-		return server.History(ctx, h.entry.Name)
+		return server.Samples(ctx, h.entry.Name)
 	}) {
-		if histories = append(histories, r.value); r.err != nil {
+		if parts = append(parts, r.value); r.err != nil {
 			return nil, api.Errorf(api.Unavailable, "%v", r.err)
 		}
 	}
-	return mergeHistories(histories), nil
+	return mergeSamples(parts), nil
 }
 
 func (w whole) Inspect(ctx context.Context, name string, options api.InspectOptions) (api.Inspection, error) {

@@ -145,8 +145,8 @@ func TestEveryServerWorksAndShowsTheWhole(t *testing.T) {
 				if q.Records.Read != 6*fleetKeys || q.Records.Rows != 2*fleetKeys || len(q.Partitions) != fleetPartitions || q.Topology != f.topology || len(q.Owners) == 0 {
 					t.Errorf("server %d says %+v", i, q)
 				}
-				if history, err := s.History(name); err != nil || !slices.ContainsFunc(history, func(s api.Sample) bool { return s.Rates.Read > 0 }) {
-					t.Errorf("server %d gives the history %v, %v", i, history, err)
+				if samples, err := s.Samples(name); err != nil || !slices.ContainsFunc(samples, func(s api.Sample) bool { return s.Rates.Read > 0 }) {
+					t.Errorf("server %d gives the samples %v, %v", i, samples, err)
 				}
 				all, few := s.open(name, api.InspectOptions{}), s.open(name, api.InspectOptions{Limit: 5})
 				if len(all) != fleetKeys || !slices.IsSorted(all) || !slices.Equal(few, all[:5]) || len(s.open(name, api.InspectOptions{Keys: []string{"k07"}})) != 1 {

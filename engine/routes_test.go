@@ -169,7 +169,7 @@ func (r routeTour) describe() {
 	r.must(err)
 	r.equal("clicks", []any{stream.Declared, stream.Readers, len(stream.Columns)}, "[true [lows totals] 3]")
 	r.await("a history", func() (any, error) {
-		samples, err := r.client.History(r.ctx, "totals")
+		samples, err := r.client.Samples(r.ctx, "totals")
 		return len(samples) > 0, err
 	}, true)
 	for path, text := range map[string]string{
@@ -189,7 +189,7 @@ func (r routeTour) refuse() {
 	failure := func(_ any, err error) error { return err }
 	for code, errs := range map[api.Code][]error{
 		api.NotFound: {
-			failure(c.Query(ctx, "none")), failure(c.History(ctx, "none")), failure(c.DeadLetters(ctx, "none", 0)),
+			failure(c.Query(ctx, "none")), failure(c.Samples(ctx, "none")), failure(c.DeadLetters(ctx, "none", 0)),
 			failure(c.Inspect(ctx, "none", api.InspectOptions{})), c.Results(ctx, "none", 0, ignore), failure(c.Stream(ctx, "none")),
 			failure(c.Post(ctx, "none", "", [][]byte{[]byte("{}")})), failure(c.Control(ctx, api.Control{Verb: api.Pause, Queries: []string{"totals", "none"}})),
 		},

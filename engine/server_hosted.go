@@ -68,7 +68,7 @@ type annals struct {
 	owners atomic.Int64
 	// directory is held by whoever has the state directory open.
 	directory chan struct{}
-	history   history
+	recent    recentSamples
 }
 
 func (s *server) newHosted(entry *catalog.Query, role role, previous *hosted) *hosted {

@@ -109,7 +109,7 @@ func (c *scaler) sample(now time.Time, length time.Duration) scale.Tick {
 		if tick.Restoring = tick.Restoring || h.restores(); h.task == nil {
 			continue
 		}
-		work := scale.Work{Busy: h.task.busy.Take(now), Parts: h.parts(), Rate: h.history.rates().Read}
+		work := scale.Work{Busy: h.task.busy.Take(now), Parts: h.parts(), Rate: h.recent.rates().Read}
 		if q := h.latest.Load(); q != nil && work.Parts > 0 {
 			work.Lag = float64(q.Lag)
 			tick.Queries[name] = work

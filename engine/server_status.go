@@ -71,7 +71,7 @@ func (h *hosted) ownStatus() api.Query {
 		q.Restore = h.task.restoring.Load()
 	}
 	if q.State == api.Running {
-		q.Rates, q.DelayMillis = h.history.rates(), h.task.delay.Load()
+		q.Rates, q.DelayMillis = h.recent.rates(), h.task.delay.Load()
 	} else {
 		if !h.diskless() {
 			q.StateSize.MemoryBytes, q.StateSize.MemoryLimit, q.StateSize.HitRate = 0, 0, nil

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/present"
 	"github.com/weir/weir/internal/render"
 )
 
@@ -129,26 +131,10 @@ func (c *console) progress(statuses []engine.Status, now time.Time) string {
 func (c *console) summarise(statuses []engine.Status, deadLetterFile string) {
 	c.show("")
 	for _, s := range statuses {
-		n := s.Records
-		line := fmt.Sprintf("%s: %s read: %s used", s.Query, humanize.Comma(n.Read), humanize.Comma(n.Used))
-		add := func(count int64, format string) {
-			if count > 0 {
-				line += fmt.Sprintf(format, humanize.Comma(count))
-			}
-		}
-		add(n.PartlyLate, " (%s too late for some of their windows)")
-		add(n.Filtered, ", %s filtered")
-		add(n.Late, ", %s late")
-		add(n.Malformed, ", %s malformed")
-		add(n.Future, ", %s future")
-		add(n.Error, ", %s error")
-		add(n.Tombstone, ", %s tombstone")
-		if line += "; " + humanize.Comma(n.Rows) + " rows"; n.Rows == 1 {
-			line = strings.TrimSuffix(line, "s")
-		}
-		add(n.FailedRows, ", and %s that failed")
+		n := api.Records(s.Records)
+		line := s.Query + ": " + present.Counts(n)
 		switch {
-		case n.Late+n.Malformed+n.Future+n.Error+n.FailedRows == 0:
+		case present.DeadLetterCount(n) == 0:
 		case s.DeadLetterTopic != "":
 			line += "; dead letters are in topic " + s.DeadLetterTopic
 		case deadLetterFile != "":

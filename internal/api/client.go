@@ -31,9 +31,9 @@ func (c *Client) Query(ctx context.Context, name string) (Query, error) {
 	return fetch[Query](ctx, c, get("/v1/queries/{name}", nil).of(name))
 }
 
-// History gives a query's last few minutes.
-func (c *Client) History(ctx context.Context, name string) ([]Sample, error) {
-	list, err := fetch[sampleList](ctx, c, get("/v1/queries/{name}/history", url.Values{"node": ifNotEmpty(c.node)}).of(name))
+// Samples gives a query's last few minutes.
+func (c *Client) Samples(ctx context.Context, name string) ([]Sample, error) {
+	list, err := fetch[sampleList](ctx, c, get("/v1/queries/{name}/samples", url.Values{"node": ifNotEmpty(c.node)}).of(name))
 	return list.Samples, err
 }
 

@@ -123,7 +123,7 @@ func (f *fake) Plans(ctx context.Context, q Question) (Plans, error) {
 	return somePlans, f.called(ctx, q)
 }
 
-func (f *fake) History(name string) ([]Sample, error) {
+func (f *fake) Samples(name string) ([]Sample, error) {
 	return someSamples, f.called(context.Background(), name)
 }
 

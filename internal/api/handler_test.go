@@ -105,7 +105,7 @@ func TestFaultsAreLoggedAndSecretsAreNot(t *testing.T) {
 	f.hook = func(context.Context) error { return errors.New("disk full") }
 	refused(t, ask(h, "GET /v1/queries/q", "", token), 500, "disk full")
 	f.hook = func(context.Context) error { panic("a bug") }
-	for _, path := range []string{"", "/history", "/results"} {
+	for _, path := range []string{"", "/samples", "/results"} {
 		refused(t, ask(h, "GET /v1/queries/q"+path, "", token), 500, "met a bug")
 	}
 	for text, want := range map[string]bool{"secret": false, `route="POST /v1/scripts" name="" status=200`: true, `level=ERROR msg="request failed"`: true, `cause="a bug"`: true} {

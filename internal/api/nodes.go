@@ -80,7 +80,7 @@ type Part struct {
 
 // Observer reads what is in a query's memory.
 type Observer interface {
-	History(name string) ([]Sample, error)
+	Samples(name string) ([]Sample, error)
 	Inspect(ctx context.Context, name string, options InspectOptions) (Inspection, error)
 }
 

@@ -140,9 +140,9 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Inspection'}
         default: {$ref: '#/components/responses/Error'}
-  /v1/queries/{name}/history:
+  /v1/queries/{name}/samples:
     get:
-      operationId: getHistory
+      operationId: getSamples
       summary: Read a query's recent rates, lag and delay
       parameters:
         - $ref: '#/components/parameters/name'

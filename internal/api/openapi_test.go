@@ -104,7 +104,7 @@ func TestEveryRoute(t *testing.T) {
 	refused(t, ask(checker, "GET /v1/queries/q/windows?node=other", "", "Authorization: Bearer secret"), 409, "reaches server n1")
 	gives(someQuery)(c.Query(ctx, "q"))
 	f.expect(t, "q")
-	gives(someSamples)(c.History(ctx, "h"))
+	gives(someSamples)(c.Samples(ctx, "h"))
 	f.expect(t, "h")
 	gives(someLetters)(c.DeadLetters(ctx, "q", 0))
 	f.expect(t, "q", DefaultDeadLetters)

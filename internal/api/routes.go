@@ -32,7 +32,7 @@ var routes = []route{
 	{method: "POST", path: "/v1/queries/{name}/resume", serve: control(Resume), parameters: []string{"with", "accept_loss"}},
 	{method: "POST", path: "/v1/queries/{name}/reset", serve: control(Reset), parameters: []string{"with", "downstream"}},
 	{method: "GET", path: "/v1/queries/{name}/windows", serve: (*handler).windows, parameters: []string{"key", "limit", "panes", "stage", "node"}},
-	{method: "GET", path: "/v1/queries/{name}/history", serve: (*handler).history, parameters: []string{"node"}},
+	{method: "GET", path: "/v1/queries/{name}/samples", serve: (*handler).samples, parameters: []string{"node"}},
 	{method: "GET", path: "/v1/queries/{name}/dead-letters", serve: (*handler).deadLetters, parameters: []string{"limit"}},
 	{method: "GET", path: "/v1/queries/{name}/results", serve: (*handler).results, parameters: []string{"last"}, streams: true},
 	{method: "POST", path: "/v1/scripts", serve: (*handler).submit, parameters: []string{"dry_run", "reset", "force", "set"}},
@@ -130,12 +130,12 @@ func (h *handler) windows(x *exchange) error {
 	return h.call(x, callTimeout, "", func(ctx context.Context) (any, error) { return observer.Inspect(ctx, name, options) })
 }
 
-func (h *handler) history(x *exchange) error {
+func (h *handler) samples(x *exchange) error {
 	observer, err := h.observer(x)
 	if err != nil {
 		return err
 	}
-	samples, err := observer.History(x.name())
+	samples, err := observer.Samples(x.name())
 	if err != nil {
 		return err
 	}

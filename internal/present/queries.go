@@ -21,7 +21,7 @@ func (o Output) List(queries []api.Query) error {
 		n := q.Records
 		cells = append(cells, []any{
 			q.Name, string(q.State), humanize.Comma(n.Read), rate(q.Rates.Read), humanize.Comma(q.Lag),
-			humanize.Comma(n.Rows), humanize.Comma(deadLetterCount(n)), route(q),
+			humanize.Comma(n.Rows), humanize.Comma(DeadLetterCount(n)), route(q),
 		})
 	}
 	return o.write(table(named("name", "state", "read#", "read/s#", "lag#", "rows#", "dead letters#", "topics"), cells, ""))
@@ -77,11 +77,14 @@ func plain(f float64) json.Number { return json.Number(humanize.FtoaWithDigits(f
 
 func route(q api.Query) string { return strings.Join(q.Sources, ", ") + " -> " + q.Target }
 
-func deadLetterCount(n api.Records) int64 {
+// DeadLetterCount is how many records and results became dead letters.
+func DeadLetterCount(n api.Records) int64 {
 	return n.Late + n.Malformed + n.Future + n.Error + n.FailedRows
 }
 
-// recordCounts says what became of every record.
+// Counts says what became of every record, and how many rows they gave.
+func Counts(n api.Records) string { return recordCounts(n) + "; " + rowCounts(n) }
+
 func recordCounts(n api.Records) string {
 	text := humanize.Comma(n.Read) + " read"
 	add := func(count int64, format string) {

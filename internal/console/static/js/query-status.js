@@ -2,7 +2,7 @@
 import { card, el, keyedList, scroller, setText } from './dom.js';
 import { bytes, count, duration, moment, percent } from './format.js';
 import { watchQueries } from './queries.js';
-import { historyCharts } from './query-history.js';
+import { sampleCharts } from './query-charts.js';
 
 const maxPartitions = 200;
 
@@ -97,6 +97,6 @@ export function statusSection(signal, name) {
     for (const part of [...lists, partitions]) part.update(query);
     setText(sql, query.sql);
   });
-  return el('div', { class: 'stack' }, ...historyCharts(signal, name), card('SQL', sql),
+  return el('div', { class: 'stack' }, ...sampleCharts(signal, name), card('SQL', sql),
     el('div', { class: 'columns' }, ...lists.map(({ element }) => element)), partitions.element);
 }

@@ -15,12 +15,12 @@ const figures = [
 ];
 
 /** @type {(signal: AbortSignal, name: string) => HTMLElement[]} */
-export function historyCharts(signal, name) {
+export function sampleCharts(signal, name) {
   const charts = figures.map(({ title, axis }) => chart(signal, { label: `${title}, over the last few minutes`, height: 150, format: axis }));
   const problem = el('p', { class: 'note warning' });
   poll(signal, everyMillis, async (run) => {
     /** @type {Api.Sample[]} */
-    const samples = JSON.parse(await get(`${queryPath(name)}/history`, run)).samples ?? [];
+    const samples = JSON.parse(await get(`${queryPath(name)}/samples`, run)).samples ?? [];
     setText(problem, '');
     const xs = samples.map(({ time }) => Date.parse(time));
     figures.forEach(({ lines, text }, i) => {

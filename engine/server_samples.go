@@ -18,8 +18,8 @@ const (
 	slowSamples = 30
 )
 
-// history is a query's last few minutes.
-type history struct {
+// recentSamples are a query's last few minutes.
+type recentSamples struct {
 	mu      sync.Mutex
 	samples []sample
 }
@@ -29,13 +29,13 @@ type sample struct {
 	running                    bool
 }
 
-func (h *history) add(s sample) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.samples) == keptSamples {
-		h.samples = slices.Delete(h.samples, 0, keptSamples/10)
+func (r *recentSamples) add(s sample) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.samples) == keptSamples {
+		r.samples = slices.Delete(r.samples, 0, keptSamples/10)
 	}
-	h.samples = append(h.samples, s)
+	r.samples = append(r.samples, s)
 }
 
 // rate is that of the samples' last unbroken stretch: a restart, or a reset, moves the counts by itself.
@@ -53,21 +53,21 @@ func rate(samples []sample) api.Rates {
 	return api.Rates{Read: float64(to.read-from.read) / seconds, Rows: float64(max(to.rows-from.rows, 0)) / seconds}
 }
 
-func (h *history) rates() api.Rates {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return rate(h.samples[max(len(h.samples)-1-rateSamples, 0):])
+func (r *recentSamples) rates() api.Rates {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return rate(r.samples[max(len(r.samples)-1-rateSamples, 0):])
 }
 
-func (b backend) History(name string) (samples []api.Sample, err error) {
+func (b backend) Samples(name string) (samples []api.Sample, err error) {
 	h, err := b.host(name)
 	if err != nil {
 		return nil, err
 	}
-	h.history.mu.Lock()
-	defer h.history.mu.Unlock()
-	for i, s := range h.history.samples {
-		rates := rate(h.history.samples[max(i-2, 0) : i+1])
+	h.recent.mu.Lock()
+	defer h.recent.mu.Unlock()
+	for i, s := range h.recent.samples {
+		rates := rate(h.recent.samples[max(i-2, 0) : i+1])
 		samples = append(samples, api.Sample{Time: clockTime(time.UnixMilli(s.at)), Rates: rates, Lag: s.lag, DelayMillis: s.delay})
 	}
 	return samples, nil
@@ -83,7 +83,7 @@ func (s *server) sampleRegularly() {
 				if point.running {
 					point.delay = h.task.delay.Load()
 				}
-				h.history.add(point)
+				h.recent.add(point)
 			}
 		}
 		if round%slowSamples == rateSamples {
