@@ -14,6 +14,7 @@ import (
 	"net"
 
 	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/internal/security"
 	"github.com/weir/weir/state"
 )
 
@@ -42,6 +43,9 @@ type Config struct {
 	// Brokers are host:port addresses. With none, streams come from Inputs, INSERT INTO feeds the
 	// script's other queries directly, and a stream that none of them reads is printed.
 	Brokers []string
+	// Properties are Kafka client properties, in Java's form or librdkafka's, such as security.protocol and sasl.jaas.config.
+	// Their bootstrap.servers is the default of Brokers. Notice is told of those that have no effect.
+	Properties map[string]string
 	// Cluster starts the names of internal topics, groups and transactional ids. It defaults to "weir".
 	Cluster string
 	// StateDir holds checkpoints, which only speed up a restart. It defaults to "weir-state".
@@ -73,7 +77,9 @@ type Config struct {
 
 	// files is where the paths of inputs are looked up, such as an *os.Root. Nil is the whole file system.
 	files lines.FileSystem
-	test  testHooks
+	// security is made once from Properties, so that a server's clients share their tokens.
+	security *security.Config
+	test     testHooks
 }
 
 // testHooks replace the network and the disk, and shrink limits so that small inputs reach them.

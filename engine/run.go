@@ -155,6 +155,9 @@ func (r *run) checkConfig() error {
 	if r.Output == nil {
 		r.Output = io.Discard
 	}
+	if err := r.readProperties(); err != nil {
+		return invalid{err}
+	}
 	format := render.Format(r.Format)
 	r.printer = render.NewPrinter(r.Output, format)
 	switch {
@@ -245,5 +248,5 @@ func (r *run) notice(message string) {
 }
 
 func (r *run) kafkaOptions(prefix string) kafka.Options {
-	return kafka.Options{Brokers: r.Brokers, Dial: r.test.dial, Notice: func(message string) { r.notice(prefix + message) }}
+	return kafka.Options{Brokers: r.Brokers, Security: r.security, Dial: r.test.dial, Notice: func(message string) { r.notice(prefix + message) }}
 }

@@ -59,12 +59,12 @@ func newServer(ctx context.Context, config entry.ServerConfig, test testHooks) (
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
-	s.shared = &run{Config: Config{Brokers: config.Brokers, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: test}}
+	s.shared = &run{Config: Config{Brokers: config.Brokers, Properties: config.Properties, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: test}}
 	s.shared.pool = memory.NewPool(cmp.Or(config.Memory, memory.Default()))
 	s.shared.Notice, s.shared.keepsProgress = func(message string) { s.log.Warn(message) }, s.keepsProgress
 	if err := s.shared.checkConfig(); err != nil {
 		return nil, err
-	} else if len(config.Brokers) == 0 {
+	} else if len(s.shared.Brokers) == 0 {
 		return nil, invalidf("a server needs brokers")
 	}
 	if s.scaler, err = newScaler(s, config.Scale); err != nil {

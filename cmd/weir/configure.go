@@ -38,6 +38,9 @@ func configure(cmd *cobra.Command) error {
 			values, place = flagValues(f), "--"+name
 		} else if text := os.Getenv(variable); text != "" {
 			values, place = []string{text}, variable
+			if s.lines {
+				values = strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+			}
 		}
 		if len(values) == 0 {
 			continue

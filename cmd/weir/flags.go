@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -22,15 +23,27 @@ func kafkaSpellings(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(name)
 }
 
+// explainFlagError says why a flag that users may look for is not there.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	switch text := err.Error(); {
+	case text == "unknown flag: --token":
+		return fmt.Errorf("%w; other users could see it there, so give --token-file FILE or set WEIR_TOKEN", err)
+	case text == "unknown flag: --command-config", strings.HasPrefix(text, "unknown shorthand flag: 'X'"): // which would quote the value
+		return fmt.Errorf("%s does not connect to Kafka, so it takes no -X or --command-config", cmd.CommandPath())
+	}
+	return err
+}
+
 func addBrokers(cmd *cobra.Command, into *[]string, defaults ...string) {
 	cmd.Flags().StringSliceVarP(into, "brokers", "b", defaults, "Kafka brokers, as `HOST:PORT` with commas between (also --bootstrap-server)")
+	addProperties(cmd)
 }
 
 func connect(cmd *cobra.Command, brokers []string) (*kafka.Client, error) {
 	if err := kafka.CheckBrokers(brokers); err != nil {
 		return nil, mistakef("--brokers: %w", err)
 	}
-	return kafka.Connect(cmd.Context(), kafka.Options{Brokers: brokers, Notice: newConsole(cmd.ErrOrStderr()).notice})
+	return kafka.Connect(cmd.Context(), kafka.Options{Brokers: brokers, Security: propertiesOf(cmd).security, Notice: newConsole(cmd.ErrOrStderr()).notice})
 }
 
 // pairs reads repeated NAME=VALUE flags.

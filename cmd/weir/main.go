@@ -46,6 +46,9 @@ func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comma
 		if err := configure(cmd); err != nil {
 			return err
 		}
+		if err := readProperties(cmd); err != nil {
+			return failure{mistake{err}}
+		}
 		if err := run(cmd, args); err != nil {
 			return failure{err}
 		}
@@ -86,7 +89,7 @@ func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 	for _, command := range buildCommands {
 		root.AddCommand(command())
 	}
-	refusePlanned(root)
+	root.SetFlagErrorFunc(explainFlagError)
 	addCompletion(root)
 	return root
 }

@@ -75,8 +75,8 @@ func (f *planFlags) ask(cmd *cobra.Command, args []string) (plans api.Plans, err
 	switch flags := cmd.Flags(); {
 	case flags.Changed("output") && flagText(cmd, "output") == "csv":
 		return plans, mistakef("a plan is text or JSON, and not CSV")
-	case f.remote(cmd) && (flags.Changed("brokers") || len(f.inputs) > 0):
-		return plans, mistakef("a server uses its own brokers and files, so --brokers and --input cannot go with --server or --query")
+	case f.remote(cmd) && (brokersNamed(cmd) || len(f.inputs) > 0):
+		return plans, mistakef("a server uses its own brokers and files, so --brokers, --command-config and --input cannot go with --server or --query")
 	case f.query == "":
 		if script, err = f.script.read(cmd, args); err != nil {
 			return plans, err
@@ -91,6 +91,7 @@ func (f *planFlags) ask(cmd *cobra.Command, args []string) (plans api.Plans, err
 	if f.config.Inputs, err = readInputs(f.inputs); err != nil {
 		return plans, err
 	}
+	f.config.Properties = propertiesOf(cmd).values
 	f.config.Set, f.config.Stdin, f.config.Notice = script.set, cmd.InOrStdin(), newConsole(cmd.ErrOrStderr()).notice
 	document, err := entry.Plan(cmd.Context(), script.text, f.config, f.load)
 	if err != nil {

@@ -58,7 +58,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 			return mistakef("standard input cannot hold both the script and stream %s", name)
 		}
 	}
-	config.Set, config.Stdin = script.set, cmd.InOrStdin()
+	config.Set, config.Stdin, config.Properties = script.set, cmd.InOrStdin(), propertiesOf(cmd).values
 	console.attach(&config, cmd.OutOrStdout())
 	closeLetters := func() error { return nil }
 	if f.deadLetter != "" {

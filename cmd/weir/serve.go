@@ -85,6 +85,10 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if f.config.Token, err = readToken(cmd); err != nil {
 		return err
 	}
+	client := propertiesOf(cmd)
+	if f.config.Properties = client.values; len(f.config.Brokers) == 0 && client.secured() {
+		return mistakef("the embedded broker has no TLS or SASL; give --brokers, or bootstrap.servers among the properties")
+	}
 	if f.config.StateDir == "" {
 		return mistakef("--state-dir is empty")
 	}

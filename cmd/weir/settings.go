@@ -21,13 +21,17 @@ type setting struct {
 	// only names the one command that it applies to, if others have a flag of that name.
 	only       string
 	list, path bool
-	choices    []string
-	check      func(text string) error
+	// lines is a list whose items may hold commas and spaces, so a variable has one on each line.
+	lines   bool
+	choices []string
+	check   func(text string) error
 }
 
 // settings leave out the flags that are for one occasion, and those that destroy or accept something.
 var settings = map[string]setting{
 	"brokers":          {list: true, check: func(text string) error { return kafka.CheckBrokers([]string{text}) }},
+	"command-config":   {path: true},
+	"property":         {lines: true},
 	"cluster":          {check: checkCluster},
 	"state-dir":        {path: true},
 	"memory":           {check: checkSize},
@@ -64,7 +68,7 @@ var settings = map[string]setting{
 func (s setting) parse(values []string) (parsed []string, err error) {
 	if s.list {
 		values = strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
-	} else if len(values) > 1 {
+	} else if len(values) > 1 && !s.lines {
 		return nil, errors.New("expected one value, found a list")
 	}
 	for _, text := range values {

@@ -80,7 +80,8 @@ func (f *shellFlags) run(cmd *cobra.Command, _ []string) error {
 
 // open takes brokers from a variable or the config file only as a last resort, as inspect does a state directory.
 func (f *shellFlags) open(cmd *cobra.Command, out present.Output) (session shell.Session, where string, err error) {
-	defaults, local := sql.NewDefaults(), cmd.Flags().Changed("brokers") || len(f.inputs) > 0
+	defaults, local := sql.NewDefaults(), brokersNamed(cmd) || len(f.inputs) > 0
+	f.config.Properties = propertiesOf(cmd).values
 	if f.config.Set, err = readSet(f.set); err != nil {
 		return nil, "", err
 	}

@@ -8,6 +8,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/weir/weir/internal/security"
 )
 
 // ErrInterrupted marks a failure that a new client, starting from what was committed, can get past.
@@ -37,6 +40,8 @@ const (
 // Options say how to reach a cluster.
 type Options struct {
 	Brokers []string
+	// Security is nil for plaintext.
+	Security *security.Config
 	// Dial replaces TCP, for simulations.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Notice hears of faults that are being retried, and of their end. It may be nil.
@@ -63,11 +68,11 @@ func newRaw(o Options) (*kgo.Client, error) {
 		versions.SetMaxKeyVersion(key.Int16(), version)
 	}
 	options := []kgo.Opt{
-		kgo.SeedBrokers(o.Brokers...), kgo.ClientID("weir"), kgo.MaxVersions(versions), kgo.DisableClientMetrics(),
-		kgo.DialTimeout(5 * time.Second), kgo.RequestRetries(1), kgo.BrokerMaxReadBytes(1 << 30),
+		kgo.SeedBrokers(o.Brokers...), kgo.ClientID(cmp.Or(o.Security.ClientID, "weir")), kgo.MaxVersions(versions), kgo.DisableClientMetrics(),
+		kgo.Dialer(o.Security.Dialer(o.Dial)), kgo.RequestRetries(1), kgo.BrokerMaxReadBytes(1 << 30),
 	}
-	if o.Dial != nil {
-		options = append(options, kgo.Dialer(o.Dial))
+	if o.Security.SASL != nil {
+		options = append(options, kgo.SASL(o.Security.SASL))
 	}
 	return kgo.NewClient(options...)
 }
@@ -83,6 +88,7 @@ func CheckBrokers(brokers []string) error {
 
 // New returns a client that connects when it is first used.
 func New(o Options) (*Client, error) {
+	o.Security = cmp.Or(o.Security, &security.Config{})
 	raw, err := newRaw(o)
 	return &Client{options: o, raw: raw}, err
 }
