@@ -181,7 +181,7 @@ func (o *topicOutput) openTargets(ctx context.Context, partitions int) (config p
 	limits, err := client.Limits(ctx, o.target.Name)
 	o.rows = kafka.NewBatcher(o.target.Name, len(o.target.Leaders), limits.MaxBatchBytes)
 	return pipeline.Config{
-		Shards: len(o.changelog.Leaders), Format: render.JSON,
+		Shards: len(o.changelog.Leaders), Format: render.JSON, Values: valueWriter(q),
 		Partitions: len(o.target.Leaders), MaxRowBytes: limits.MaxBatchBytes - record.Overhead, NeedsKey: limits.Compacted,
 	}, err
 }

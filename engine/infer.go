@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/infer"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/kafka"
@@ -101,6 +102,8 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 	switch name, found := in.inputName(s, nil); {
 	case in.fault != nil:
 		return nil, in.fault
+	case s.Options.File.Format == format.Raw:
+		return format.RawColumns(), nil
 	case found:
 		if file, err = in.openInput(name, s); err == nil {
 			result, err = in.fromFile(ctx, s, file)

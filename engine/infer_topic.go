@@ -23,9 +23,6 @@ const (
 
 // fromTopic waits until the topic has a record, if it may.
 func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result, error) {
-	if err := in.checkFormat(s); err != nil {
-		return infer.Result{}, err
-	}
 	if err := in.failed(in.connect(ctx)); err != nil {
 		return infer.Result{}, err
 	}

@@ -97,10 +97,6 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 		files[s], streams[name] = file, s
 	}
 	for _, q := range script.Queries {
-		// It is not refused, since SET format gives it to every stream.
-		if q.Target != nil && q.Target.Options.File.Format == "csv" && len(r.Brokers) > 0 {
-			r.notice(q.Name + ": its rows are written as JSON; format = 'csv' is only for reading files")
-		}
 		for _, s := range q.Sources {
 			if files[s.Stream] == nil && s.Options.Path != "" {
 				file, err := r.openPath("table "+s.Name, s.Options.Path, s.Stream)
@@ -111,8 +107,6 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 			}
 			if file := files[s.Stream]; file != nil {
 				file.want(s)
-			} else if err := r.checkFormat(s.Stream); err != nil {
-				return nil, err
 			}
 		}
 	}
@@ -136,13 +130,6 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 		}
 	}
 	return files, nil
-}
-
-func (r *run) checkFormat(s *sql.Stream) error {
-	if s.Options.File.Format == "csv" && s.Options.History == "" && len(s.Writers) == 0 && len(r.Brokers) > 0 {
-		return invalidf("stream %s: format = 'csv' is for files, and not supported yet for topics", s.Name)
-	}
-	return nil
 }
 
 // want adds what a query reads to what a table's records must have.

@@ -168,7 +168,7 @@ func (s *session) read(ctx context.Context, now time.Time) (bool, error) {
 		l = cmp.Or(l.past, l)
 		r.clocks = append(r.clocks, pipeline.Clock{
 			Now: s.run.now().UnixMilli(), Watermark: s.watermark.Value, Timing: l.timing, Partitions: l.marks,
-			Chained: l.view.chained, Arrival: !l.readsTopic(), Span: l.span, Floors: l.promised,
+			Chained: l.view.chained, Arrival: !l.readsTopic(), StandIn: !l.readsTopic() || s.run.rehearsal != nil, Span: l.span, Floors: l.promised,
 		})
 	}
 	err := s.process(ctx)

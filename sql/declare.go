@@ -54,6 +54,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	for _, name := range options.Key {
 		stream.column(name, max(places["key"], s.name.at))
 	}
+	stream.checkFormats(s.name.at)
 	return stream
 }
 

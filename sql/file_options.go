@@ -35,7 +35,7 @@ func (f *FileOptions) Set(name, text string) error {
 }
 
 func (f *FileOptions) setFormat(text string) error {
-	if err := only(text, []string{"json", "csv", "tsv"}, "avro", "protobuf", "raw"); err != nil {
+	if err := only(text, []string{"json", "csv", "tsv", "raw"}, "avro", "protobuf"); err != nil {
 		return err
 	}
 	if f.Format = strings.ToLower(strings.TrimSpace(text)); f.Format == "tsv" {
@@ -103,7 +103,7 @@ func (o *StreamOptions) addReading(m Meaning) {
 		m["time format"] = o.Times.Format.String()
 	}
 	f := o.File
-	if m["encoding"] = f.Encoding; f.Format == "csv" {
+	if m["encoding"] = f.Encoding; f.Format == "csv" || f.Format == "raw" {
 		m["format"] = f.Format
 	}
 	if f.Delimiter != 0 {

@@ -160,6 +160,9 @@ func (in *Input) recognise(o *opened, head []byte, final bool, declared []value.
 		return errMore
 	}
 	switch start := jsonStart(text); {
+	case options.Format == "raw":
+		o.form = jsonLines
+		return nil
 	case options.Format == "csv":
 	case len(text) == 0:
 		return nil

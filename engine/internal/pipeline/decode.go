@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/internal/record"
@@ -32,6 +33,7 @@ type worker struct {
 	query   *sql.Query
 	source  *sql.Source
 	decoder *jsonrow.Decoder
+	values  *format.Reader // has the decoder, and fills its columns from other formats
 	flows   []*flow
 	results *results // shared by the flows that end there
 	hidden  []*hiddenColumn
@@ -76,7 +78,8 @@ func (p *Pipeline) newWorker(source int) *worker {
 			parts = append(parts, r.Part)
 		}
 	}
-	w := &worker{query: p.query, source: s, decoder: jsonrow.NewPartDecoder(s.Columns, parts, s.Options.Times)}
+	values := format.NewReader(s.ValueFormat(), format.Wanted{Declared: s.Columns, Parts: parts, Times: s.Options.Times})
+	w := &worker{query: p.query, source: s, decoder: values.JSON, values: values}
 	for i, r := range s.Reads {
 		if r.Hidden == sql.NotHidden {
 			w.columns = append(w.columns, &w.decoder.Columns[i-len(w.hidden)])
@@ -110,13 +113,16 @@ func (w *worker) decode() {
 	w.decoder.Reset(n)
 	w.times, w.before = value.Resize(w.times, n), value.Resize(w.before, n)
 	w.rows, w.rejects, w.counts = w.rows[:0], w.rejects[:0], Counts{Read: int64(n)}
+	standIn := w.standsIn()
 	for row := range w.list.Records {
 		span := w.list.Records[row].Value
 		if span == record.Null {
 			w.counts.Tombstone++
 		} else if span.End-span.Start > lines.MaxBytes {
 			w.reject(row, Malformed, fmt.Sprintf("the record is longer than the limit of %d MB", lines.MaxBytes>>20))
-		} else if err := w.decoder.Decode(w.list.Data[span.Start:span.End], row); err != nil {
+		} else if data := w.list.Data[span.Start:span.End]; !standIn && !w.values.IsJSON(data) {
+			w.decodeFormatted(data, row)
+		} else if err := w.decoder.Decode(data, row); err != nil {
 			w.reject(row, Malformed, err.Error())
 		} else {
 			w.rows = append(w.rows, int32(row))

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/sql"
 	"github.com/weir/weir/state"
@@ -23,6 +24,8 @@ type Config struct {
 	// Format is how rows are encoded. Printed rows get no key or headers, and come sorted by group.
 	Format  render.Format
 	Printed bool
+	// Values, unless it is nil, writes rows in place of Format.
+	Values *format.Writer
 	// Partitions, MaxRowBytes and NeedsKey describe the target topic. Zero means that there is none.
 	Partitions  int
 	MaxRowBytes int

@@ -41,6 +41,8 @@ type Clock struct {
 	Chained bool
 	// Arrival lets a record with no other time have the clock's.
 	Arrival bool
+	// StandIn means that the records come from no topic, and are JSON whatever the stream's format.
+	StandIn bool
 	// Span, unless it is nil, filters out the records of other times, which come from elsewhere. They move nothing.
 	Span *Span
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/weir/weir/internal/expr"
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/render"
@@ -24,6 +25,9 @@ type results struct {
 	outputs, key, sort, envelope projection
 	encoder                      render.Encoder
 	keyEncoder                   *jsonrow.Encoder
+	// values replaces encoder unless it is nil, and unwritable is why it has refused the latest row.
+	values     format.Encoder
+	unwritable error
 
 	list  record.List // only its Data
 	rows  []encoded
@@ -50,6 +54,9 @@ type encoded struct {
 func (p *Pipeline) newResults() *results {
 	q := p.query
 	r := &results{selection: p.newSelection(q.Filter), query: q, config: &p.Config, outputs: newProjection(q.Outputs)}
+	if p.Values != nil {
+		r.outputs, r.values = newProjection(inTargetOrder(q)), p.Values.NewEncoder()
+	}
 	if p.Printed {
 		r.sort = project(q.Sort)
 	} else {
@@ -88,6 +95,9 @@ func (r *results) appendKey(row int32) value.Span {
 }
 
 func (r *results) appendValue(columns []*value.Column, row int32) value.Span {
+	if r.values != nil {
+		return r.appendFormatted(r.values, columns, row)
+	}
 	start := len(r.list.Data)
 	r.list.Data = r.encoder.Append(r.list.Data, columns, int(row))
 	return r.list.Since(start)
@@ -112,6 +122,11 @@ var errNoKey = errors.New("the row has no key, and the target topic is compacted
 // keep finds a row its partition, and holds it unless the broker would refuse it.
 // A row with no key goes to the partition numbered like its source, or its shard.
 func (r *results) keep(e encoded, row int32, source int) bool {
+	if r.unwritable != nil {
+		r.failed.add(row, r.unwritable)
+		r.unwritable = nil
+		return false
+	}
 	if len(r.list.Data) > maxEncodedBytes { // spans are 32 bits
 		r.list.Data, r.headersTime = r.list.Data[:max(e.value.Start, maxEncodedBytes)], window.Unknown
 		r.failed.add(row, fmt.Errorf("its result and those made with it are past the limit of %d MB", maxEncodedBytes>>20))

@@ -73,7 +73,7 @@ func (w *worker) eachWrite(port *port, visit func(row int, key, kafkaKey []byte,
 func CheckTable(q *sql.Query, table *sql.Source, records record.Source, now int64) error {
 	p := New(q, Config{Shards: 1, Threads: 1, Format: render.JSON})
 	w := p.newWorker(slices.Index(q.Sources, table))
-	w.piece, w.clock = &Piece{Records: records}, &Clock{Now: now, Watermark: window.Unknown, Arrival: true}
+	w.piece, w.clock = &Piece{Records: records}, &Clock{Now: now, Watermark: window.Unknown, Arrival: true, StandIn: true}
 	if err := records.Unpack(&w.list); err != nil {
 		return err
 	}

@@ -1,0 +1,55 @@
+// Package format reads and writes the values and keys of topics: JSON, CSV, plain text, Java's
+// integers, and Avro, Protobuf and JSON Schema with or without a Schema Registry's framing.
+// It does no I/O: whoever calls it fetches the schemas that it finds it lacks.
+package format
+
+import (
+	"errors"
+
+	"github.com/weir/weir/internal/value"
+)
+
+// The formats. With no name, a value's is detected and a key's is Raw.
+const (
+	JSON       = "json"
+	CSV        = "csv"
+	Raw        = "raw"
+	Avro       = "avro"
+	Protobuf   = "protobuf"
+	JSONSchema = "json-schema"
+	Int        = "int"
+	Long       = "long"
+)
+
+// Spec is how a topic's values, or its keys, are written.
+type Spec struct {
+	Name string
+	// Key means that it describes keys.
+	Key bool
+	// Delimiter and Decimal are CSV's. Zero is a comma, and a point.
+	Delimiter, Decimal byte
+}
+
+// HasSchema reports whether records are written with one.
+func (s Spec) HasSchema() bool { return s.Name == Avro || s.Name == Protobuf || s.Name == JSONSchema }
+
+// Option is the name in SQL of an option such as format, which for keys is key_format.
+func (s Spec) Option(name string) string {
+	if s.Key {
+		return "key_" + name
+	}
+	return name
+}
+
+// Decoder fills one row of the columns that it was made for. After an error the row is unspecified.
+type Decoder interface {
+	Decode(record []byte, row int) error
+}
+
+// Encoder writes one row. Each thread needs its own.
+type Encoder interface {
+	Append(dst []byte, columns []*value.Column, row int) ([]byte, error)
+}
+
+// ErrNull is an Encoder's way to say that the row is written as Kafka's null.
+var ErrNull = errors.New("it is NULL")

@@ -1,0 +1,44 @@
+package format
+
+import (
+	"github.com/weir/weir/internal/jsonrow"
+	"github.com/weir/weir/internal/value"
+)
+
+// Wanted is what a query takes from each record.
+type Wanted struct {
+	Declared []value.Field
+	Parts    []jsonrow.Part
+	Times    value.TimeReader
+}
+
+// Reader decodes a topic's values. Each thread needs its own.
+type Reader struct {
+	// JSON owns the columns, which the decoders of every format fill.
+	JSON *jsonrow.Decoder
+	// own is nil for a format that is plain JSON.
+	own Decoder
+}
+
+// NewReader returns a reader of values.
+func NewReader(spec Spec, wanted Wanted) *Reader {
+	r := &Reader{JSON: jsonrow.NewPartDecoder(wanted.Declared, wanted.Parts, wanted.Times)}
+	switch spec.Name {
+	case CSV:
+		r.own = newCSVDecoder(spec, wanted, r.JSON)
+	case Raw:
+		r.own = newRawDecoder(wanted, r.JSON)
+	}
+	return r
+}
+
+// IsJSON reports whether a record can go straight to the JSON decoder.
+func (r *Reader) IsJSON([]byte) bool { return r.own == nil }
+
+// Decode fills a row.
+func (r *Reader) Decode(record []byte, row int) error {
+	if r.IsJSON(record) {
+		return r.JSON.Decode(record, row)
+	}
+	return r.own.Decode(record, row)
+}
