@@ -34,7 +34,7 @@ const holdOpen = `echo "$WEIR_TEST_BROKERS $(cat "$KAFKA_DIR/node-1/pid")"; cat 
 // StartKafka starts Apache Kafka with the repository's kafka.sh.
 func StartKafka(script string) (*Broker, error) {
 	cmd := exec.Command(script, "with", "sh", "-c", holdOpen)
-	cmd.Env = append(os.Environ(), "KAFKA_NODES=1", "KAFKA_HEAP=1g")
+	cmd.Env = append(os.Environ(), "KAFKA_NODES=1", "KAFKA_HEAP=1g", "KAFKA_SECURED=0")
 	cmd.Stderr = os.Stderr
 	hold, err := cmd.StdinPipe()
 	if err != nil {
