@@ -38,7 +38,7 @@ func (r *run) complete(ctx context.Context, a sql.Answer) (sql.Answer, error) {
 // internal reports whether a topic is Kafka's own, or this cluster's.
 func (r *run) internal(topic string) bool {
 	return strings.HasPrefix(topic, "__") || topic == r.name(catalogKind, "") || topic == r.name(scaleKind, "") ||
-		slices.ContainsFunc([]string{changelogKind, progressKind, deadLetterKind}, func(kind string) bool { return strings.HasPrefix(topic, r.name(kind, "")) })
+		slices.ContainsFunc([]string{changelogKind, progressKind, deadLetterKind, shuffleKind}, func(kind string) bool { return strings.HasPrefix(topic, r.name(kind, "")) })
 }
 
 func encodeRows(a sql.Answer, format render.Format) (rows [][]byte) {

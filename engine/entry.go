@@ -18,5 +18,8 @@ func init() {
 	entry.Plan = func(ctx context.Context, script string, config any, load entry.Load) ([]byte, error) {
 		return predict(ctx, script, config.(Config), load)
 	}
+	entry.ListUses = func(ctx context.Context, script string, config any) (entry.Uses, error) {
+		return listUses(ctx, script, config.(Config))
+	}
 	entry.Inspect, entry.Verify, entry.Test = inspectStored, verifyStored, runTestFile
 }

@@ -89,6 +89,9 @@ func (r *run) disconnect() {
 
 // failed notes a fault, and returns it.
 func (in *inference) failed(err error) error {
+	if empty := in.asEmpty(err); empty != nil {
+		return empty
+	}
 	if in.fault == nil {
 		in.fault = err
 	}

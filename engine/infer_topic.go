@@ -69,7 +69,8 @@ func (in *inference) spell(ctx context.Context, name string) string {
 	if isFile || len(in.Brokers) == 0 || sql.CheckTopic(name) != nil || in.fault != nil || in.failed(in.connect(ctx)) != nil {
 		return name
 	}
-	if topic, err := in.client.Topic(ctx, name); in.failed(err) != nil || topic.Exists() {
+	// A denial may be of this spelling alone.
+	if topic, err := in.client.Topic(ctx, name); !kafka.IsDenied(err) && in.failed(err) != nil || topic.Exists() {
 		return name
 	}
 	names, _ := in.client.TopicNames(ctx) // failing that, the topic is reported as missing

@@ -38,6 +38,8 @@ type run struct {
 	rehearsal *rehearsal
 	// wereEmpty are the topics whose first record was waited for, which start = 'latest' must not pass over.
 	wereEmpty []string
+	// listing means that the script is compiled only to list its topics.
+	listing bool
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex
@@ -142,7 +144,6 @@ func unlessStopped(ctx context.Context, err error) error {
 }
 
 func (r *run) checkConfig() error {
-	const maxClusterName = 50
 	if r.Cluster == "" {
 		r.Cluster = "weir"
 	}
@@ -160,9 +161,9 @@ func (r *run) checkConfig() error {
 	}
 	format := render.Format(r.Format)
 	r.printer = render.NewPrinter(r.Output, format)
-	switch {
-	case sql.CheckTopic(r.Cluster) != nil || len(r.Cluster) > maxClusterName:
-		return invalidf("--cluster: %q is not a name of up to %d ASCII letters, digits, dots, dashes and underscores", r.Cluster, maxClusterName)
+	switch err := sql.CheckCluster(r.Cluster); {
+	case err != nil:
+		return invalidf("--cluster: %w", err)
 	case r.Memory != 0 && (r.Memory < memory.Least || r.Memory > memory.Most):
 		return invalidf("--memory: %d bytes is not from 1MB to 1024TB", r.Memory)
 	case r.Until != "" && r.Until != UntilEnd && r.Until != UntilCaughtUp:
@@ -248,5 +249,8 @@ func (r *run) notice(message string) {
 }
 
 func (r *run) kafkaOptions(prefix string) kafka.Options {
-	return kafka.Options{Brokers: r.Brokers, Security: r.security, Dial: r.test.dial, Notice: func(message string) { r.notice(prefix + message) }}
+	return kafka.Options{
+		Brokers: r.Brokers, Security: r.security, Prefix: r.Cluster + ".", Dial: r.test.dial,
+		Notice: func(message string) { r.notice(prefix + message) },
+	}
 }

@@ -126,7 +126,7 @@ func (s *server) refresh(ctx context.Context) error {
 var errCatalogLost = errors.New("if it is gone for good, restart the server and submit the queries again")
 
 func catalogLost(err error) error {
-	if errors.Is(err, errCatalogLost) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, errCatalogLost) || kafka.IsDenied(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return fmt.Errorf("cannot read the catalog: %w; %w", err, errCatalogLost)

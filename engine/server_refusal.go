@@ -26,7 +26,7 @@ func refusal(err error) error {
 	case errors.Is(err, ErrInvalid):
 		// A request's fields have the names of the flags, less their dashes.
 		return api.Errorf(api.Invalid, "%s", strings.TrimPrefix(err.Error(), "--"))
-	case errors.Is(err, kafka.ErrInterrupted):
+	case errors.Is(err, kafka.ErrInterrupted), kafka.IsDenied(err):
 		return api.Errorf(api.Unavailable, "%v", err)
 	}
 	return err

@@ -115,6 +115,15 @@ func CheckTopic(name string) error {
 	return nil
 }
 
+// CheckCluster is the rule for the name that internal topics start with.
+func CheckCluster(name string) error {
+	const longest = 50
+	if CheckTopic(name) != nil || len(name) > longest {
+		return fmt.Errorf("%q is not a name of up to %d ASCII letters, digits, dots, dashes and underscores", name, longest)
+	}
+	return nil
+}
+
 func choose(text string, choices ...string) (string, error) {
 	if word := strings.ToLower(strings.TrimSpace(text)); slices.Contains(choices, word) {
 		return word, nil

@@ -84,7 +84,7 @@ func rootCommand(stdin io.Reader, stdout, stderr io.Writer) *cobra.Command {
 	group("Try and run SQL", demoCommand(), runCommand(), shellCommand(), explainCommand(), planCommand(), testCommand())
 	group("Keep queries running on a server", serveCommand(), submitCommand(), pauseCommand(), resumeCommand(), resetCommand(), dropCommand())
 	group("See what they are doing", listCommand(), statusCommand(), nodesCommand(), inspectCommand(), stateCommand())
-	group("Work with topics", produceCommand(), tailCommand(), brokerCommand())
+	group("Work with topics", produceCommand(), tailCommand(), brokerCommand(), doctorCommand())
 	root.AddCommand(versionCommand(), licensesCommand())
 	for _, command := range buildCommands {
 		root.AddCommand(command())

@@ -32,7 +32,7 @@ var settings = map[string]setting{
 	"brokers":          {list: true, check: func(text string) error { return kafka.CheckBrokers([]string{text}) }},
 	"command-config":   {path: true},
 	"property":         {lines: true},
-	"cluster":          {check: checkCluster},
+	"cluster":          {check: sql.CheckCluster},
 	"state-dir":        {path: true},
 	"memory":           {check: checkSize},
 	"output":           {choices: []string{"json", "csv", "table"}},
@@ -85,13 +85,6 @@ func (s setting) parse(values []string) (parsed []string, err error) {
 		parsed = append(parsed, text)
 	}
 	return parsed, nil
-}
-
-func checkCluster(name string) error {
-	if sql.CheckTopic(name) != nil {
-		return fmt.Errorf("%q is not a name of ASCII letters, digits, dots, dashes and underscores", name)
-	}
-	return nil
 }
 
 func checkServer(address string) error {

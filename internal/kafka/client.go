@@ -42,6 +42,8 @@ type Options struct {
 	Brokers []string
 	// Security is nil for plaintext.
 	Security *security.Config
+	// Prefix starts the names that are weir's own, so that a denial can give one ACL for them all. It may be empty.
+	Prefix string
 	// Dial replaces TCP, for simulations.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Notice hears of faults that are being retried, and of their end. It may be nil.
@@ -57,6 +59,8 @@ type Client struct {
 	troubled int // calls that have reported a fault and not yet got past it
 	reported time.Time
 	trouble  string
+
+	unreadable sync.Map // the topics whose configuration is known to be denied
 }
 
 func newRaw(o Options) (*kgo.Client, error) {
@@ -160,8 +164,8 @@ func passing(err error) bool {
 	return true
 }
 
-// retry calls try until it succeeds or fails for good. what completes "cannot ...".
-func (c *Client) retry(ctx context.Context, what string, try func() error) error {
+// retry calls try until it succeeds or fails for good. what completes "cannot ...", and needs are the ACLs that it takes.
+func (c *Client) retry(ctx context.Context, what string, try func() error, needs ...ACL) error {
 	f := fault{client: c, what: what}
 	for {
 		err := try()
@@ -170,7 +174,7 @@ func (c *Client) retry(ctx context.Context, what string, try func() error) error
 			if err != nil && ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
-				return fmt.Errorf("cannot %s: %w", what, err)
+				return fmt.Errorf("cannot %s: %w", what, c.explain(err, needs...))
 			}
 			return nil
 		}

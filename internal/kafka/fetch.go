@@ -110,7 +110,8 @@ func (r *Reader) fetchFrom(ctx context.Context, broker int32, work <-chan struct
 			Signal(r.wake)
 			switch {
 			case err != nil && ctx.Err() == nil && !passing(err):
-				r.fail(fmt.Errorf("cannot read topic %s: %w", request.Topics[0].Topic, err))
+				name := request.Topics[0].Topic
+				r.fail(fmt.Errorf("cannot read topic %s: %w", name, r.client.explain(err, onTopic(Read, name))))
 				return
 			case err != nil:
 				Signal(r.refresh)

@@ -66,7 +66,7 @@ func (g *Group) Describe(ctx context.Context) (members bool, assignment []byte, 
 			}
 		}
 		return err
-	})
+	}, onGroup(Read, g.name))
 	return members, assignment, err
 }
 
@@ -87,7 +87,7 @@ func (g *Group) Join(ctx context.Context, report func() []byte, assign func(repo
 				return err
 			}
 		}
-	})
+	}, onGroup(Read, g.name))
 	return assignment, err
 }
 
@@ -178,7 +178,7 @@ func (g *Group) Heartbeat(ctx context.Context) error {
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)
-	}))
+	}, onGroup(Read, g.name)))
 }
 
 // Leave spares the others the wait for this member's session to end. It tries once.
@@ -191,7 +191,7 @@ func (g *Group) Leave(ctx context.Context) error {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot leave group %s: %w", g.name, err)
+		return fmt.Errorf("cannot leave group %s: %w", g.name, g.explain(err, onGroup(Read, g.name)))
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func (c *Client) offsets(ctx context.Context, topic Topic, timestamp int64, isol
 			}
 		}
 		return err
-	})
+	}, onTopic(Describe, topic.Name))
 	return offsets, err
 }
 
@@ -120,5 +120,5 @@ func (c *Client) DeleteGroup(ctx context.Context, group string) error {
 			}
 		}
 		return err
-	})
+	}, onGroup(Delete, group))
 }

@@ -28,6 +28,8 @@ type Batch struct {
 	record.Builder
 	// End is the offset after its last record, once it has been sent.
 	End int64
+	// Appended is its leader's clock when it took the batch, in milliseconds, if the topic has LogAppendTime.
+	Appended int64
 
 	sealed record.Batch
 	sent   bool
@@ -67,7 +69,7 @@ func (c *Client) newProducer(transactionID string) *Producer {
 	}
 }
 
-// Producer returns a producer whose records are visible as soon as they are sent.
+// Producer returns a producer whose records are visible as soon as they are sent. Only a client that may write to some topic gets one.
 func (c *Client) Producer(ctx context.Context) (*Producer, error) {
 	p := c.newProducer("")
 	return p, c.retry(ctx, "get a producer id", func() error {
@@ -76,6 +78,9 @@ func (c *Client) Producer(ctx context.Context) (*Producer, error) {
 		response, err := request.RequestWith(ctx, c.raw)
 		if err != nil {
 			return err
+		}
+		if response.ErrorCode == kerr.ClusterAuthorizationFailed.Code {
+			return &Denied{ACL: onTopic(Write, c.options.Prefix+"*")}
 		}
 		p.writer.ID, p.writer.Epoch = response.ProducerID, response.ProducerEpoch
 		return kerr.ErrorForCode(response.ErrorCode)
@@ -116,7 +121,7 @@ func (p *Producer) Send(ctx context.Context, all []*Batch) error {
 			}
 		}
 		missing := 0
-		if err := p.client.retry(ctx, "write to Kafka", func() error { return p.sendRound(ctx, round, &missing) }); err != nil {
+		if err := p.client.retry(ctx, "write to Kafka", func() error { return p.sendRound(ctx, round, &missing) }, onTransaction(p.transactionID)); err != nil {
 			return classify(err)
 		}
 		waiting = slices.DeleteFunc(waiting, func(b *Batch) bool { return b.sent })
@@ -200,9 +205,9 @@ func (p *Producer) sendTo(ctx context.Context, leader int32, some []*Batch) erro
 		for _, result := range t.Partitions {
 			at := Address{t.Topic, int(result.Partition)}
 			if failed := answer(result.ErrorCode, result.ErrorMessage); failed != nil {
-				err = worse(err, fmt.Errorf("topic %s, partition %d: %w", at.Topic, at.Partition, failed))
+				err = worse(err, fmt.Errorf("topic %s, partition %d: %w", at.Topic, at.Partition, denial(failed, onTopic(Write, at.Topic))))
 			} else if b := unanswered[at]; b != nil {
-				b.End, b.sent = result.BaseOffset+int64(b.Count()), true
+				b.End, b.Appended, b.sent = result.BaseOffset+int64(b.Count()), result.LogAppendTime, true
 			}
 			delete(unanswered, at)
 		}

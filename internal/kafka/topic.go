@@ -53,7 +53,7 @@ func lookUp(ctx context.Context, raw *kgo.Client, name string) (Topic, error) {
 	}
 	for _, t := range response.Topics {
 		if err := kerr.ErrorForCode(t.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return topic, err
+			return topic, denial(err, onTopic(Describe, name))
 		}
 		topic.id, topic.Leaders, topic.epochs = t.TopicID, make([]int32, len(t.Partitions)), make([]int32, len(t.Partitions))
 		for _, p := range t.Partitions {
@@ -75,7 +75,7 @@ func (c *Client) Topic(ctx context.Context, name string) (topic Topic, err error
 	return topic, err
 }
 
-// TopicNames lists the cluster's topics.
+// TopicNames lists the topics that the client may describe.
 func (c *Client) TopicNames(ctx context.Context) (names []string, err error) {
 	err = c.retry(ctx, "list topics", func() error {
 		response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.raw)
@@ -129,7 +129,7 @@ func (c *Client) ensure(ctx context.Context, name string, partitions int, config
 			}
 		}
 		return kerr.LeaderNotAvailable
-	})
+	}, onTopic(Create, name))
 	return topic, err
 }
 
@@ -153,7 +153,7 @@ func (c *Client) delete(ctx context.Context, name string, which kmsg.DeleteTopic
 			}
 		}
 		return nil
-	})
+	}, onTopic(Delete, name))
 }
 
 func answer(code int16, message *string) error {
@@ -177,7 +177,7 @@ type Limits struct {
 // Expires reports whether retention deletes records that no later one has replaced.
 func (l Limits) Expires() bool { return !l.onlyCompacted && (!l.anyAge || l.sized) }
 
-// Limits reads a topic's configuration. If that is not allowed, it assumes Kafka's defaults.
+// Limits reads a topic's configuration. If that is not allowed, it assumes Kafka's defaults, and says so once.
 func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
 	limits := Limits{TombstoneLife: 24 * time.Hour}
 	err := c.retry(ctx, "read the configuration of topic "+name, func() error {
@@ -188,7 +188,7 @@ func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
 			return err
 		}
 		for _, r := range response.Resources {
-			if r.ErrorCode != 0 && r.ErrorCode != kerr.TopicAuthorizationFailed.Code {
+			if r.ErrorCode != 0 {
 				return answer(r.ErrorCode, r.ErrorMessage)
 			}
 			for _, config := range r.Configs {
@@ -198,7 +198,13 @@ func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
 			}
 		}
 		return nil
-	})
+	}, onTopic(DescribeConfigs, name))
+	if denied := (*Denied)(nil); errors.As(err, &denied) {
+		if _, said := c.unreadable.LoadOrStore(name, true); !said {
+			c.notice(denied.Missing() + ", so it is taken to have Kafka's default size limit and retention")
+		}
+		err = nil
+	}
 	limits.MaxBatchBytes = cmp.Or(limits.MaxBatchBytes, DefaultMaxBatchBytes)
 	return limits, err
 }

@@ -38,7 +38,7 @@ func (c *Client) Fence(ctx context.Context, transactionID string) (*Producer, er
 
 // coordinate retries a request to a coordinator. The client's own routing would also repeat a
 // commit whose answer was lost, which Commit must know about.
-func (p *Producer) coordinate(ctx context.Context, what string, kind int8, key string, try func(broker kmsg.Requestor) error) error {
+func (p *Producer) coordinate(ctx context.Context, what string, kind int8, key string, try func(broker kmsg.Requestor) error, needs ...ACL) error {
 	name := fmt.Sprint(kind, key)
 	return classify(p.client.retry(ctx, what, func() error {
 		broker, known := p.coordinators[name]
@@ -63,7 +63,7 @@ func (p *Producer) coordinate(ctx context.Context, what string, kind int8, key s
 			delete(p.coordinators, name)
 		}
 		return err
-	}))
+	}, append(needs, onTransaction(p.transactionID))...))
 }
 
 // Join adds the batches' partitions, and any more, to the transaction, opening one if need be.
@@ -99,7 +99,7 @@ func (p *Producer) Join(ctx context.Context, batches []*Batch, more ...Address) 
 					return errGone(t.Topic)
 				}
 				if result.ErrorCode != 0 && result.ErrorCode != kerr.OperationNotAttempted.Code {
-					err = worse(err, fmt.Errorf("topic %s: %w", t.Topic, kerr.ErrorForCode(result.ErrorCode)))
+					err = worse(err, fmt.Errorf("topic %s: %w", t.Topic, denial(kerr.ErrorForCode(result.ErrorCode), onTopic(Write, t.Topic))))
 				}
 			}
 		}
@@ -121,7 +121,7 @@ func (p *Producer) SendOffsets(ctx context.Context, group string, offsets map[st
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)
-	})
+	}, onGroup(Read, group))
 	if err != nil {
 		return err
 	}
@@ -144,12 +144,12 @@ func (p *Producer) SendOffsets(ctx context.Context, group string, offsets map[st
 		for _, t := range response.Topics {
 			for _, result := range t.Partitions {
 				if result.ErrorCode != kerr.UnknownTopicOrPartition.Code { // the reader deals with a topic that has gone
-					err = worse(err, kerr.ErrorForCode(result.ErrorCode))
+					err = worse(err, denial(kerr.ErrorForCode(result.ErrorCode), onTopic(Read, t.Topic)))
 				}
 			}
 		}
 		return err
-	})
+	}, onGroup(Read, group))
 }
 
 // Commit ends the transaction. If the answer is lost the outcome is unknown, and it does not ask

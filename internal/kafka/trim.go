@@ -15,13 +15,12 @@ func (c *Client) Trim(ctx context.Context, topic string, before map[int]int64) e
 		request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.DeleteRecordsRequestTopicPartition{Partition: int32(p), Offset: offset})
 	}
 	response, err := request.RequestWith(ctx, c.raw)
-	if err != nil {
-		return err
-	}
-	for _, t := range response.Topics {
-		for _, p := range t.Partitions {
-			err = worse(err, kerr.ErrorForCode(p.ErrorCode))
+	if err == nil {
+		for _, t := range response.Topics {
+			for _, p := range t.Partitions {
+				err = worse(err, kerr.ErrorForCode(p.ErrorCode))
+			}
 		}
 	}
-	return err
+	return c.explain(err, onTopic(Delete, topic))
 }

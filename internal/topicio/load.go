@@ -60,7 +60,9 @@ func (l *Load) Run(ctx context.Context, client *kafka.Client) error {
 		return err
 	}
 	producer, err := client.Producer(ctx)
-	if err != nil {
+	if kafka.IsDenied(err) {
+		return client.Lacks(kafka.ACL{Resource: kafka.TopicResource, Name: l.Topic, Operations: []kafka.Operation{kafka.Write}})
+	} else if err != nil {
 		return err
 	}
 	l.keys = jsonrow.NewDecoder([]value.Field{{Name: l.KeyField, Type: value.String}}, nil, value.TimeReader{})
