@@ -64,9 +64,9 @@ var errNoQuery = invalidf("the script has no query; add a SELECT or an INSERT IN
 
 // Explain checks a script and describes how each of its queries would run. It reads Inputs, or
 // asks the Brokers, only to infer the columns of a stream that has none. The text is for people, and may change.
-func Explain(script string, config Config) (string, error) {
+func Explain(ctx context.Context, script string, config Config) (string, error) {
 	r := &run{Config: config}
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer r.disconnect()
 	compiled, answers, err := r.explained(ctx, script, sql.Env{})

@@ -281,7 +281,7 @@ func TestEveryOperatorShowsInStatusAndInspect(t *testing.T) {
 				}
 				w.send("input", 0, 1)
 				script := "SET idle = 'off';" + declareBoth + declarePrices + "INSERT INTO out " + test.query
-				plan, err := Explain(script, Config{})
+				plan, err := Explain(t.Context(), script, Config{})
 				w.check(err)
 				w.contains(plan, test.explains)
 				s := w.serve("dir")
