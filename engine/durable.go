@@ -176,7 +176,7 @@ func (o *topicOutput) openTargets(ctx context.Context, partitions int) (config p
 	o.letters = kafka.NewBatcher(deadLetters.Name, 1, kafka.DefaultMaxBatchBytes)
 	targetConfig := compactedIf(q.Changes() && q.Last() != nil || len(q.Target.PrimaryKey) > 0)
 	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, partitions), targetConfig); err != nil {
-		return config, err
+		return config, kafka.Needing(kafka.Write, err)
 	}
 	limits, err := client.Limits(ctx, o.target.Name)
 	o.rows = kafka.NewBatcher(o.target.Name, len(o.target.Leaders), limits.MaxBatchBytes)

@@ -35,7 +35,7 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 			topic, err = in.client.Ensure(ctx, name, s.Options.Partitions, nil)
 		}
 		if err != nil {
-			return infer.Result{}, in.failed(err)
+			return infer.Result{}, in.failed(kafka.Needing(kafka.Read, err))
 		}
 		state := "is empty"
 		if !topic.Exists() {

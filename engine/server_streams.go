@@ -159,7 +159,7 @@ func (b backend) postTarget(ctx context.Context, name string) (topic kafka.Topic
 	} else if topic, err = b.shared.client.Topic(ctx, name); err == nil && !topic.Exists() {
 		err = list.missing(name)
 	}
-	return topic, options.Key, err
+	return topic, options.Key, kafka.Needing(kafka.Write, err)
 }
 
 func (s *server) send(ctx context.Context, batches []*kafka.Batch) (err error) {

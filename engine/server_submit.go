@@ -279,7 +279,7 @@ func (s *submission) warnIfWritten(q *sql.Query) error {
 	name := q.Target.Options.Topic
 	topic, err := s.run.client.Topic(s.ctx, name)
 	if err != nil || !topic.Exists() || len(s.old.Writers(name)) > 0 {
-		return err
+		return kafka.Needing(kafka.Write, err)
 	}
 	starts, err := s.run.client.Starts(s.ctx, topic)
 	if err != nil {

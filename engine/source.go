@@ -53,7 +53,7 @@ func (in *inlet) find(ctx context.Context, client *kafka.Client) (s *source, err
 	options := in.Options
 	for since := time.Now(); ; {
 		if s.topic, err = client.Topic(ctx, options.Topic); err != nil {
-			return nil, err
+			return nil, kafka.Needing(kafka.Read, err)
 		}
 		if !s.topic.Exists() && options.Partitions > 0 && t.durable() && !t.started {
 			if s.topic, err = client.Ensure(ctx, options.Topic, options.Partitions, compactedIf(len(in.PrimaryKey) > 0 && in.Role != sql.Versions)); err != nil {

@@ -25,7 +25,7 @@ func listUses(ctx context.Context, script string, config Config) (uses entry.Use
 		uses.Add(entry.TopicUse{Name: topic, Read: true})
 		uses.Unknown = fmt.Sprintf("the columns of %s could not be inferred", topic)
 	}
-	if none := (*sql.NoRecords)(nil); errors.As(err, &none) && none.Expected {
+	if none, is := errors.AsType[*sql.NoRecords](err); is && none.Expected {
 		uninferred(none.Topic)
 		return uses, nil
 	} else if err != nil {
@@ -54,7 +54,7 @@ func listUses(ctx context.Context, script string, config Config) (uses entry.Use
 
 // asEmpty lets a listing go on past a topic that it may not read.
 func (r *run) asEmpty(err error) *sql.NoRecords {
-	if denied := (*kafka.Denied)(nil); r.listing && errors.As(err, &denied) {
+	if denied, is := errors.AsType[*kafka.Denied](err); is && r.listing {
 		return &sql.NoRecords{Topic: denied.Name, Expected: true}
 	}
 	return nil

@@ -110,6 +110,9 @@ func (w *world) finish(script string, flags ...string) *process {
 func (w *world) launch(cmd *exec.Cmd) *process {
 	w.t.Helper()
 	p := &process{world: w, cmd: cmd, exited: make(chan struct{})}
+	if w.properties != "" {
+		cmd.Env = append(cmd.Environ(), "WEIR_COMMAND_CONFIG="+w.properties)
+	}
 	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
 	must(w.t, cmd.Start())
 	go func() {

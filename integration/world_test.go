@@ -29,8 +29,10 @@ type world struct {
 	brokers  []string
 	route    string         // what weir is given as --brokers
 	fake     *kfake.Cluster // nil on real Kafka
-	producer *kgo.Client
-	admin    *kadm.Client
+	// properties is the file that weir is given as --command-config, if any.
+	properties string
+	producer   *kgo.Client
+	admin      *kadm.Client
 	// clicks is all that has been fed to $clicks.
 	clicks     []click
 	partitions int

@@ -52,12 +52,8 @@ func (e *exam) checkTopic(ctx context.Context, use entry.TopicUse) Check {
 		access.Lacking = without(access.Lacking, kafka.DescribeConfigs)
 	}
 	switch {
-	case access.Hidden:
-		c := e.lacks(ctx, name, use.Name, access.Lacking)
-		c.Detail += ", so the brokers do not say whether it exists"
-		return c
 	case len(access.Lacking) > 0:
-		return e.lacks(ctx, name, use.Name, access.Lacking)
+		return e.lacks(ctx, name, use.Name, access)
 	case !access.Exists && !use.Create:
 		return Check{name, Warning, "it does not exist", "Check its name, or create it. A declared stream waits for its topic."}
 	case access.Untold:
@@ -81,9 +77,11 @@ func without(operations []kafka.Operation, one kafka.Operation) []kafka.Operatio
 }
 
 // lacks is only a warning if weir can do without the operations.
-func (e *exam) lacks(ctx context.Context, name, topic string, operations []kafka.Operation) Check {
-	c := e.failure(ctx, name, e.client.Lacks(kafka.ACL{Resource: kafka.TopicResource, Name: topic, Operations: operations}))
-	if len(without(operations, kafka.DescribeConfigs)) == 0 {
+func (e *exam) lacks(ctx context.Context, name, topic string, access kafka.Access) Check {
+	denied := e.client.Lacks(kafka.ACL{Resource: kafka.TopicResource, Name: topic, Operations: access.Lacking})
+	denied.Hidden = access.Hidden
+	c := e.failure(ctx, name, denied)
+	if len(without(access.Lacking, kafka.DescribeConfigs)) == 0 {
 		c.Result, c.Detail = Warning, c.Detail+", so weir assumes Kafka's default size limit and retention"
 	}
 	return c
@@ -102,7 +100,7 @@ func (e *exam) checkInternalTopics(ctx context.Context) bool {
 	case err != nil:
 		c = e.failure(ctx, internalTopics, err)
 	case len(access.Lacking) > 0:
-		c = e.lacks(ctx, internalTopics, e.scratch, access.Lacking)
+		c = e.lacks(ctx, internalTopics, e.scratch, access)
 	case access.Untold:
 		c.Detail = fmt.Sprintf("allowed on %s*: Create, Delete; the check of transactions tries Read and Write", e.Kafka.Prefix)
 	}

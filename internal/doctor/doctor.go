@@ -125,7 +125,7 @@ func (e *exam) step(ctx context.Context, do func(ctx context.Context) error) err
 
 // failure is the check that an error ended. An error's later lines say what to do.
 func (e *exam) failure(ctx context.Context, name string, err error) Check {
-	if denied := (*kafka.Denied)(nil); errors.As(err, &denied) {
+	if denied, is := errors.AsType[*kafka.Denied](err); is {
 		if denied.Name == e.scratch {
 			denied.Name = e.Kafka.Prefix + "*"
 		}

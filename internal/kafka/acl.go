@@ -74,6 +74,8 @@ func onTransaction(id string) ACL { return ACL{TransactionResource, id, []Operat
 // Denied is the error of a request that the brokers refuse for want of an ACL.
 type Denied struct {
 	ACL
+	// Hidden means that a topic may not even be described.
+	Hidden  bool
 	options Options
 }
 
@@ -81,7 +83,16 @@ type Denied struct {
 func IsDenied(err error) bool { return errors.As(err, new(*Denied)) }
 
 // Lacks is the error for an ACL that the client is known not to have.
-func (c *Client) Lacks(acl ACL) *Denied { return &Denied{acl, c.options} }
+func (c *Client) Lacks(acl ACL) *Denied { return &Denied{ACL: acl, options: c.options} }
+
+// Needing names what a topic was looked up for, in place of a denied Describe, which that includes. One grant is then enough.
+func Needing(operation Operation, err error) error {
+	denied, is := errors.AsType[*Denied](err)
+	if !is || denied.Resource != TopicResource || denied.Operations[0] != Describe {
+		return err
+	}
+	return &Denied{onTopic(operation, denied.Name), true, denied.options}
+}
 
 func (d *Denied) Error() string { return d.Missing() + "\nGrant it with: " + d.Grant() }
 
@@ -91,8 +102,8 @@ func (d *Denied) Unwrap() error { return d.Resource.refusal() }
 // Missing names the principal and the ACL.
 func (d *Denied) Missing() string {
 	text := fmt.Sprintf("%s lacks the ACL %s on %s %s", cmp.Or(d.options.Security.Principal(), "this client"), JoinOperations(d.Operations), d.Resource, d.Name)
-	if d.Resource == TopicResource && d.Operations[0] == Describe && !d.internal() {
-		text += " (Read and Write each include it), so the brokers do not say whether it exists"
+	if d.Hidden && !d.internal() {
+		text += ", so the brokers do not say whether it exists"
 	}
 	return text
 }
@@ -112,6 +123,9 @@ func (d *Denied) internal() bool {
 
 // Grant is the command that adds the ACL. For an internal name it adds all that names of that kind need.
 func (d *Denied) Grant() string {
+	if login := d.options.Security.SASL; login != nil && login.Name() == "AWS_MSK_IAM" {
+		return "the kafka-cluster actions of the role's IAM policy, which take the place of ACLs"
+	}
 	words := []string{"kafka-acls", "--bootstrap-server", strings.Join(d.options.Brokers, ","), "--command-config", "admin.properties",
 		"--add", "--allow-principal", cmp.Or(d.options.Security.Principal(), "User:NAME")}
 	operations, resource := d.Operations, []string{"--" + string(d.Resource), d.Name}
@@ -151,8 +165,7 @@ func denial(err error, needs ...ACL) error {
 
 // explain is denial, completed with what only the client knows.
 func (c *Client) explain(err error, needs ...ACL) error {
-	var denied *Denied
-	if errors.As(denial(err, needs...), &denied) {
+	if denied, is := errors.AsType[*Denied](denial(err, needs...)); is {
 		return c.Lacks(denied.ACL)
 	}
 	return err

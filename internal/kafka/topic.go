@@ -199,7 +199,7 @@ func (c *Client) Limits(ctx context.Context, name string) (Limits, error) {
 		}
 		return nil
 	}, onTopic(DescribeConfigs, name))
-	if denied := (*Denied)(nil); errors.As(err, &denied) {
+	if denied, is := errors.AsType[*Denied](err); is {
 		if _, said := c.unreadable.LoadOrStore(name, true); !said {
 			c.notice(denied.Missing() + ", so it is taken to have Kafka's default size limit and retention")
 		}

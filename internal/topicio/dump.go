@@ -28,7 +28,7 @@ type Dump struct {
 func (d *Dump) Run(ctx context.Context, client *kafka.Client, out io.Writer) error {
 	topic, err := client.Topic(ctx, d.Topic)
 	if err != nil {
-		return err
+		return kafka.Needing(kafka.Read, err)
 	}
 	if !topic.Exists() {
 		return d.missing(ctx, client)

@@ -53,7 +53,7 @@ func (l *Load) Prepare(ctx context.Context, from *input.Input) error {
 func (l *Load) Run(ctx context.Context, client *kafka.Client) error {
 	topic, err := client.Ensure(ctx, l.Topic, cmp.Or(l.Partitions, -1), nil)
 	if err != nil {
-		return err
+		return kafka.Needing(kafka.Write, err)
 	}
 	limits, err := client.Limits(ctx, l.Topic)
 	if err != nil {
