@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/engine/internal/archive"
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/trigger"
 	"github.com/weir/weir/internal/kafka"
@@ -39,6 +40,7 @@ type closing struct {
 	promise    promise
 	definition *chain.Definition
 	exchanged  *map[int]int64
+	files      *archive.Batch // nil unless there are rows for a folder
 	sample     trigger.Sample
 	opened     time.Time
 	counts     bool // as progress, when deciding whether to go on recovering
@@ -168,6 +170,8 @@ func (o *topicOutput) do(ctx context.Context, j job) {
 		_, err = o.plain.SendOne(ctx, kafka.Address{Topic: j.askIn}, started.UnixMilli(), j.ask.Key, j.ask.Value)
 	case j.closing == nil:
 		err = o.sendResults(ctx, j.results, j.shuffled)
+	case j.closing.files != nil:
+		err = o.closeFolderBatch(ctx, j)
 	default:
 		if err = o.closeBatch(ctx, j.results, j.shuffled, j.closing); err == nil && j.closing.sample.Duration > 0 {
 			o.mu.Lock()

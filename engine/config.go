@@ -13,6 +13,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/weir/weir/engine/internal/archive"
 	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/internal/security"
 	"github.com/weir/weir/state"
@@ -87,6 +88,7 @@ type testHooks struct {
 	dial      func(ctx context.Context, network, address string) (net.Conn, error)
 	dialPeer  func(ctx context.Context, network, address string) (net.Conn, error)
 	disk      func(dir string) (state.Disk, error)
+	folders   archive.Disk
 	threads   int
 	pieceRows int
 	// batchBytes is how much output closes a batch.

@@ -27,6 +27,9 @@ func (r *run) drop(ctx context.Context, client *kafka.Client, query string, mean
 	if _, err := client.Fence(ctx, r.name(transactionKind, query)); err != nil {
 		return err
 	}
+	if err := r.leaveFolder(ctx, client, query, changelog); err != nil {
+		return err
+	}
 	stored, err := readDefinition(ctx, client, changelog)
 	if err != nil {
 		return err

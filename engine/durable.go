@@ -60,6 +60,12 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) (err error) {
 	if stored != nil {
 		s.resume(stored)
 	}
+	if o.folder != nil {
+		defer o.folder.close()
+		if err := o.folder.recover(stored); err != nil {
+			return err
+		}
+	}
 	defer s.closeLanes()
 	if err := s.startLanes(ctx, sources, stored); err != nil {
 		return err
@@ -68,6 +74,9 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) (err error) {
 	defer o.startCommitting(ctx)()
 	if err := o.register(ctx, s, stored); err != nil {
 		return err
+	}
+	if o.folder != nil {
+		o.folder.sweep()
 	}
 	if s.finished && !t.started {
 		t.notice("it finished in an earlier run; only --reset starts it again")
@@ -143,6 +152,9 @@ func (o *topicOutput) takeOver(ctx context.Context) (config pipeline.Config, err
 		if err := client.Delete(ctx, name(shuffleKind, q.Name)); err != nil {
 			return config, err
 		}
+		if err := t.run.leaveFolder(ctx, client, q.Name, o.changelog); err != nil {
+			return config, err
+		}
 		if err := t.run.leaveStreams(ctx, client, o.plain, q.Name, o.changelog, q.Meaning()); err != nil {
 			return config, err
 		}
@@ -174,6 +186,9 @@ func (o *topicOutput) openTargets(ctx context.Context, partitions int) (config p
 		return config, err
 	}
 	o.letters = kafka.NewBatcher(deadLetters.Name, 1, kafka.DefaultMaxBatchBytes)
+	if q.Folder() != "" {
+		return o.openFolder(ctx)
+	}
 	targetConfig := compactedIf(q.Changes() && q.Last() != nil || len(q.Target.PrimaryKey) > 0)
 	if o.target, err = client.Ensure(ctx, q.Target.Options.Topic, cmp.Or(q.Target.Options.Partitions, partitions), targetConfig); err != nil {
 		return config, kafka.Needing(kafka.Write, err)
@@ -224,14 +239,16 @@ func (o *topicOutput) register(ctx context.Context, s *session, stored *position
 	t := o.task
 	t.generation, o.progress.Generation = o.changelog.ID(), o.changelog.ID()
 	// Since the fence, all that the query ever wrote is below these.
-	if o.progress.Ends, err = o.client.Ends(ctx, o.target, kafka.Uncommitted); err != nil {
-		return err
+	if o.folder == nil {
+		if o.progress.Ends, err = o.client.Ends(ctx, o.target, kafka.Uncommitted); err != nil {
+			return err
+		}
 	}
 	if stored != nil {
 		o.progress.Starts = stored.Starts
 	} else if earlier := o.board.Writers[t.query.Name]; earlier != nil && (earlier.Latest.Generation != t.generation || len(earlier.Latest.Starts) > 0) {
 		o.progress.Starts = append([]int64(nil), o.progress.Ends...)
-		t.notice("its state and positions have been dropped; the rows already in %s stay, and will repeat", o.target.Name)
+		t.notice("its state and positions have been dropped; the rows already in %s stay, and will repeat", t.query.Target.Location())
 	}
 	o.definition = t.newDefinition(len(o.journals))
 	if err := s.commit(); err != nil {

@@ -116,6 +116,13 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 		} else if err != nil {
 			return nil, in.failed(invalid{err}) // the file is at fault, not the line of SQL
 		}
+	case s.Options.Folder != "":
+		if file, err = in.openFolder(s); err == nil {
+			result, err = in.fromFile(ctx, s, file)
+		}
+		if err != nil {
+			return nil, in.failed(cmp.Or(ctx.Err(), error(invalid{err})))
+		}
 	case len(in.Brokers) > 0:
 		result, err = in.fromTopic(ctx, s)
 		if s.Options.History != "" && errors.As(err, new(*sql.NoRecords)) {

@@ -105,6 +105,13 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 				}
 				files[s.Stream], own = file, append(own, s.Stream)
 			}
+			if files[s.Stream] == nil && s.Options.Folder != "" {
+				file, err := r.openFolder(s.Stream)
+				if err != nil {
+					return nil, err
+				}
+				files[s.Stream], own = file, append(own, s.Stream)
+			}
 			if file := files[s.Stream]; file != nil {
 				file.want(s)
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir/engine/internal/archive"
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/state"
@@ -32,6 +33,8 @@ type position struct {
 	Finished bool `json:"finished,omitempty"`
 	// Starts is where the output since the last reset begins.
 	Starts []int64 `json:"starts,omitempty"`
+	// Files are the last that the query committed to its folder.
+	Files *archive.Commit `json:"files,omitempty"`
 	// Shard is set if the query is shared, and then all the rest is about one shard.
 	Shard *shardPosition `json:"shard,omitempty"`
 }

@@ -48,7 +48,9 @@ func newLocalOutput(t *task) *localOutput {
 		fields = append(fields, value.Field{Name: column.Name, Type: column.Expr.Type})
 	}
 	o.printed = t.run.printer.NewResult(fields)
-	if slices.ContainsFunc(t.run.tasks, func(other *task) bool { return other != t && !other.durable() && len(other.readers.links) == 0 }) {
+	if slices.ContainsFunc(t.run.tasks, func(other *task) bool {
+		return other != t && !other.durable() && other.query.Folder() == "" && len(other.readers.links) == 0
+	}) {
 		o.printed.Title = t.query.Name
 	}
 	return o
@@ -90,14 +92,21 @@ func (t *task) showLetter(d *pipeline.DeadLetter) {
 	}
 }
 
-func (o *localOutput) pass(s *session) (full bool, err error) {
+func (o *localOutput) writeLetters() error {
 	if run := o.task.run; len(o.letters) > 0 {
 		run.deadLetters.Lock()
 		_, err := run.DeadLetters.Write(o.letters)
 		run.deadLetters.Unlock()
 		if o.letters = o.letters[:0]; err != nil {
-			return false, fmt.Errorf("cannot write dead letters: %w", err)
+			return fmt.Errorf("cannot write dead letters: %w", err)
 		}
+	}
+	return nil
+}
+
+func (o *localOutput) pass(s *session) (full bool, err error) {
+	if err := o.writeLetters(); err != nil {
+		return false, err
 	}
 	// Which rows of open windows have changed cannot be spilled, so they are given.
 	full = s.room.spilled && s.pipe.PendingChanges() >= s.room.mostUnsaved()

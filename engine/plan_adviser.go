@@ -147,7 +147,13 @@ func (a *adviser) load(q *sql.Query, shape planner.Shape, running *api.Query) (l
 
 // pinned keeps a query single if sharing it could lose rows or take long at every takeover.
 func (a *adviser) pinned(q *sql.Query) planner.Fixed {
+	if q.Folder() != "" {
+		return planner.Fixed{Topology: sql.Single, Why: "it writes a folder"}
+	}
 	for _, s := range q.Sources {
+		if s.Options.Folder != "" {
+			return planner.Fixed{Topology: sql.Single, Why: "stream " + s.Name + " is a folder"}
+		}
 		if s.Options.History != "" {
 			return planner.Fixed{Topology: sql.Single, Why: "stream " + s.Name + " has a history"}
 		}

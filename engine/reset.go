@@ -62,29 +62,34 @@ func (r *run) leave(ctx context.Context, client *kafka.Client, producer *kafka.P
 }
 
 // readDefinition is empty if the changelog has none that can be read, since a reset is also the cure for damage.
-func readDefinition(ctx context.Context, client *kafka.Client, changelog kafka.Topic) (definition chain.Definition, err error) {
+func readDefinition(ctx context.Context, client *kafka.Client, changelog kafka.Topic) (chain.Definition, error) {
+	return readEntry[chain.Definition](ctx, client, changelog, definitionKey)
+}
+
+// readEntry reads one of the query's own entries in shard 0.
+func readEntry[T any](ctx context.Context, client *kafka.Client, changelog kafka.Topic, name []byte) (entry T, err error) {
 	if !changelog.Exists() {
-		return definition, nil
+		return entry, nil
 	}
 	starts, err := client.Starts(ctx, changelog)
 	if err != nil {
-		return definition, err
+		return entry, err
 	}
 	ends, err := client.Ends(ctx, changelog, kafka.Committed)
 	if err != nil {
-		return definition, err
+		return entry, err
 	}
 	journal := state.NewJournal(0)
 	err = client.Scan(ctx, changelog, starts, ends[:1], kafka.Committed, func(_ int, records *record.List) error {
 		for _, r := range records.Records {
-			if key := records.Bytes(r.Key); state.ShardOf(key) == 0 && bytes.HasPrefix(key[2:], definitionKey) {
+			if key := records.Bytes(r.Key); state.ShardOf(key) == 0 && bytes.HasPrefix(key[2:], name) {
 				_ = journal.Restore(key, records.Bytes(r.Value), func(_, value []byte) error {
-					definition = chain.Definition{}
-					return json.Unmarshal(value, &definition)
+					entry = *new(T)
+					return json.Unmarshal(value, &entry)
 				})
 			}
 		}
 		return nil
 	})
-	return definition, err
+	return entry, err
 }

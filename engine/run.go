@@ -125,6 +125,9 @@ func (r *run) prepare(ctx context.Context, script *sql.Script) error {
 	if err := r.checkBrokers(ctx); err != nil {
 		return err
 	}
+	if err := r.checkRepeats(); err != nil {
+		return err
+	}
 	if err := r.surveyNewHistories(ctx); err != nil {
 		return err
 	}

@@ -136,7 +136,7 @@ func (a *amendment) reset(names, fresh []string, fix string) error {
 		})
 		a.note(sql.QueryKind, name, "reset", "its state and positions are dropped")
 		if target := a.next.Queries[name].Meaning.Target(); target != "" && !a.moves(name) {
-			a.warn("the rows that query %s has written to %s stay there, and will repeat", name, target)
+			a.warn("the rows that query %s has written to %s stay there, and will repeat", name, a.next.Queries[name].Meaning.Written())
 		}
 	}
 	return nil
@@ -174,8 +174,8 @@ func (a *amendment) drop(names []string, force bool, fix string, leaving func(re
 	}
 	for _, name := range names {
 		a.next.Amend(name, func(e *catalog.Entry) { e.Dropping = true })
-		target := a.next.Queries[name].Meaning.Target()
-		a.note(sql.QueryKind, name, "dropped", map[bool]string{true: "its output stays in topic " + target}[target != ""])
+		m := a.next.Queries[name].Meaning
+		a.note(sql.QueryKind, name, "dropped", map[bool]string{true: "its output stays in " + m.Destination()}[m.Target() != ""])
 	}
 	return nil
 }

@@ -25,6 +25,9 @@ func (b backend) Results(ctx context.Context, name string, last int, emit func(a
 	if h.entry.Plan == nil || h.entry.Dropping {
 		return api.Errorf(api.Conflict, "query %s has no results. %s", h.entry.Name, h.status().WaitingFor)
 	}
+	if folder := h.entry.Meaning.Folder(); folder != "" {
+		return api.Errorf(api.Conflict, "query %s writes files to folder %s, which cannot be followed; read them with SELECT * FROM %s", h.entry.Name, folder, h.entry.Plan.Target.Name)
+	}
 	return b.streaming(ctx, emit, func(ctx context.Context, client *kafka.Client, out *events) error {
 		var narrator sync.WaitGroup
 		defer narrator.Wait()

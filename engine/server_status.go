@@ -54,7 +54,7 @@ func (h *hosted) status() api.Query {
 // withEntry adds what the catalog says.
 func (h *hosted) withEntry(q api.Query) api.Query {
 	e := h.entry
-	q.Name, q.SQL, q.Sources, q.Target, q.Topology = e.Name, e.SQL, e.Meaning.Sources(), e.Meaning.Target(), topologyOf(e)
+	q.Name, q.SQL, q.Sources, q.Target, q.Topology = e.Name, e.SQL, e.Meaning.Sources(), e.Meaning.Written(), topologyOf(e)
 	if q.DeadLetterTopic = h.server.shared.name(deadLetterKind, e.Name); e.Plan != nil {
 		q.Columns = pipeline.Columns(e.Plan.Outputs)
 	} else if e.Waits != nil {

@@ -57,7 +57,7 @@ func (s *server) streams() *streamList {
 
 func (l *streamList) document(s *sql.Stream) api.Stream {
 	_, declared := l.of.Objects[s.Name]
-	d := api.Stream{Name: s.Name, Topic: s.Options.Topic, Declared: declared, SQL: s.Object().SQL}
+	d := api.Stream{Name: s.Name, Topic: s.Location(), Declared: declared, SQL: s.Object().SQL}
 	for _, f := range s.Columns {
 		d.Columns = append(d.Columns, api.Column{Name: f.Name, Type: f.Type.String()})
 	}
@@ -150,6 +150,9 @@ func (b backend) postTarget(ctx context.Context, name string) (topic kafka.Topic
 		options = stream.Options
 	} else if sql.CheckTopic(name) != nil {
 		return topic, nil, list.missing(name)
+	}
+	if options.Folder != "" {
+		return topic, nil, api.Errorf(api.Invalid, "stream %s is folder %s, which only an INSERT INTO can write", name, options.Folder)
 	}
 	if b.shared.internal(options.Topic) {
 		return topic, nil, api.Errorf(api.Forbidden, "topic %s is internal, and cannot be written", options.Topic)

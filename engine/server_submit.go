@@ -74,6 +74,9 @@ func (s *submission) plan() error {
 		if err := t.openFiles(); err != nil {
 			return err
 		}
+		if err := t.checkFolder(); err != nil {
+			return err
+		}
 		tasks = append(tasks, t)
 		if topic := q.Target.Options.Topic; s.run.internal(topic) {
 			return invalid{q.Place.Mistake("", "topic %s is internal, and cannot be written", topic)}
@@ -306,7 +309,7 @@ func (s *submission) answer() error {
 			states := s.server.states(s.ctx, slices.Collect(maps.Keys(s.next.Queries)))
 			for _, q := range s.next.Live() {
 				state := cmp.Or(states[q.Name], api.Starting)
-				a.Rows = append(a.Rows, []string{q.Name, string(state), strings.Join(q.Meaning.Sources(), ", "), q.Meaning.Target()})
+				a.Rows = append(a.Rows, []string{q.Name, string(state), strings.Join(q.Meaning.Sources(), ", "), q.Meaning.Written()})
 			}
 		}
 		a, err := s.run.complete(s.ctx, a)

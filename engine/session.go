@@ -116,7 +116,9 @@ type promise struct {
 }
 
 func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *session {
-	config.Sink = out
+	if config.Sink == nil {
+		config.Sink = out
+	}
 	config.Threads = cmp.Or(t.run.test.threads, runtime.GOMAXPROCS(0))
 	config.PieceRows = cmp.Or(t.run.test.pieceRows, pieceRows)
 	config.BlockBytes = t.run.test.blockBytes

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/pipeline"
 	"github.com/weir/weir/engine/internal/scale"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
@@ -196,8 +197,16 @@ func (t *task) runSessions(ctx context.Context) error {
 
 // runLocal runs a query that prints its rows or passes them on in memory.
 func (t *task) runLocal(ctx context.Context) error {
+	shards := cmp.Or(t.query.Settings.Shards, sql.DefaultShards)
+	if t.query.Folder() != "" {
+		return t.runToFolder(ctx, shards)
+	}
 	out := newLocalOutput(t)
-	config := out.config(cmp.Or(t.query.Settings.Shards, sql.DefaultShards))
+	return t.runUncommitted(ctx, out.query, out.config(shards), out)
+}
+
+// runUncommitted runs the one session of a query that stores no state.
+func (t *task) runUncommitted(ctx context.Context, q *sql.Query, config pipeline.Config, out output) error {
 	defer t.joinPool()()
 	spilled := t.run.newScratch(config.Shards)
 	defer func() {
@@ -206,7 +215,7 @@ func (t *task) runLocal(ctx context.Context) error {
 		}
 	}()
 	config.Blocks = spilled.journals.blocks(spilled.store)
-	s := newSession(t, out.query, config, out)
+	s := newSession(t, q, config, out)
 	s.room.stow = spilled.stow
 	sources, err := t.findSources(ctx, t.run.client)
 	defer sources.close()

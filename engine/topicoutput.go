@@ -40,6 +40,9 @@ type topicOutput struct {
 	board    *chain.Board
 	boardEnd int64
 
+	// folder is nil unless the rows go there. There is then no target.
+	folder *folderTarget
+
 	rows, letters *kafka.Batcher
 	journals      journals
 	definition    *chain.Definition // until it has been committed
@@ -80,7 +83,9 @@ func (o *topicOutput) DeadLetter(d *pipeline.DeadLetter) {
 }
 
 func (o *topicOutput) pass(s *session) (full bool, err error) {
-	o.now = 0
+	if o.now = 0; o.folder != nil {
+		return o.passToFolder(s)
+	}
 	size := o.rows.Size() + o.letters.Size() + o.post(s, false)
 	if size >= sendBytes {
 		if o.sentBytes == 0 {
@@ -145,6 +150,9 @@ func (o *topicOutput) commit(s *session) error {
 	if o.post(s, true); o.definition != nil {
 		o.registerAsReader()
 	}
+	if o.folder != nil {
+		closing.files = o.folder.seal()
+	}
 	if err := o.putPosition(s); err != nil {
 		return err
 	}
@@ -197,6 +205,9 @@ func (o *topicOutput) position(s *session) *position {
 	p := &position{
 		Watermark: s.watermark.Value, Newest: s.pipe.Newest,
 		Counts: s.pipe.Counts, Entries: o.journals.entries(), Ended: s.inputEnded, Finished: s.finished, Starts: o.progress.Starts,
+	}
+	if o.folder != nil {
+		p.Files = o.folder.committed
 	}
 	if o.journals[0].Has(positionKey) {
 		p.Entries--

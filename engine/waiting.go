@@ -160,7 +160,7 @@ func (s *session) explanation(status *Status) string {
 	default:
 		text = "it has read all of " + stream + ", and waits for more records"
 	}
-	return text + s.whyNoRows()
+	return text + s.whyNoRows() + s.whenFiles()
 }
 
 func (s *session) whyNoRows() string {

@@ -27,6 +27,9 @@ func (r *run) wire(script *sql.Script) error {
 		if q.NeedsEnd != nil && !t.ends() {
 			return invalid{q.NeedsEnd}
 		}
+		if err := t.checkFolder(); err != nil {
+			return err
+		}
 		byQuery[q], r.tasks = t, append(r.tasks, t)
 	}
 	return nil

@@ -52,7 +52,7 @@ func (c *compiler) order() {
 			}
 			q.changes = q.changes || s.Role == Rows && s.Changes()
 		}
-		if last.changes() && last.Window != nil {
+		if c.checkFolders(q); last.changes() && last.Window != nil {
 			c.keyByWindow(q)
 		}
 		if what := q.keptForEver(); what != "" && q.Settings.StateTTL == 0 {

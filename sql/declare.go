@@ -26,6 +26,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	if at, given := places["file"]; given && !s.table {
 		fail(at, "Give a stream's file with --input "+s.name.text+"=PATH.", "only a TABLE takes the file option")
 	}
+	s.checkFolder(options, places)
 	s.checkHistory(options, places)
 	if _, given := places["timestamp"]; len(s.columns) == 0 && !s.table {
 		if given {

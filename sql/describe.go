@@ -33,6 +33,9 @@ func (q *Query) Meaning() Meaning {
 	if m["source"] = strings.Join(slices.Compact(topics), ", "); q.Target != nil {
 		m["target"] = q.Target.Options.Topic
 	}
+	if m["folder"] = q.Folder(); q.Folder() != "" {
+		m["format of the folder"] = q.Target.Options.File.Format
+	}
 	if !q.HoldsRows() && q.Filter != nil {
 		m["filter"] = canonical(q.From, q.Filter).String()
 	}
@@ -233,7 +236,8 @@ func (m Meaning) Differences(stored Meaning) []string {
 	}
 	var lines []string
 	for _, aspect := range slices.Sorted(maps.Keys(all)) {
-		if m[aspect] != stored[aspect] {
+		// The name that stands in for a folder's topic would say nothing more than the folder does.
+		if m[aspect] != stored[aspect] && (aspect != "target" || m.Folder() == stored.Folder()) {
 			lines = append(lines, fmt.Sprintf("%s: was %s; is now %s", aspect, show(stored[aspect]), show(m[aspect])))
 		}
 	}

@@ -31,6 +31,9 @@ func (q *Query) Explain() string {
 	if q.Target == nil {
 		line("print", "to standard output; nothing is committed")
 		return b.String()
+	} else if q.Folder() != "" {
+		x.folder()
+		return b.String()
 	}
 	key := "keyed by " + list(q.Key, func(o Output) string { return o.Name })
 	if len(q.Key) == 0 && (!q.HoldsRows() || q.Envelope != nil) {

@@ -35,7 +35,7 @@ func (f *FileOptions) Set(name, text string) error {
 }
 
 func (f *FileOptions) setFormat(text string) error {
-	if err := only(text, []string{"json", "csv", "tsv", "raw"}, "avro", "protobuf"); err != nil {
+	if err := only(text, []string{"json", "csv", "tsv", "raw", "parquet"}, "avro", "protobuf"); err != nil {
 		return err
 	}
 	if f.Format = strings.ToLower(strings.TrimSpace(text)); f.Format == "tsv" {

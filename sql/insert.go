@@ -68,7 +68,10 @@ func (c *compiler) planInsert(s *insertStatement) *Query {
 		maps.Copy(q.Definition.Set, c.defaults.stream.given)
 		target.takeColumns(q, s.target)
 	}
-	fitTarget(q, s)
+	selected := slices.Clone(q.Outputs)
+	if fitTarget(q, s); q.Folder() != "" {
+		c.fitFolder(q, selected, s.target.at)
+	}
 	return q
 }
 

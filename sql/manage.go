@@ -190,7 +190,7 @@ func (c *compiler) show(s *showStatement) Answer {
 		for _, f := range stream.Columns {
 			columns = append(columns, f.Name)
 		}
-		a.Rows = append(a.Rows, []string{name, stream.Options.Topic, strings.Join(columns, ", ")})
+		a.Rows = append(a.Rows, []string{name, stream.Location(), strings.Join(columns, ", ")})
 	}
 	return a
 }

@@ -125,6 +125,8 @@ type Query struct {
 	Once bool
 	// NeedsEnd, unless it is nil, is the mistake that the query is if its input never ends.
 	NeedsEnd error
+	// NeedsFiles is the same for a query that is a mistake unless it reads regular files with no broker.
+	NeedsFiles error
 
 	// Target is nil if the rows are printed.
 	Target *Stream

@@ -48,7 +48,7 @@ type Settings struct {
 const DefaultShards = 16
 
 var settings = map[string]func(s *Settings, text string) error{
-	"batch_size":          func(s *Settings, text string) error { return setCount(&s.BatchSize, text, 1e9) },
+	"batch_size":          func(s *Settings, text string) error { return setCount(&s.BatchSize, text, maxBatchSize) },
 	"shards":              func(s *Settings, text string) error { return setCount(&s.Shards, text, MaxShards) },
 	"max_delay":           func(s *Settings, text string) error { return setDuration(&s.MaxDelay, text, 0, "auto") },
 	"auto_delay_floor":    func(s *Settings, text string) error { return setDuration(&s.AutoDelayFloor, text, 1, "") },

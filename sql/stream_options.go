@@ -34,6 +34,9 @@ type StreamOptions struct {
 	// History is the files that supply the records before HistoryUntil.
 	History      string
 	HistoryUntil int64
+	// Folder holds the stream's rows, in place of a topic. RollInterval, unless it is 0, is how long they wait to become files.
+	Folder       string
+	RollInterval int64
 	// StampEventTime gives written records their event time as their Kafka timestamp.
 	StampEventTime bool
 
@@ -102,6 +105,8 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 		}
 		return nil
 	},
+	"folder":        setFolder,
+	"roll_interval": func(o *StreamOptions, text string) error { return setDuration(&o.RollInterval, text, 1, "") },
 	"record_time": func(o *StreamOptions, text string) error {
 		word, err := choose(text, "clock", "event")
 		o.StampEventTime = word == "event"

@@ -79,7 +79,7 @@ func (l *Local) Do(ctx context.Context, s sql.Statement) error {
 	case query == nil:
 		l.remember(s, script)
 		return nil
-	case query.Target != nil && !l.Kafka:
+	case query.Target != nil && query.Folder() == "" && !l.Kafka:
 		l.remembered = append(l.remembered, remembered{text: s.Text, query: query.Name})
 		l.Output.Note("With no brokers, query %s runs whenever a SELECT reads %s.", query.Name, query.Target.Name)
 		return nil

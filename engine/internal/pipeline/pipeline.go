@@ -30,6 +30,8 @@ type Config struct {
 	Partitions  int
 	MaxRowBytes int
 	NeedsKey    bool
+	// NewFileEncoder is set if the rows go to files. It replaces Format, and rows get no key or headers.
+	NewFileEncoder func() FileEncoder
 	// PieceRows is how many groups of one shard are encoded at a time, if memory allows.
 	PieceRows int
 	Sink      Sink

@@ -26,8 +26,9 @@ type results struct {
 	encoder                      render.Encoder
 	keyEncoder                   *jsonrow.Encoder
 	// values replaces encoder unless it is nil, and unwritable is why it has refused the latest row.
-	values     format.Encoder
-	unwritable error
+	values      format.Encoder
+	unwritable  error
+	fileEncoder FileEncoder
 
 	list  record.List // only its Data
 	rows  []encoded
@@ -59,6 +60,8 @@ func (p *Pipeline) newResults() *results {
 	}
 	if p.Printed {
 		r.sort = project(q.Sort)
+	} else if p.NewFileEncoder != nil {
+		r.fileEncoder = p.NewFileEncoder()
 	} else {
 		r.key, r.envelope = newProjection(q.Key), project(q.Envelope)
 	}
@@ -166,7 +169,9 @@ func (r *results) take(b *batch, w *worker, failed *failures, changer window.Cha
 	for _, p := range []*projection{&r.key, &r.sort, &r.envelope} {
 		p.eval(&r.frame, keyed)
 	}
-	if rows = r.survivors(rows); changer != nil {
+	if rows = r.survivors(rows); r.fileEncoder != nil {
+		r.takeForFiles(b, rows, changer)
+	} else if changer != nil {
 		r.takeChanges(b, rows, changer)
 	} else {
 		for _, row := range rows {
