@@ -51,7 +51,7 @@ func (e *exam) checkClock(ctx context.Context, topic kafka.Topic) Check {
 	if err != nil {
 		return e.failure(ctx, clock, err)
 	} else if len(best) == 0 {
-		return Check{clock, Warning, "these brokers do not stamp records with their clock, so it cannot be compared", ""}
+		return Check{clock, Skipped, "these brokers do not stamp records with their clock, so it cannot be compared", ""}
 	}
 	return judgeClock(best)
 }

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -64,7 +65,7 @@ func checkCredentials(c *security.Config, now time.Time) Check {
 }
 
 // checkBrokers tries every address that the cluster advertises, which need not be those that weir was given.
-func (e *exam) checkBrokers(ctx context.Context) {
+func (e *exam) checkBrokers(ctx context.Context) (passed bool) {
 	checks := make([]Check, len(e.brokers))
 	var all sync.WaitGroup
 	for i, b := range e.brokers {
@@ -74,6 +75,7 @@ func (e *exam) checkBrokers(ctx context.Context) {
 	for _, c := range checks {
 		e.report(ctx, c)
 	}
+	return !slices.ContainsFunc(checks, func(c Check) bool { return c.Result == Failed })
 }
 
 func (e *exam) checkBroker(ctx context.Context, b kafka.Broker) Check {

@@ -25,7 +25,7 @@ const defaultPatience = 15 * time.Second
 // Result is how a check came out.
 type Result string
 
-// Only Failed keeps weir from running. A check is Skipped because of another that failed.
+// Only Failed keeps weir from running. A check is Skipped if it cannot be made.
 const (
 	OK      Result = "ok"
 	Warning Result = "warning"
@@ -79,7 +79,10 @@ func Run(ctx context.Context, config Config) (failures int, err error) {
 		return e.failures, ctx.Err()
 	}
 	defer e.client.Close()
-	e.checkBrokers(ctx)
+	if !e.checkBrokers(ctx) { // any request could go to that one, and each would wait in vain
+		e.report(ctx, Check{"the rest", Skipped, "they need every broker", ""})
+		return e.failures, ctx.Err()
+	}
 	if err := e.checkTopics(ctx); err != nil {
 		return e.failures, err
 	}
