@@ -38,7 +38,7 @@ func newPatient(t *testing.T, options ...kfake.Opt) *patient {
 	}
 	t.Cleanup(cluster.Close)
 	cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		askForAppendTime(request)
+		askForAppendTime(request.(*kmsg.ProduceRequest))
 		return nil, nil, false
 	})
 	p := &patient{t: t, cluster: cluster}
@@ -50,9 +50,13 @@ func newPatient(t *testing.T, options ...kfake.Opt) *patient {
 }
 
 // askForAppendTime makes up for kfake, which goes by a batch's flag and not by its topic's configuration.
-func askForAppendTime(request kmsg.Request) {
+// It leaves such a batch with a wrong checksum, so those of transactions, which are read back, are spared.
+func askForAppendTime(request *kmsg.ProduceRequest) {
+	if request.TransactionID != nil {
+		return
+	}
 	const checksum, attributes, appendTime = 17, 21, 8
-	for _, topic := range request.(*kmsg.ProduceRequest).Topics {
+	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
 			p.Records[attributes+1] |= appendTime
 			binary.BigEndian.PutUint32(p.Records[checksum:], crc32.Checksum(p.Records[attributes:], crc32.MakeTable(crc32.Castagnoli)))
