@@ -52,7 +52,12 @@ func (in *inlet) watchUpstream(ctx context.Context, client *kafka.Client) (*upst
 	}
 	for {
 		found, err := u.load(ctx, least)
-		if err != nil {
+		if denied, is := errors.AsType[*kafka.Denied](err); is && !in.task.durable() && len(in.writers) == 0 {
+			// Whoever may read a topic may query it, as they could under another cluster's name.
+			in.task.notice("%s, so %s is read as if no query wrote it", denied.Missing(), in.Options.Topic)
+			u.topic, u.board, u.stop = kafka.Topic{}, chain.NewBoard(), func() {}
+			return u, nil
+		} else if err != nil {
 			return nil, err
 		}
 		if found || len(in.writers) == 0 {

@@ -127,6 +127,16 @@ func TestServedQueryGoesOnOnceItsACLIsBack(t *testing.T) {
 	server.lists("$minutes", "$stats")
 }
 
+func TestReadOnATopicIsEnoughToQueryIt(t *testing.T) {
+	s := newSecured(t).asNewUser()
+	s.allow(grant{"Read", "topic", "$clicks", false})
+	s.create("$clicks", 1)
+	s.feed(20)
+	s.finish("SELECT COUNT(*) AS n FROM $clicks").mentions(`{"n":20}`, "$clicks is read as if no query wrote it")
+	s.weir("SELECT * FROM $other;", "shell", "--brokers", s.route).exits(1).
+		mentions(lacks+"Read on topic $other, so the brokers do not say whether it exists\nGrant it").neverSaid("Declare")
+}
+
 // The principal of a certificate, as weir gives it, must be the one that Kafka's own tool takes.
 func TestCommandThatADenialGivesGrantsIt(t *testing.T) {
 	s := newSecured(t)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/present"
 	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
@@ -48,12 +50,19 @@ func every(string) bool { return true }
 func none(string) bool  { return false }
 
 func (l *Local) compile(ctx context.Context, statement string) (script *sql.Script, err error) {
-	env := sql.Env{Defaults: l.Defaults, Infer: func(s *sql.Stream) ([]value.Field, error) { return l.infer(ctx, s) }}
+	var denied error // which is no mistake of the statement's
+	env := sql.Env{Defaults: l.Defaults, Infer: func(s *sql.Stream) ([]value.Field, error) {
+		columns, err := l.infer(ctx, s)
+		if kafka.IsDenied(err) {
+			denied = err
+		}
+		return columns, err
+	}}
 	err = after(l.texts(every), statement, func(text string) error {
 		script, err = env.Compile(text)
 		return err
 	})
-	return script, err
+	return script, cmp.Or(denied, err)
 }
 
 // Do checks a statement against the remembered ones, and then runs, answers or remembers it.
