@@ -40,6 +40,7 @@ type bank interface {
 	takePart(cell int32, r *reader, count int64, keep bool)
 	bytes() int
 	weight(cell int32) int
+	takeReasons() []error
 
 	growGroups(n int)
 	enter(moves []Move)

@@ -44,22 +44,25 @@ const (
 	Percentile
 	ApproxPercentile
 	ApproxCountDistinct
-	funcs
+	// Custom is one that a Go program supplies, and so the first that is not weir's own.
+	Custom
 )
 
-// Invertible reports whether the function slides by taking back what leaves. The others use FlatFAT.
-func (f Func) Invertible() bool {
-	switch f {
+// invertible reports whether the call slides by taking back what leaves. The others use FlatFAT.
+func (c Call) invertible() bool {
+	switch c.Func {
+	case Custom:
+		return c.Operations.Invertible()
 	case Min, Max, BoolAnd, BoolOr, MinBy, MaxBy, First, Last:
 		return false
 	}
 	return true
 }
 
-// Sliding says in words how the function slides.
-func (f Func) Sliding() string {
-	switch {
-	case !f.Invertible():
+// Sliding says in words how the call slides.
+func (c Call) Sliding() string {
+	switch f := c.Func; {
+	case !c.invertible():
 		return "FlatFAT tree"
 	case f == ArrayAgg || f == ArrayAggDistinct:
 		return "keeps the window's panes, and joins their values for each result"
@@ -129,11 +132,22 @@ type Call struct {
 	Order    []int
 	Fraction float64 // of a percentile, from 0 to 1
 	Name     string  // for messages
+	// Operations are those of a Custom function.
+	Operations Operations
+}
+
+// Result is the type of the call's answers.
+func (c Call) Result() value.Type {
+	if c.Func == Custom {
+		return c.Operations.Result()
+	}
+	t, _ := c.Func.Result(c.Arg)
+	return t
 }
 
 // kind is what the call's partial results depend on. Calls that differ only in how they lower share them.
 func (c *Call) kind() Call {
-	kind := Call{Func: c.Func, Arg: c.Arg, Input: c.Input, By: c.By, Order: c.Order}
+	kind := Call{Func: c.Func, Arg: c.Arg, Input: c.Input, By: c.By, Order: c.Order, Operations: c.Operations}
 	switch c.Func {
 	case Avg:
 		kind.Func = Sum
@@ -148,15 +162,18 @@ func (c *Call) kind() Call {
 }
 
 func (c *Call) sameKind(o Call) bool {
-	return c.Func == o.Func && c.Arg == o.Arg && c.Input == o.Input && c.By == o.By && slices.Equal(c.Order, o.Order)
+	return c.Func == o.Func && c.Arg == o.Arg && c.Input == o.Input && c.By == o.By && slices.Equal(c.Order, o.Order) && c.Operations == o.Operations
 }
 
-// failure says why the call has no answer of type t.
-func (c *Call) failure(t value.Type) error {
+// failure says why the call has no answer, for the n-th time in one lowering.
+func (c *Call) failure(reasons []error, n int) error {
+	if c.Func == Custom {
+		return fmt.Errorf("%s failed: %w", c.Name, reasons[n])
+	}
 	if c.kind().Func == ArrayAgg {
 		return fmt.Errorf("%s holds more than the limit of %d MB", c.Name, maxArrayBytes>>20)
 	}
-	return fmt.Errorf("%s is outside the range of %s", c.Name, t)
+	return fmt.Errorf("%s is outside the range of %s", c.Name, c.Result())
 }
 
 // ErrDamaged means that stored bytes are not a partial result.
@@ -193,6 +210,8 @@ func newBank(c Call, calls []Call) bank {
 		return indexedBank[histogram, ranking](f)
 	case ApproxCountDistinct:
 		return indexedBank[sketch, slidingSketch](new(approxDistinct))
+	case Custom:
+		return customBank(c.Operations)
 	}
 	panic(fmt.Sprintf("aggregator: no function %d", c.Func))
 }

@@ -146,12 +146,13 @@ func (s *Set) LowerGroups(groups []int32, out []value.Column, failures []value.F
 func (s *Set) lower(from func(bank, []int32, *Call, *value.Column, []int32) []int32, which []int32, out []value.Column, failures []value.Failure) []value.Failure {
 	for i := range s.calls {
 		c := &s.calls[i]
-		t, _ := c.Func.Result(c.Arg)
-		out[i].Reset(t, len(which))
-		s.failed = from(s.banks[s.bankOf[i]], which, c, &out[i], s.failed[:0])
-		for _, row := range s.failed {
+		b := s.banks[s.bankOf[i]]
+		out[i].Reset(c.Result(), len(which))
+		s.failed = from(b, which, c, &out[i], s.failed[:0])
+		reasons := b.takeReasons()
+		for n, row := range s.failed {
 			out[i].Null[row] = true
-			failures = append(failures, value.Failure{Row: row, Err: c.failure(t)})
+			failures = append(failures, value.Failure{Row: row, Err: c.failure(reasons, n)})
 		}
 	}
 	return failures

@@ -25,7 +25,7 @@ func testCall(f Func, t value.Type) Call {
 // newTestSet has every function that takes the type.
 func newTestSet(t value.Type) *Set {
 	var calls []Call
-	for f := range funcs {
+	for f := range Custom {
 		if _, ok := f.Result(t); ok {
 			calls = append(calls, testCall(f, t))
 		}

@@ -2,7 +2,7 @@ package aggregator
 
 import "github.com/weir/weir/internal/value"
 
-// selective is a function with no inverse, whose combination is always one of its two sides.
+// selective is a function with no inverse, that can combine two sides without changing either. Most pick one of them.
 type selective[P comparable] interface {
 	function[P]
 	pick(a, b P) P
@@ -113,10 +113,10 @@ func (b *trees[P]) copyTree(group int32, c *Call) (Tree, bool) {
 	}
 	fat := &b.groups[group]
 	t := Tree{Front: fat.front, Count: fat.count}
-	result, _ := c.Func.Result(c.Arg)
-	t.Nodes.Reset(result, len(fat.nodes)-1)
+	t.Nodes.Reset(c.Result(), len(fat.nodes)-1)
 	for row := range len(fat.nodes) - 1 {
 		b.fn.lower(&fat.nodes[row+1], c, &t.Nodes, row)
 	}
+	b.takeReasons() // such a node is shown as NULL
 	return t, true
 }

@@ -44,7 +44,7 @@ func TestEveryTreeHasTheAnswerAtItsRoot(t *testing.T) {
 		}
 		trees, want := s.Trees(0), answers(s, s.LowerGroups, 0)
 		for i, c := range s.calls {
-			if c.Func.Invertible() {
+			if c.invertible() {
 				continue
 			}
 			nodes := &trees[0].Nodes

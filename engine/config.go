@@ -1,5 +1,8 @@
-// Package engine runs weir's SQL. It is the Go API: Run and Explain do what the commands of the
-// same names do.
+// Package engine is weir's Go API, and its only one: the module's other packages are not for outside use.
+//
+// [Run] and [Explain] do what the commands of the same names do. [Start] runs a script in the background, as a [Job] that
+// takes rows from the program and whose state can be inspected. [Config.Results] receives rows as Go values, and
+// [Config.Functions] adds a [Scalar] or an [Aggregate] to the SQL. Messages name a field of Config by its flag, as --reset for Reset.
 //
 // Each query is a task with one goroutine, which takes input from a feed, hands it to a pipeline,
 // and passes the results to an output. Fetching, committing and checkpoints overlap with it.
@@ -56,6 +59,10 @@ type Config struct {
 	// Inputs maps names of streams to JSON or CSV files, or to patterns of them. The path "-" is Stdin.
 	Inputs map[string]string
 	Stdin  io.Reader
+	// Feeds names the streams and tables whose rows come from [Job.Send], and not from a topic or a file. They must declare their columns.
+	Feeds []string
+	// Functions can be called by the script.
+	Functions []Function
 	// Set has the effect of SET statements at the top of the script.
 	Set map[string]string
 
@@ -66,14 +73,19 @@ type Config struct {
 	// AcceptLoss lets queries go on past input that was deleted before they read it.
 	AcceptLoss bool
 
-	// Output takes printed rows, in the Format "json" (the default), "csv" or "table".
+	// Results takes the rows that would otherwise be printed, each query's in order. The query waits for it, and fails if it returns an error.
+	// Those rows are in no transaction, and their query starts afresh in each run. To be given only what an INSERT INTO
+	// has committed to Kafka, SELECT from its target.
+	Results func(Row) error
+	// Output takes printed rows and the answers of SHOW, DESCRIBE and EXPLAIN, in the Format "json" (the default), "csv" or "table".
 	Output io.Writer
 	Format string
 	// DeadLetters takes, as JSON lines, those of queries that do not write to Kafka.
 	DeadLetters io.Writer
 	// Notice is told what a user should know: faults, the first dead letters, and what a query waits for.
 	Notice func(message string)
-	// Progress is given every query's status a few times a second. Neither callback is called concurrently.
+	// Progress is given every query's status a few times a second.
+	// Only one of Results, Notice and Progress is called at a time, and none after Run or Wait has returned.
 	Progress func([]Status)
 
 	// files is where the paths of inputs are looked up, such as an *os.Root. Nil is the whole file system.

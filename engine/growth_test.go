@@ -33,7 +33,7 @@ func costOf(t *testing.T, statements string, records int, key func(topic string,
 		}
 		p := w.start(declareGrowing+statements, Config{Until: UntilCaughtUp})
 		w.check(p.wait())
-		s, err := loadCheckpoint(memoryDisk{p, "weir-state/weir/out"})
+		s, err := loadCheckpoint(memoryDisk{p, "weir-state/weir/out"}, nil)
 		w.check(err)
 		c = cost{partials: s.pipe.Partials(), stored: s.bytes}
 		for _, r := range w.read("weir.changelog.out") {

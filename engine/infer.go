@@ -46,6 +46,10 @@ func (r *run) compile(ctx context.Context, script string, env sql.Env, patient b
 	if err := env.Defaults.SetAll(r.Set); err != nil {
 		return nil, invalidf("--set: %w", err)
 	}
+	var err error
+	if env.Customs, err = r.customs(); err != nil {
+		return nil, err
+	}
 	compiled, err := env.Compile(script)
 	if errors.Is(err, errNeedsRecords) {
 		in := &inference{run: r, patient: patient}
@@ -107,6 +111,8 @@ func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Fiel
 		return nil, in.fault
 	case s.Options.File.Format == format.Raw:
 		return format.RawColumns(), nil
+	case in.feeds(s):
+		return nil, fmt.Errorf("stream %s is one of the Feeds, so its columns cannot be inferred; declare them in CREATE STREAM", s.Name)
 	case found:
 		if file, err = in.openInput(name, s); err == nil {
 			result, err = in.fromFile(ctx, s, file)
@@ -179,7 +185,7 @@ func (r *run) showReading(what string, file *inputFile, read *atomic.Int64) (sto
 	return every(progressEvery, func() {
 		r.callbacks.Lock()
 		defer r.callbacks.Unlock()
-		r.Progress([]Status{{Query: what, FileBytes: file.Size(), FileBytesRead: read.Load()}})
+		r.Progress([]Status{{WaitingFor: what, FileBytes: file.Size(), FileBytesRead: read.Load()}})
 	})
 }
 

@@ -21,14 +21,20 @@ import (
 // It returns the JSON that GET /v1/queries/{name}/windows gives for one that is, and needs no broker.
 func inspectStored(query string, config entry.InspectConfig) ([]byte, error) {
 	r := &run{Config: Config{StateDir: config.StateDir, Cluster: config.Cluster}}
-	if err := r.checkConfig(); err != nil {
+	in, err := r.inspectCheckpoint(query, api.InspectOptions{Keys: config.Keys, Limit: config.Limit, Stage: config.Stage, Panes: config.Panes})
+	if err != nil {
 		return nil, err
 	}
-	if config.Limit < 0 || config.Limit > api.MaxInspectRows || config.Stage < 0 {
-		return nil, invalidf("the limit must be from 1 to %d, and the stage at least 1", api.MaxInspectRows)
+	return json.Marshal(in)
+}
+
+func (r *run) inspectCheckpoint(query string, options api.InspectOptions) (in api.Inspection, _ error) {
+	customs, err := r.customs()
+	if err = cmp.Or(err, r.checkConfig(), checkInspectOptions(options)); err != nil {
+		return in, err
 	}
 	if sql.CheckTopic(query) != nil {
-		return nil, r.noCheckpoint(query)
+		return in, r.noCheckpoint(query)
 	}
 	dir := r.stateDirOf(query)
 	dirs := []string{dir}
@@ -38,11 +44,11 @@ func inspectStored(query string, config entry.InspectConfig) ([]byte, error) {
 	disk, err := state.OpenReaders(dirs)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, r.noCheckpoint(query)
+		return in, r.noCheckpoint(query)
 	case errors.Is(err, state.ErrLocked):
-		return nil, fmt.Errorf("query %s is running, and has %s open; inspect it through its server, with --server instead of --state-dir", query, dir)
+		return in, fmt.Errorf("query %s is running, and has %s open; inspect it through its server, with --server instead of --state-dir", query, dir)
 	case err != nil:
-		return nil, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
+		return in, fmt.Errorf("cannot open the state directory %s: %w", dir, err)
 	}
 	defer func() { _ = disk.Close() }() // nothing was written
 	unreadable := func(err error) error {
@@ -52,24 +58,21 @@ func inspectStored(query string, config entry.InspectConfig) ([]byte, error) {
 		return fmt.Errorf("state directory %s: %w", dir, err)
 	}
 	if err := disk.Damage(); err != nil {
-		return nil, unreadable(err)
+		return in, unreadable(err)
 	}
-	s, err := loadCheckpoint(disk)
+	s, err := loadCheckpoint(disk, customs)
 	if err != nil {
-		return nil, unreadable(err)
+		return in, unreadable(err)
 	}
 	if s.position != nil && s.position.Shard != nil && len(dirs) < s.pipe.Shards {
 		s.notes = append(s.notes, fmt.Sprintf("The directory has %d of the query's %d shards. The other groups are on other servers.", len(dirs), s.pipe.Shards))
 	}
-	var in api.Inspection
-	if unread := state.Catch(func() {
-		in, err = s.inspect(api.InspectOptions{Keys: config.Keys, Limit: config.Limit, Stage: config.Stage, Panes: config.Panes})
-	}); unread != nil {
-		return nil, unreadable(unread)
+	if unread := state.Catch(func() { in, err = s.inspect(options) }); unread != nil {
+		return in, unreadable(unread)
 	} else if err != nil {
-		return nil, err
+		return in, err
 	}
-	return json.Marshal(in)
+	return in, nil
 }
 
 var (
@@ -77,7 +80,7 @@ var (
 	errTorn         = errors.New("the query was killed while it wrote a checkpoint, and starting it mends that")
 )
 
-func loadCheckpoint(disk state.Disk) (*snapshot, error) {
+func loadCheckpoint(disk state.Disk, customs sql.Customs) (*snapshot, error) {
 	store, err := state.NewStore(disk)
 	if err = cmp.Or(err, store.Damage()); err != nil {
 		return nil, err
@@ -92,7 +95,7 @@ func loadCheckpoint(disk state.Disk) (*snapshot, error) {
 	case err != nil:
 		return nil, err
 	}
-	q, err := definition.Query.Compile()
+	q, err := definition.Query.CompileWith(customs)
 	if err != nil {
 		return nil, fmt.Errorf("its stored SQL does not compile: %w", err)
 	}

@@ -114,7 +114,7 @@ func TestACheckpointCanBeReadWhereverItsWriterWasKilled(t *testing.T) {
 			}
 		})
 		read := func() (*snapshot, api.Inspection) {
-			s, err := loadCheckpoint(memoryDisk{p, "dir/weir/out"})
+			s, err := loadCheckpoint(memoryDisk{p, "dir/weir/out"}, nil)
 			w.check(err)
 			in, err := s.inspect(api.InspectOptions{})
 			w.check(err)

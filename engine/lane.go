@@ -10,11 +10,12 @@ import (
 	"github.com/weir/weir/window"
 )
 
-// inlet is one of a task's sources: a file, links from a pipe or from writers, or else a topic.
+// inlet is one of a task's sources: a file, links from a pipe, a feeder or writers, or else a topic.
 type inlet struct {
 	*sql.Source
 	task    *task
 	file    *inputFile
+	feeder  *feeder // nil unless its rows are sent
 	links   []*link
 	writers []*task
 	history *historyFiles // nil if the stream has none

@@ -28,17 +28,20 @@ type message struct {
 	recycle func()
 }
 
-// link carries one file's or one query's records to one reader, in memory.
+// link carries one file's, one query's or one feeder's records to one reader, in memory.
 type link struct {
 	messages chan message
 	reader   *task
+	// sent counts messages. The reader counts those that it is done with, and the records that it has taken.
+	sent            atomic.Int64
+	done, rowsTaken int64
 }
 
 // fanOut sends each message to every reader that is still running.
 type fanOut struct{ links []*link }
 
 func (f *fanOut) subscribe(reader *task) *link {
-	l := &link{make(chan message, linkCapacity), reader}
+	l := &link{messages: make(chan message, linkCapacity), reader: reader}
 	f.links = append(f.links, l)
 	return l
 }
@@ -51,6 +54,7 @@ func (f *fanOut) send(ctx context.Context, m message) error {
 		}
 		select {
 		case l.messages <- m:
+			l.sent.Add(1)
 			kafka.Signal(l.reader.wake)
 			err = nil
 		case <-l.reader.gone:
@@ -115,6 +119,7 @@ func (in *linkInput) fill() {
 				in.spent = append(in.spent, in.head.recycle)
 			}
 			in.promise, in.head = in.head.promise, nil
+			in.done++
 		}
 		if len(in.hoarded) > 0 {
 			in.head, in.hoarded[0], in.hoarded = new(in.hoarded[0]), message{}, in.hoarded[1:]
@@ -132,8 +137,8 @@ func (in *linkInput) fill() {
 func (f *linkFeed) poll(v *view) error {
 	source, now := f.inlet, time.Now()
 	// The writer of these rows may also be the writer of a table that they are waiting for.
-	hoard := v.hoard && len(source.links) > 0
-	*v = view{parts: v.parts[:0], goals: v.goals[:0], final: true, loaded: true, chained: source.file == nil && source.TimeColumn < 0}
+	hoard := v.hoard && len(source.links) > 0 && source.feeder == nil
+	*v = view{parts: v.parts[:0], goals: v.goals[:0], final: true, loaded: true, chained: source.file == nil && source.feeder == nil && source.TimeColumn < 0}
 	v.standing = chain.Standing{Watermark: window.Finished, Resting: true}
 	for i := range f.inputs {
 		in := &f.inputs[i]
@@ -158,7 +163,7 @@ func (f *linkFeed) poll(v *view) error {
 			part.SilentSince, part.SilentUntil = in.heard, now
 		}
 		v.parts, v.goals = append(v.parts, part), append(v.goals, goal)
-		v.loaded = v.loaded && (v.done(i) || source.file == nil && !source.bounded())
+		v.loaded = v.loaded && (v.done(i) || source.file == nil && !source.bounded() && source.feeder.loaded(in.link))
 		if v.chained && in.promise.watermark < v.standing.Watermark {
 			v.standing.Watermark, v.standing.Holder = in.promise.watermark, source.writers[i].query.Name
 		}
@@ -177,6 +182,7 @@ func (f *linkFeed) take(partition, _, most int) (record.Source, int, int64) {
 		records, in.head.records = records.Cut(most)
 	}
 	in.position, in.heard = in.position+int64(records.Len()), time.Now()
+	in.rowsTaken += int64(records.Len())
 	return records, records.Len(), in.position
 }
 

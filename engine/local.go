@@ -20,12 +20,15 @@ const (
 	localLetterBytes = 128 << 20
 )
 
-// localOutput prints rows, or passes them to the script's other queries. It commits nothing, so
+// localOutput prints rows, hands them to the program, or passes them to the script's other queries.
+// It commits nothing, so
 // whatever a crash interrupts has to be run again from the start.
 type localOutput struct {
-	task    *task
-	query   *sql.Query
-	printed *render.Result // nil if the rows are passed on
+	task  *task
+	query *sql.Query
+	// printed and handed are both nil if the rows are passed on.
+	printed *render.Result
+	handed  *handover
 	passed  *record.List
 	offset  int64
 	sent    promise
@@ -35,6 +38,10 @@ type localOutput struct {
 func newLocalOutput(t *task) *localOutput {
 	o := &localOutput{task: t, query: t.query, passed: new(record.List)}
 	if len(t.readers.links) > 0 {
+		return o
+	}
+	if t.run.Results != nil {
+		o.handed = newHandover(t)
 		return o
 	}
 	if t.query.Target != nil {
@@ -57,7 +64,9 @@ func newLocalOutput(t *task) *localOutput {
 }
 
 func (o *localOutput) config(shards int) pipeline.Config {
-	if o.printed == nil {
+	if o.handed != nil {
+		return pipeline.Config{Shards: shards, Format: render.Stored, Printed: true}
+	} else if o.printed == nil {
 		return pipeline.Config{Shards: shards, Format: render.JSON}
 	}
 	return pipeline.Config{Shards: shards, Format: render.Format(o.task.run.Format), Printed: true}
@@ -66,6 +75,8 @@ func (o *localOutput) config(shards int) pipeline.Config {
 // Row implements pipeline.Sink.
 func (o *localOutput) Row(r pipeline.Row) {
 	switch {
+	case o.handed != nil:
+		o.handed.add(r)
 	case o.printed == nil:
 		o.offset++
 		o.passed.Add(o.offset, record.NoTimestamp, r.Key, r.Value, r.Headers)
@@ -110,7 +121,9 @@ func (o *localOutput) pass(s *session) (full bool, err error) {
 	}
 	// Which rows of open windows have changed cannot be spilled, so they are given.
 	full = s.room.spilled && s.pipe.PendingChanges() >= s.room.mostUnsaved()
-	if o.printed != nil {
+	if o.handed != nil {
+		return full, o.handed.flush()
+	} else if o.printed != nil {
 		if err := o.printed.Flush(); err != nil {
 			return false, fmt.Errorf("cannot print results: %w", err)
 		}

@@ -23,7 +23,7 @@ const (
 	defaultStateDir = "weir-state"
 )
 
-// run is one call of Run.
+// run is one call of Run or Start.
 type run struct {
 	Config
 	tasks   []*task
@@ -40,6 +40,9 @@ type run struct {
 	wereEmpty []string
 	// listing means that the script is compiled only to list its topics.
 	listing bool
+
+	isJob   bool
+	feeders []*feeder
 
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex
@@ -84,6 +87,9 @@ func Explain(ctx context.Context, script string, config Config) (string, error) 
 // The last is a clean stop and no error: what has been read is committed, and open windows stay open.
 // It returns the status of each query that started. SHOW, DESCRIBE, EXPLAIN and DROP come before any query.
 func Run(ctx context.Context, script string, config Config) ([]Status, error) {
+	if len(config.Feeds) > 0 {
+		return nil, invalidf("Feeds: Run has no way to send rows; call Start")
+	}
 	r := &run{Config: config}
 	defer r.disconnect()
 	if err := r.checkConfig(); err != nil {

@@ -167,6 +167,9 @@ func (s *session) loop(ctx context.Context) (err error) {
 		if ctx.Err() != nil || s.over() {
 			return s.finish(ctx)
 		}
+		if err := s.passBarrier(); err != nil {
+			return err
+		}
 		if s.due(now) {
 			s.reporter.count(s.trigger.Full(&s.batch))
 			if err := s.commit(); err != nil {

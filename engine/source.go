@@ -193,6 +193,8 @@ func (s *source) startFile(ctx context.Context, stored *inputPosition) (feed, er
 	switch {
 	case s.isTable() && s.file != nil && s.file.pipe == nil:
 		return newTableFeed(ctx, s, position, other)
+	case other && s.feeder != nil:
+		return nil, invalidf("its stored state comes from a topic or a file, and not from rows sent to %s; set Reset to start again", s.Name)
 	case other:
 		return nil, invalidf("its stored state comes from different input than %s; give --reset to start again", s.file.path)
 	}

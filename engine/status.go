@@ -26,8 +26,9 @@ type Counts struct {
 	FailedRows int64
 }
 
-// Status is a query's state at one moment. It includes work that is not yet committed.
+// Status is a query's state at one moment. It includes work that is not yet committed. More fields may be added.
 type Status struct {
+	// Query is empty in the Progress of a pass over files that comes before any query starts. WaitingFor then says what that is.
 	Query   string
 	Records Counts
 	// Lag is how many offsets of the input topic are left to read.

@@ -41,6 +41,8 @@ type task struct {
 	tenure *tenure
 	// visits are run by the session between rounds, when its state is whole.
 	visits chan func(*session)
+	// barrier is nil unless a Flush waits for it.
+	barrier atomic.Pointer[barrier]
 	// preparing says what the query does before a session runs, and is nil while one does.
 	preparing atomic.Pointer[string]
 	client    atomic.Pointer[kafka.Client] // of the latest session

@@ -112,7 +112,7 @@ func (f *findings) read() error {
 
 // load checks that sound records also make up the state of one commit.
 func (f *findings) load(disk state.Disk) error {
-	s, err := loadCheckpoint(disk)
+	s, err := loadCheckpoint(disk, nil)
 	switch {
 	case errors.Is(err, errNoCheckpoint):
 		f.add(api.Unfinished, api.Problem{Message: "it has no whole checkpoint"})

@@ -34,6 +34,8 @@ func (s *session) waitingFor() string {
 		return "waiting " + *outage
 	case s.inputEnded:
 		return ""
+	case table != nil && table.feeder != nil:
+		return "waiting for the first Flush, at which table " + table.Name + " counts as loaded"
 	case table != nil:
 		return "waiting for table " + table.Name + " to be read to its end" + s.obstacle()
 	case node == nil && len(s.lanes) > len(s.inlets):

@@ -32,12 +32,14 @@ func (r *run) wire(script *sql.Script) error {
 		}
 		byQuery[q], r.tasks = t, append(r.tasks, t)
 	}
-	return nil
+	return r.checkFeeds()
 }
 
 func (in *inlet) connect(file *inputFile) error {
 	t := in.task
 	switch in.file = file; {
+	case t.run.feeds(in.Stream):
+		return in.connectFeeder()
 	case file != nil && len(in.writers) > 0:
 		return invalidf("--input: stream %s is written by query %s, so it cannot also come from a file", in.Name, in.writers[0].query.Name)
 	case file != nil && file.pipe != nil:
@@ -46,6 +48,9 @@ func (in *inlet) connect(file *inputFile) error {
 		in.file = &inputFile{Input: file.Input, path: file.path, columns: file.columns, regular: true, identity: file.Stamp()}
 		in.rereads = true
 	case file == nil && len(t.run.Brokers) == 0 && len(in.writers) == 0:
+		if t.run.isJob {
+			return invalidf("stream %s has no source: name it in the Config's Feeds or Inputs, or give Brokers to read its topic", in.Name)
+		}
 		return invalidf("stream %s has no source: give --brokers HOST:PORT to read its topic, or --input %[1]s=FILE", in.Name)
 	}
 	for _, w := range in.writers {
@@ -76,7 +81,7 @@ func (t *task) openFiles() error {
 // ends reports whether the query's input will come to an end.
 func (t *task) ends() bool {
 	return !slices.ContainsFunc(t.inlets, func(in *inlet) bool {
-		if in.isTable() || in.file != nil || t.run.Until == UntilEnd {
+		if in.isTable() || in.file != nil || in.feeder != nil || t.run.Until == UntilEnd {
 			return false
 		}
 		return len(in.writers) == 0 || slices.ContainsFunc(in.writers, func(w *task) bool { return !w.ends() })

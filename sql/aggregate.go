@@ -102,7 +102,7 @@ func (c *compiler) groupBy(r *relation, keys []Output, calls []*node, input *rel
 	}
 	r.bindCalls(a, g, calls, input)
 	for _, call := range a.Calls {
-		t, _ := call.Func.Result(call.Arg)
+		t := call.Result()
 		n.Own = append(n.Own, value.Field{Name: call.Name, Type: t})
 	}
 	w := r.window

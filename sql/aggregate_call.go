@@ -57,7 +57,7 @@ func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *
 			}
 			call.Order = order
 		}
-		t, _ := call.Func.Result(call.Arg)
+		t := call.Result()
 		a.Calls, results[name] = append(a.Calls, call.Call), expr.NewInput(len(a.Keys)+i, call.Name, t)
 	}
 	for n, name := range names {
@@ -68,7 +68,9 @@ func (r *relation) bindCalls(a *Aggregation, g *grouping, nodes []*node, input *
 // bindCall binds an aggregate's arguments with b, and has ready make each fit to be stored.
 func bindCall(n *node, b *binder, ready func(*expr.Expr) *expr.Expr) boundCall {
 	d := functions[strings.ToUpper(n.token.text)]
-	checkArguments(n, d)
+	if n.custom == nil {
+		checkArguments(n, d)
+	}
 	condition := func(n *node, clause string) *expr.Expr {
 		own := *b
 		own.clause = clause
@@ -77,6 +79,9 @@ func bindCall(n *node, b *binder, ready func(*expr.Expr) *expr.Expr) boundCall {
 	var filter *expr.Expr
 	if n.filter != nil {
 		filter = condition(n.filter, "FILTER")
+	}
+	if n.custom != nil {
+		return bindCustom(n, b, ready, filter)
 	}
 	call, text := boundCall{Call: aggregator.Call{Func: d.Func}}, "*"
 	switch {

@@ -60,7 +60,11 @@ func (p *parser) closeCall(n *node) {
 		return
 	}
 	if !n.token.is("PERCENTILE_CONT") || len(n.args) != 1 {
-		fail(within.at, "Write "+functions[strings.ToUpper(n.token.text)].Signature+".", "WITHIN GROUP goes only with PERCENTILE_CONT(q)")
+		signature := functions[strings.ToUpper(n.token.text)].Signature
+		if n.custom != nil {
+			signature = n.custom.Scalar.Form()
+		}
+		fail(within.at, "Write "+signature+".", "WITHIN GROUP goes only with PERCENTILE_CONT(q)")
 	}
 	p.expect("(")
 	p.expect("ORDER")

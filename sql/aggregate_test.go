@@ -84,7 +84,7 @@ func TestEveryAggregateIsDocumentedAndExplained(t *testing.T) {
 	for _, d := range aggregator.Catalog() {
 		q := compile(t, "CREATE STREAM orders (item STRING, price DOUBLE, paid BOOLEAN); SELECT "+d.Example+" FROM orders OVER (WINDOW 10s, SLIDE 1s)")
 		call := q.Last().Calls[0]
-		if !strings.HasPrefix(call.Name, d.Name+"(") || !strings.Contains(q.Explain(), call.Name+": "+d.Func.Sliding()) {
+		if !strings.HasPrefix(call.Name, d.Name+"(") || !strings.Contains(q.Explain(), call.Name+": "+call.Sliding()) {
 			t.Errorf("%s is explained as\n%s", d.Example, q.Explain())
 		}
 		for _, text := range append([]string{d.Example}, d.Aliases...) {

@@ -11,6 +11,7 @@ import (
 // Env is what a script is compiled in.
 type Env struct {
 	Defaults Defaults
+	Customs  Customs
 	// Known and Submitted are the catalog. A script's own declarations come first.
 	Known     []Object
 	Submitted []Definition
@@ -63,7 +64,7 @@ func (env Env) compile(script string, prepare func(*compiler)) (compiled *Script
 	if len(script) > MaxScriptBytes {
 		fail(0, "", "the script is longer than the limit of %d MB", MaxScriptBytes>>20)
 	}
-	p := parser{script: script, tokens: lex(script)}
+	p := parser{script: script, tokens: lex(script), customs: env.Customs}
 	refuseDialects(script, p.tokens)
 	c := compiler{Env: env, script: script, defaults: env.Defaults, places: map[*Query]int{}}
 	prepare(&c)
@@ -125,5 +126,5 @@ func (c *compiler) add(q *Query, name string, at int) {
 		fail(at, "", "a script has at most %d queries", maxQueries)
 	}
 	q.Name, q.Place, c.places[q] = name, Place{c.script, at}, at
-	c.Queries = append(c.Queries, q)
+	q.customs, c.Queries = c.Customs, append(c.Queries, q)
 }

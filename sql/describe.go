@@ -45,6 +45,7 @@ func (q *Query) Meaning() Meaning {
 		m["operations"] = strings.Join(d.shape, ", ")
 	}
 	maps.DeleteFunc(m, func(_, text string) bool { return text == "" })
+	m.addCustoms(q.customs)
 	return m
 }
 

@@ -154,7 +154,7 @@ func (x *explainer) aggregation(a *Aggregation) {
 		x.line("emit", "changes; each batch gives the groups and windows that it changed")
 	}
 	for _, c := range a.Calls {
-		method := c.Func.Sliding()
+		method := c.Sliding()
 		if !a.Window.slides() {
 			method = "one partial result per group; nothing slides"
 		}

@@ -63,13 +63,13 @@ var otherNames = map[string]string{
 }
 
 // checkFunction refuses a name that is neither an aggregate's nor a function's.
-func checkFunction(name token) {
+func checkFunction(name token, customs Customs) {
 	upper := strings.ToUpper(name.text)
 	if function.Lookup(upper) != nil {
 		return
 	}
 	fix := "SHOW FUNCTIONS lists them."
-	if near := suggest.Nearest(upper, append(slices.Sorted(maps.Keys(functions)), function.Names()...)); near != "" {
+	if near := suggest.Nearest(upper, slices.Concat(slices.Sorted(maps.Keys(functions)), function.Names(), slices.Sorted(maps.Keys(customs)))); near != "" {
 		fix = "Did you mean " + near + "? " + fix
 	}
 	for names, instead := range otherNames {
@@ -114,7 +114,7 @@ func takesZoneAfter(n *node) bool {
 
 // chooseForm returns the form of a function that the most arguments suit, and of those the first.
 func chooseForm(n *node, args []*expr.Expr) (best *function.Definition) {
-	forms, most := function.Lookup(n.token.text), -1
+	forms, most := n.forms(), -1
 	for _, d := range forms {
 		score := 0
 		for i := 0; i < len(args) && d.Takes(len(args)); i++ {

@@ -168,7 +168,7 @@ func nearHint(name string, names []string) string {
 func (c *compiler) show(s *showStatement) Answer {
 	switch {
 	case s.subject.is("FUNCTIONS"):
-		return showFunctions()
+		return showFunctions(c.Customs)
 	case s.subject.is("VIEWS"):
 		return c.showViews()
 	case !s.subject.is("STREAMS", "TABLES"):
@@ -205,7 +205,7 @@ func (c *compiler) showViews() Answer {
 	return a
 }
 
-func showFunctions() Answer {
+func showFunctions(customs Customs) Answer {
 	a := Answer{Columns: []string{"name", "kind", "signature", "description", "example"}, Rows: [][]string{
 		{"LAG", "with OVER", "LAG(x[, rows[, default]])", "The value in an earlier row of the partition, by event time.", "LAG(price) OVER (PARTITION BY item ORDER BY ts)"},
 		{"FIRST_VALUE", "with OVER", "FIRST_VALUE(x)", "The value in the first row of the frame.", "FIRST_VALUE(price) OVER (PARTITION BY item ORDER BY ts)"},
@@ -219,6 +219,13 @@ func showFunctions() Answer {
 	}
 	for _, d := range function.All() {
 		a.Rows = append(a.Rows, []string{d.Name, strings.ToLower(d.Category), d.Signature, d.Description, d.Example})
+	}
+	for name, c := range customs {
+		kind := "custom"
+		if c.Aggregate != nil {
+			kind = "custom aggregate"
+		}
+		a.Rows = append(a.Rows, []string{name, kind, c.String(), "Supplied by the Go program", ""})
 	}
 	slices.SortStableFunc(a.Rows, func(x, y []string) int { return strings.Compare(x[0], y[0]) })
 	return a

@@ -172,11 +172,13 @@ func (p *parser) call() *node {
 	if n.token.is("FIRST_VALUE", "LAST_VALUE") {
 		return p.edgeValue(n)
 	}
-	refuseForeignAggregate(n.token)
-	if _, aggregate := functions[strings.ToUpper(n.token.text)]; aggregate {
+	name := strings.ToUpper(n.token.text)
+	_, aggregate := functions[name]
+	if n.custom = p.customs[name]; aggregate || n.custom != nil && n.custom.Aggregate != nil {
 		n.kind = callNode
-	} else if !n.token.is(rankerNames...) && !n.token.is("LAG") {
-		checkFunction(n.token)
+	} else if n.custom == nil && !n.token.is(rankerNames...) && !n.token.is("LAG") {
+		refuseForeignAggregate(n.token)
+		checkFunction(n.token, p.customs)
 	}
 	p.expect("(")
 	if n.star = p.accept("*"); !n.star && (n.kind == callNode || !p.peek().is(")")) {

@@ -34,11 +34,12 @@ type node struct {
 	distinct bool
 	filter   *node // the condition of an aggregate's FILTER, or nil
 	over     *overClause
-	star     bool // COUNT(*)
-	boxed    bool // a FIRST_VALUE or LAST_VALUE that does not skip NULL
-	from     int  // where the expression begins, if that is before its token
-	between  bool // an AND of two comparisons that share their left side
-	compares bool // a CASE that starts with a value
+	custom   *Custom // nil unless it calls one
+	star     bool    // COUNT(*)
+	boxed    bool    // a FIRST_VALUE or LAST_VALUE that does not skip NULL
+	from     int     // where the expression begins, if that is before its token
+	between  bool    // an AND of two comparisons that share their left side
+	compares bool    // a CASE that starts with a value
 
 	to             value.Type
 	anyDecimal     bool // a cast to DECIMAL with no precision

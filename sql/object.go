@@ -57,8 +57,11 @@ func (d Definition) SameStatement(text string) bool {
 }
 
 // Compile plans the query again.
-func (d Definition) Compile() (*Query, error) {
-	env := Env{Defaults: NewDefaults()}
+func (d Definition) Compile() (*Query, error) { return d.CompileWith(nil) }
+
+// CompileWith is Compile for a query that may call a Go program's functions.
+func (d Definition) CompileWith(customs Customs) (*Query, error) {
+	env := Env{Defaults: NewDefaults(), Customs: customs}
 	if err := env.Defaults.SetAll(d.Set); err != nil {
 		return nil, err
 	}

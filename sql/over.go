@@ -156,6 +156,6 @@ func (f *overCall) trailing(n *node, b *binder) {
 	} else if f.ByTime {
 		frame = "all the times so far"
 	}
-	f.t, _ = call.Func.Result(call.Arg)
+	f.t = call.Result()
 	f.name = call.Name + " OVER " + frame
 }

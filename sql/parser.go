@@ -29,7 +29,8 @@ type parser struct {
 	// based are the OVER clauses that name one of a WINDOW clause, which has yet to be read.
 	based []*overClause
 	// copied counts the terms that they have taken from those.
-	copied int
+	copied  int
+	customs Customs
 }
 
 func (p *parser) peek() token { return p.ahead(0) }

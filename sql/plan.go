@@ -136,6 +136,8 @@ type Query struct {
 	bounds   []Output // of the results' windows
 	times    []namedTime
 	views    []Object
+
+	customs Customs
 }
 
 // NoLimit is the Limit of a query without one.

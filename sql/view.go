@@ -71,7 +71,7 @@ func (c *compiler) view(name token) *view {
 
 func (c *compiler) adoptView(o Object) *view {
 	defer relocate(0, "the stored view "+o.Name+" cannot be read")
-	p := parser{script: o.SQL, tokens: lex(o.SQL)}
+	p := parser{script: o.SQL, tokens: lex(o.SQL), customs: c.Customs}
 	p.expect("CREATE")
 	p.expect("VIEW")
 	v := &view{Object: o, namedQuery: p.createView(false).namedQuery, adopted: true}

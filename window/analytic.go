@@ -58,7 +58,7 @@ func NewAnalytic(c AnalyticConfig) *Analytics {
 		case Lag:
 			t = c.Args[f.Arg]
 		case Trailing:
-			t, _ = f.Call.Func.Result(f.Call.Arg)
+			t = f.Call.Result()
 		}
 		a.types = append(a.types, t)
 	}

@@ -234,7 +234,7 @@ func startSequenced(rows *Rows, types []value.Type, n int) {
 func boundedTypes(c Config) []value.Type {
 	types := slices.Clone(c.Keys)
 	for _, call := range c.Calls {
-		t, _ := call.Func.Result(call.Arg)
+		t := call.Result()
 		types = append(types, t)
 	}
 	return append(types, value.Timestamp, value.Timestamp)

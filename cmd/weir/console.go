@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -105,6 +106,7 @@ func (m *meter) observe(s engine.Status, now time.Time) {
 func (c *console) progress(statuses []engine.Status, now time.Time) string {
 	var parts []string
 	for _, s := range statuses {
+		s.Query = cmp.Or(s.Query, s.WaitingFor)
 		m := c.meters[s.Query]
 		if m == nil {
 			m = new(meter)

@@ -33,6 +33,7 @@ type Definition struct {
 	// Op, unless it is zero, is the operation that computes the function, in place of a kernel.
 	Op expr.Op
 
+	form      string
 	returns   Param
 	takesNull bool
 	kernel    func(call *expr.Expr) expr.Kernel
@@ -82,7 +83,7 @@ func (d *Definition) readSignature() {
 	var rest string
 	d.Name, rest, _ = strings.Cut(d.Signature, "(")
 	params, returns, _ := strings.Cut(rest, ") ")
-	d.returns = newParam("", returns)
+	d.form, d.returns = d.Signature[:strings.Index(d.Signature, ")")+1], newParam("", returns)
 	params, d.Repeats = strings.CutSuffix(params, ", ...")
 	required, _, _ := strings.Cut(params, "[")
 	d.Required = len(strings.Fields(required)) / 2
@@ -121,7 +122,7 @@ func Lookup(name string) []*Definition { return byName[strings.ToUpper(name)] }
 func Names() []string { return slices.Sorted(maps.Keys(byName)) }
 
 // Form is the Signature without the type of the result.
-func (d *Definition) Form() string { return d.Signature[:strings.Index(d.Signature, ")")+1] }
+func (d *Definition) Form() string { return d.form }
 
 // Takes reports whether the form has room for n arguments, and needs no more.
 func (d *Definition) Takes(n int) bool { return n >= d.Required && (d.Repeats || n <= len(d.Params)) }

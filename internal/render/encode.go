@@ -22,6 +22,8 @@ const (
 	JSON  Format = "json"
 	CSV   Format = "csv"
 	Table Format = "table"
+	// Stored is not for printing: it is each value in turn, as Column.AppendStored writes it.
+	Stored Format = "stored"
 )
 
 // Encoder writes one row, with no line ending. Each thread needs its own.
@@ -36,8 +38,19 @@ func (f Format) NewEncoder(names []string) Encoder {
 		return csvEncoder{}
 	case Table:
 		return cellEncoder{}
+	case Stored:
+		return storedEncoder{}
 	}
 	return jsonrow.NewEncoder(names)
+}
+
+type storedEncoder struct{}
+
+func (storedEncoder) Append(dst []byte, columns []*value.Column, row int) []byte {
+	for _, c := range columns {
+		dst = c.AppendStored(dst, row)
+	}
+	return dst
 }
 
 type csvEncoder struct{}
