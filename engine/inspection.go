@@ -30,7 +30,7 @@ type Inspection struct {
 	// Watermark is the event time up to which windows have closed. It is zero if there is none.
 	Watermark time.Time
 	// Rows are what the open windows would give if they closed now, or the running totals, or the rows that a join holds.
-	// Only a window's have a Time. NaN and the infinities are nil here.
+	// Only a window's have a Time, and they have its bounds, selected or not. NaN and the infinities are nil here.
 	Rows []Row
 	// HeldBack lists the places in Rows of those that HAVING would not pass as they are.
 	HeldBack []int

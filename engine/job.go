@@ -68,7 +68,7 @@ func Start(ctx context.Context, script string, config Config) (*Job, error) {
 }
 
 // Wait waits for the job to stop, and returns what [Run] would. It is an error if the context ended while
-// rows that had been sent were still to be read: Flush first.
+// rows that had been sent were still to be read, or could not be committed: Flush first.
 func (j *Job) Wait() ([]Status, error) {
 	<-j.done
 	return slices.Clone(j.statuses), j.err

@@ -93,12 +93,25 @@ func (s *session) passBarrier() error {
 			return err
 		}
 	}
-	if err := s.out.settle(); err != nil {
+	if err := s.settle(); err != nil {
 		return err
 	}
 	s.publish()
 	b.ends, b.progressEnd = slices.Clone(s.last.Ends), s.endedAt
 	s.barrier.CompareAndSwap(b, nil)
 	close(b.passed)
+	return nil
+}
+
+// settle waits for the commits under way, which must cover all that has been read.
+func (s *session) settle() error {
+	if err := s.out.settle(); err != nil {
+		return err
+	}
+	for _, in := range s.inlets {
+		if in.feeder != nil {
+			in.links[0].rowsSettled = in.links[0].rowsTaken
+		}
+	}
 	return nil
 }

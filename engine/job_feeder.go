@@ -195,14 +195,14 @@ func (f *feeder) readers() (tasks []*task) {
 	return tasks
 }
 
-// close says if rows that were taken have been left unread. The readers must have gone.
+// close says if rows that Send took were left unread or uncommitted. The readers must have gone.
 func (f *feeder) close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.closed = true
 	for _, l := range f.to.links {
-		if unread := f.rows - l.rowsTaken; unread > 0 && !l.reader.fulfilled() {
-			return fmt.Errorf("query %s was stopped before it had read the last %s sent to %s; call Flush before ending the context", l.reader.query.Name, count(unread, "row"), f.name)
+		if unread := f.rows - l.rowsSettled; unread > 0 && !l.reader.fulfilled() {
+			return fmt.Errorf("query %s was stopped, and may have lost the last %s sent to %s; call Flush before ending the context", l.reader.query.Name, count(unread, "row"), f.name)
 		}
 	}
 	return nil

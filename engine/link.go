@@ -32,9 +32,9 @@ type message struct {
 type link struct {
 	messages chan message
 	reader   *task
-	// sent counts messages. The reader counts those that it is done with, and the records that it has taken.
-	sent            atomic.Int64
-	done, rowsTaken int64
+	// sent counts messages. The reader counts those that it is done with, and the records that it has taken and is sure to have committed.
+	sent                         atomic.Int64
+	done, rowsTaken, rowsSettled int64
 }
 
 // fanOut sends each message to every reader that is still running.

@@ -322,7 +322,7 @@ func (s *session) finish(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.out.settle(); err != nil || stopped || s.tenure != nil && !s.finished {
+	if err := s.settle(); err != nil || stopped || s.tenure != nil && !s.finished {
 		return err
 	}
 	close(s.ended)

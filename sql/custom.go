@@ -89,7 +89,7 @@ func ParseSignature(text string) (s Signature, err error) {
 
 // nameTaken asks the parser too, so that no list has to follow the grammar.
 func nameTaken(name string) bool {
-	if slices.Contains(CallNames(), name) || word(name, 0).is("TUMBLE", "HOP", "SESSION", "UNNEST", "DISTINCT", "OVER", "FILTER") || word(name, 0).is(clauseWords...) {
+	if slices.Contains(CallNames(), name) || word(name, 0).is("TUMBLE", "HOP", "SESSION", "UNNEST", "CASE", "DISTINCT", "OVER", "FILTER") || word(name, 0).is(clauseWords...) {
 		return true
 	}
 	var n *node
