@@ -18,7 +18,7 @@ var ErrStopped = errors.New("no longer running")
 // Job is a script that is running. Its methods may be called from any goroutine, but only Status from one of the Config's callbacks.
 type Job struct {
 	run *run
-	// turn is held to send, to end a feed and to flush. tablesSent and streamsSent say what has been sent since the last flush.
+	// turn is held to send, and flushing to flush. tablesSent and streamsSent say what was sent last.
 	turn                    chan struct{}
 	tablesSent, streamsSent bool
 	flushing                chan struct{}
@@ -43,7 +43,7 @@ func Start(ctx context.Context, script string, config Config) (*Job, error) {
 	}
 	if err != nil {
 		stop()
-		r.disconnect()
+		r.close()
 		return nil, err
 	}
 	j := &Job{run: r, turn: make(chan struct{}, 1), flushing: make(chan struct{}, 1), done: make(chan struct{})}
@@ -57,7 +57,7 @@ func Start(ctx context.Context, script string, config Config) (*Job, error) {
 		j.statuses, j.err = r.runTasks(ctx)
 		stop()
 		pumps.Wait()
-		r.disconnect()
+		r.close()
 		for _, f := range r.feeders {
 			if unread := f.close(); j.err == nil {
 				j.err = unread

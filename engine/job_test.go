@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -389,5 +390,37 @@ func BenchmarkSend(b *testing.B) {
 				b.Fatal(statuses, err)
 			}
 		})
+	}
+}
+
+func TestFlushPutsAFoldersFilesInPlace(t *testing.T) {
+	follow := func(t *testing.T, start func(script string, config Config) *embedding) {
+		dir := t.TempDir()
+		e := start(declareFed+"CREATE STREAM kept (v BIGINT) WITH (folder = '"+dir+"', format = 'json'); INSERT INTO kept SELECT v FROM fed", Config{Feeds: onlyFed})
+		e.send("fed", fed("a", 1, 0))
+		e.expect()
+		if files, _ := filepath.Glob(filepath.Join(dir, "*", "*.json*")); len(files) != 1 {
+			t.Errorf("the folder has %q", files)
+		}
+		e.check(e.stop())
+	}
+	follow(t, func(script string, config Config) *embedding { return embed(t, script, config) })
+	inWorld(t, func(t *testing.T, w *world) { follow(t, w.embed) })
+}
+
+func TestEveryKindOfStateCanBeInspected(t *testing.T) {
+	for query, want := range map[string]string{
+		"SELECT listed(v) AS x FROM fed GROUP BY k":                                 "[1 2]",
+		"SELECT inverted(v) AS x FROM fed OVER (SESSION 1 MINUTE) GROUP BY k":       "[1 2]",
+		"SELECT listed(v) AS x FROM fed OVER (WINDOW 5 ROWS) GROUP BY k":            "[1]",
+		"SELECT v AS x, listed(v) OVER (PARTITION BY k ORDER BY ts) FROM fed":       "2",
+		"SELECT v AS x, NULL FROM fed OVER (WINDOW 1 HOUR) ORDER BY v DESC LIMIT 1": "2",
+	} {
+		e := embed(t, declareFed+query, Config{Feeds: onlyFed, Functions: members})
+		e.send("fed", fed("a", 1, 10), fed("a", 2, 20))
+		e.check(e.Flush(t.Context()))
+		if in, err := e.Inspect(t.Context(), "select", InspectOptions{}); err != nil || len(in.Rows) != 1 || fmt.Sprint(in.Rows[0].Values["x"]) != want {
+			t.Errorf("%s: %+v, %v", query, in, err)
+		}
 	}
 }

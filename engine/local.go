@@ -21,8 +21,7 @@ const (
 )
 
 // localOutput prints rows, hands them to the program, or passes them to the script's other queries.
-// It commits nothing, so
-// whatever a crash interrupts has to be run again from the start.
+// It commits nothing, so whatever a crash interrupts has to be run again from the start.
 type localOutput struct {
 	task  *task
 	query *sql.Query

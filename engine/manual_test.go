@@ -50,3 +50,18 @@ func wholeTest(statements string) string {
 	}
 	return text + statements + "-- end --\n"
 }
+
+func TestTheGoManualQuotesTheExamples(t *testing.T) {
+	page, _ := os.ReadFile("../docs/go.md")
+	source, _ := os.ReadFile("example_test.go")
+	unindented := strings.ReplaceAll(string(source), "\n\t", "\n")
+	quotes := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	for _, quote := range quotes {
+		if !strings.Contains(unindented, quote[1]) {
+			t.Errorf("no example has:\n%s", quote[1])
+		}
+	}
+	if len(quotes) == 0 {
+		t.Error("it quotes none")
+	}
+}

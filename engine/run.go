@@ -44,6 +44,8 @@ type run struct {
 	isJob   bool
 	feeders []*feeder
 
+	// callbacks is held for each, and closed means that there are to be no more.
+	closed      bool
 	callbacks   sync.Mutex
 	deadLetters sync.Mutex
 }
@@ -71,7 +73,7 @@ func Explain(ctx context.Context, script string, config Config) (string, error) 
 	r := &run{Config: config}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer r.disconnect()
+	defer r.close()
 	compiled, answers, err := r.explained(ctx, script, sql.Env{})
 	if err != nil {
 		return "", err
@@ -91,7 +93,7 @@ func Run(ctx context.Context, script string, config Config) ([]Status, error) {
 		return nil, invalidf("Feeds: Run has no way to send rows; call Start")
 	}
 	r := &run{Config: config}
-	defer r.disconnect()
+	defer r.close()
 	if err := r.checkConfig(); err != nil {
 		return nil, err
 	}
@@ -253,8 +255,18 @@ func (r *run) notice(message string) {
 	if r.Notice != nil {
 		r.callbacks.Lock()
 		defer r.callbacks.Unlock()
-		r.Notice(render.Safe(message))
+		if !r.closed {
+			r.Notice(render.Safe(message))
+		}
 	}
+}
+
+// close comes last. What reads a file may take a moment longer to stop, and is not heard any more.
+func (r *run) close() {
+	r.disconnect()
+	r.callbacks.Lock()
+	defer r.callbacks.Unlock()
+	r.closed = true
 }
 
 func (r *run) kafkaOptions(prefix string) kafka.Options {

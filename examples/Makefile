@@ -1,5 +1,5 @@
 # Each target runs the example in the folder of its name.
-.PHONY: help traffic video words payments devices test build
+.PHONY: help traffic video words payments devices embed test build
 
 WEIR ?= $(abspath ../bin/weir)
 # Generated data goes here.
@@ -8,7 +8,7 @@ DATA ?= $(abspath ../bin/examples)
 RUN = "$(WEIR)" run --brokers= --output table
 
 help:
-	@echo 'Give one of: traffic video words payments devices test'
+	@echo 'Give one of: traffic video words payments devices embed test'
 
 build:
 ifeq ($(origin WEIR),file)
@@ -30,6 +30,9 @@ payments: build
 
 devices: build
 	go run ./devices -weir "$(WEIR)"
+
+embed:
+	go run ./embed
 
 test: build
 	"$(WEIR)" test
