@@ -51,6 +51,7 @@ func (t *task) findHistories(found map[*sql.Stream]*historyFiles) {
 		}
 		if in.history.unfit == nil {
 			in.history.file.want(in.Source)
+			in.history.file.columns.NeedsTime = in.TimeColumn < 0
 		}
 	}
 }

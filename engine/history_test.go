@@ -187,7 +187,7 @@ func TestBadHistoryIsRefusedBeforeAnythingIsCommitted(t *testing.T) {
 		for phrase, script := range map[string]string{
 			"no such file":                      countHistory("nowhere.jsonl", 0),
 			"no file matches":                   countHistory("nowhere/*.csv", 0),
-			"is a directory":                    countHistory(t.TempDir(), 0),
+			"has no files":                      countHistory(t.TempDir(), 0),
 			"is not a regular file":             countHistory(os.DevNull, 0),
 			"cannot read":                       countHistory(writeFile(t, "cut.jsonl.gz", long[:len(long)-100]), 0),
 			"no record has an event time in ts": countHistory(writeFile(t, "other.jsonl", `{"time":1}`), 0),

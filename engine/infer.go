@@ -167,7 +167,7 @@ func (in *inference) fromFile(ctx context.Context, s *sql.Stream, file *inputFil
 			in.notice(fmt.Sprintf("waiting for the first record of %s, to infer the columns of %s", file.path, s.Name))
 		}).Stop()
 	}
-	result, err := file.Infer(ctx, input.Inference{Format: s.Options.Times.Format, Progress: &read})
+	result, err := file.Infer(ctx, input.Inference{Format: s.Options.Times.Format, KeepTime: strings.EqualFold(s.Options.Timestamp, input.TimeColumn), Progress: &read})
 	if err == nil && len(result.Columns) == 0 {
 		err = errors.New("it has no well-formed record with a field")
 	}
@@ -215,7 +215,7 @@ func (o oddity) String() string {
 	where := "one of the first records of " + o.stream
 	if o.file != nil {
 		if place, found := o.file.Locate(o.Offset); found {
-			where = fmt.Sprintf("line %d of %s", place.Line, place.File)
+			where = place.String()
 		}
 	}
 	return fmt.Sprintf("%s is a STRING, because %s has %s; %s", o.Column, where, o.Value, o.Advice)

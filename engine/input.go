@@ -146,6 +146,9 @@ func (f *inputFile) want(q *sql.Source) {
 			*to = append(*to, column)
 		}
 	}
+	if q.TimeColumn < 0 {
+		f.columns.Times = &q.Options.Times
+	}
 	for _, column := range q.Columns {
 		add(&f.columns.Declared, column)
 		if slices.ContainsFunc(q.Reads, func(r sql.Read) bool { return len(r.Path) > 0 && r.Path[0].Name == column.Name }) {

@@ -45,7 +45,9 @@ func (in *inlet) writersEnd() bool {
 func (in *inlet) timing() window.Timing {
 	options := in.Options
 	timing := window.Timing{Lateness: options.Lateness, Idle: options.Idle, Quiet: options.Quiet}
-	if timing.Lateness == sql.Default {
+	if in.file != nil && in.file.Unordered() {
+		timing.Lateness = window.Off
+	} else if timing.Lateness == sql.Default {
 		if timing.Lateness = defaultLateness; in.bounded() {
 			timing.Lateness = window.Off
 		}

@@ -193,7 +193,7 @@ func (r *rehearsal) readFile(ctx context.Context, path string, t *mockTopic) (re
 			if len(content) == 0 { // a row that cannot be read becomes a dead letter, as it was written
 				content = append([]byte{}, block.Locate(next.Offset, "").Text...)
 			}
-			records, size = append(records, sqltest.Record{Value: bytes.Clone(content), Timestamp: record.NoTimestamp}), size+len(content)
+			records, size = append(records, sqltest.Record{Value: bytes.Clone(content), Headers: bytes.Clone(list.Bytes(next.Headers)), Timestamp: record.NoTimestamp}), size+len(content)
 		}
 		if size > maxRehearsedBytes {
 			return fmt.Errorf("%s is past a test's limit of %d MB", path, maxRehearsedBytes>>20)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,9 +40,12 @@ func noCensus() census { return census{least: window.Finished, most: window.Unkn
 // newSurvey fails if the files cannot be read to their end, or have records and none with a time.
 func newSurvey(ctx context.Context, file *inputFile, source *sql.Source, progress *atomic.Int64) (*survey, error) {
 	s := &survey{until: source.Options.HistoryUntil, census: noCensus()}
-	part := source.Reads[source.TimeColumn].Part
-	columns := input.Columns{Declared: file.columns.Declared}
-	columns.Used = slices.DeleteFunc(slices.Clone(file.columns.Used), func(f value.Field) bool { return f.Name != part.Path[0].Name })
+	archived := value.Field{Name: input.TimeColumn, Type: value.Timestamp}
+	part, columns := jsonrow.Part{Field: archived, Path: []jsonrow.Step{{Name: archived.Name}}}, file.columns
+	if source.TimeColumn >= 0 {
+		part = source.Reads[source.TimeColumn].Part
+	}
+	columns.Used = slices.DeleteFunc(slices.Clone(columns.Used), func(f value.Field) bool { return f.Name != part.Path[0].Name })
 	blocks := make(chan *input.Block, linkCapacity)
 	failures := make([]error, runtime.GOMAXPROCS(0))
 	var threads sync.WaitGroup
@@ -64,7 +68,7 @@ func newSurvey(ctx context.Context, file *inputFile, source *sql.Source, progres
 	close(blocks)
 	threads.Wait()
 	if err = errors.Join(append(failures, err)...); err == nil && s.read > 0 && s.timed == 0 {
-		err = fmt.Errorf("no record has an event time in %s; for one, %s", source.Options.Timestamp, s.flaw)
+		err = fmt.Errorf("no record has an event time in %s; for one, %s", cmp.Or(source.Options.Timestamp, archived.Name), s.flaw)
 	}
 	for i := len(s.floors) - 2; i >= 0; i-- {
 		s.floors[i] = min(s.floors[i], s.floors[i+1])
@@ -92,7 +96,7 @@ func (s *survey) add(block *input.Block, list *record.List, decoder *jsonrow.Dec
 				flaw = err.Error()
 			}
 			place := block.Locate(r.Offset, flaw)
-			flaw = fmt.Sprintf("line %d of %s: %s", place.Line, place.File, place.Problem)
+			flaw = fmt.Sprintf("%v: %s", place, place.Problem)
 		}
 	}
 	s.mu.Lock()

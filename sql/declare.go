@@ -49,9 +49,6 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	} else {
 		stream.adoptDefaultTimestamp()
 	}
-	if options.History != "" && options.Timestamp == "" {
-		fail(max(places["history"], s.name.at), "Name the column that has it: WITH (timestamp = '...').", "history needs each record's event time, to tell on which side of history_until it is")
-	}
 	for _, name := range options.Key {
 		stream.column(name, max(places["key"], s.name.at))
 	}

@@ -46,7 +46,6 @@ var mistakes = []mistake{
 	{"SELECT a FROM s ^SELECT b FROM s", "unexpected", "semicolon"},
 	{"CREATE STREAM h (t TIMESTAMP) WITH (timestamp = 't', history = ^'a.csv')", "history needs history_until", "Add history_until"},
 	{"CREATE STREAM h (t TIMESTAMP) WITH (timestamp = 't', history_until = ^'2025-01-01')", "history_until needs history", "Add history"},
-	{"CREATE STREAM h (t TIMESTAMP) WITH (history = ^'a.csv', history_until = '2025-01-01')", "needs each record's event time", "timestamp ="},
 	{"CREATE STREAM h WITH (history = 'a.csv', history_until = ^'1 day ago')", "is not a time", ""},
 	{"CREATE STREAM h WITH (history = 'a.csv', history_until = '2025-01-01', start = ^'latest')", "could leave a gap", "Leave start out"},
 	{"CREATE TABLE h (k STRING, PRIMARY KEY (k)) WITH (history = ^'a.csv', history_until = '2025-01-01')", "only a STREAM", "file ="},

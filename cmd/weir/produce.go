@@ -16,7 +16,7 @@ import (
 
 // fileFlags are the stream options that say how a file is written, with their help.
 var fileFlags = [][2]string{
-	{"format", "the `FORMAT` of the files: json, csv or tsv (default: detected)"},
+	{"format", "the `FORMAT` of the files: json, csv, tsv or parquet (default: detected)"},
 	{"delimiter", "the `MARK` between a table's cells, or tab (default: detected)"},
 	{"decimal", "the `MARK` before a fraction: . or , (default: detected)"},
 	{"header", "the `LINE` that names a table's columns, or true or false (default: detected)"},

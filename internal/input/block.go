@@ -2,12 +2,14 @@ package input
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/csvrow"
 	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/internal/parquetrow"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -17,13 +19,16 @@ type Block struct {
 	from  *origin
 	first int64 // offset
 
-	// It is either lines, or rows of text.
-	lines   *lines.Block
-	text    []byte
-	rows    []row
-	storage *storage
+	// It is lines, or rows of text, or the rows of a batch from start up to end.
+	lines      *lines.Block
+	text       []byte
+	rows       []row
+	storage    *storage
+	batch      *parquetrow.Batch
+	start, end int
 
-	encoder *csvrow.Encoder
+	additions *additions // may be nil
+	encoder   *csvrow.Encoder
 	// evidence is what a pipe had shown of its decimal marks when the block was read.
 	evidence csvrow.Evidence
 }
@@ -31,8 +36,11 @@ type Block struct {
 // origin is what the blocks of one reading of a file share.
 type origin struct {
 	*file
-	before int64 // the offset before its first record
-	table  *csvrow.Table
+	before  int64 // the offset before its first record
+	table   *csvrow.Table
+	parquet *parquetrow.File
+	// timed means that it has a TimeColumn. Of text, that is known from the first block on.
+	timed bool
 }
 
 type row struct {
@@ -70,6 +78,8 @@ func (b *Block) File() string { return b.from.name }
 func (b *Block) Len() int {
 	if b.lines != nil {
 		return b.lines.Len()
+	} else if b.batch != nil {
+		return b.end - b.start
 	}
 	return len(b.rows)
 }
@@ -78,7 +88,9 @@ func (b *Block) Len() int {
 func (b *Block) Cut(n int) (head, tail record.Run) {
 	front, back := *b, *b
 	front.storage, back.storage, back.first = nil, nil, b.first+int64(n)
-	if b.lines == nil {
+	if b.batch != nil {
+		front.end, back.start = b.start+n, b.start+n
+	} else if b.lines == nil {
 		front.rows, back.rows = b.rows[:n], b.rows[n:]
 	} else {
 		head, tail = b.lines.Cut(n)
@@ -89,10 +101,23 @@ func (b *Block) Cut(n int) (head, tail record.Run) {
 
 // Unpack implements record.Source. A row that cannot be read becomes an empty record, which no
 // decoder takes, and Locate then says why.
-func (b *Block) Unpack(into *record.List) error {
-	if b.lines != nil {
-		return b.lines.Unpack(into)
+func (b *Block) Unpack(into *record.List) (err error) {
+	first := len(into.Records)
+	switch {
+	case b.lines != nil:
+		err = b.lines.Unpack(into)
+	case b.batch != nil:
+		b.unpackBatch(into)
+	default:
+		b.unpackRows(into)
 	}
+	if b.additions != nil {
+		b.additions.apply(into, first)
+	}
+	return err
+}
+
+func (b *Block) unpackRows(into *record.List) {
 	scanner := b.scanner()
 	defer spareScanners.Put(scanner)
 	for i, r := range b.rows {
@@ -108,7 +133,6 @@ func (b *Block) Unpack(into *record.List) error {
 		}
 		into.Records = append(into.Records, record.Record{Offset: b.first + int64(i), Timestamp: record.NoTimestamp, Key: record.Null, Value: into.Since(start)})
 	}
-	return nil
 }
 
 func (b *Block) scanner() *csvrow.Scanner {
@@ -132,19 +156,36 @@ func (b *Block) eachRow(visit func(i int, cells []csvrow.Cell) bool) {
 type Place struct {
 	File string
 	Line int64
+	// IsRow means that the file has no lines, so Line counts its rows.
+	IsRow bool
 	// Text is the record as it was written, or nil if Unpack gave just that.
 	Text []byte
 	// Problem is why the record is malformed, in the terms of the file.
 	Problem string
 }
 
+func (p Place) String() string {
+	if p.IsRow {
+		return fmt.Sprintf("row %d of %s", p.Line, p.File)
+	}
+	return fmt.Sprintf("line %d of %s", p.Line, p.File)
+}
+
 // Locate finds a record. If it is malformed, complaint is what the decoder said of it.
 func (b *Block) Locate(offset int64, complaint string) Place {
+	if complaint = b.additions.explain(complaint); b.batch != nil {
+		return b.locateRow(offset, complaint)
+	}
 	place := Place{File: b.from.name, Line: offset - b.from.before, Problem: complaint}
 	if strings.HasSuffix(complaint, "not UTF-8 text") {
 		place.Problem += "; " + csvrow.EncodingAdvice
 	}
 	if b.lines != nil {
+		if b.additions != nil && len(b.additions.members) > 0 {
+			_, rest := b.lines.Cut(int(offset - b.first))
+			line, _, _ := bytes.Cut(rest.(*lines.Block).Text(), []byte("\n"))
+			place.Text = bytes.TrimRight(line, "\r")
+		}
 		return place
 	}
 	r := b.rows[offset-b.first]
@@ -175,10 +216,10 @@ func (b *Block) Fault(offset int64, unpacked []byte) string {
 	case b.lines != nil:
 	case len(unpacked) == 0:
 		return b.Locate(offset, "it is empty").Problem
-	case b.from.table == nil:
+	case b.Spaced():
 	case !utf8.Valid(unpacked):
 		return b.Locate(offset, "it is not UTF-8 text").Problem
-	case bytes.Contains(unpacked, []byte(`?"`)):
+	case b.batch == nil && bytes.Contains(unpacked, []byte(`?"`)):
 		if problem := b.Locate(offset, string(unpacked)).Problem; problem != string(unpacked) {
 			return problem
 		}
@@ -187,4 +228,6 @@ func (b *Block) Fault(offset int64, unpacked []byte) string {
 }
 
 // Spaced reports whether its records may be spread over lines.
-func (b *Block) Spaced() bool { return b.lines == nil && b.from.table == nil }
+func (b *Block) Spaced() bool { return b.lines == nil && !b.from.isTable() }
+
+func (o *origin) isTable() bool { return o.table != nil || o.parquet != nil }

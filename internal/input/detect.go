@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/csvrow"
 	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/internal/parquetrow"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -160,6 +161,8 @@ func (in *Input) recognise(o *opened, head []byte, final bool, declared []value.
 		return errMore
 	}
 	switch start := jsonStart(text); {
+	case parquetrow.Starts(head):
+		return errors.New("it is Parquet within gzip or zstd; unpack it first, or pipe it through zcat")
 	case options.Format == "raw":
 		o.form = jsonLines
 		return nil
@@ -172,7 +175,7 @@ func (in *Input) recognise(o *opened, head []byte, final bool, declared []value.
 	case !final && bytes.IndexByte(text, '\n') < 0:
 		return errMore
 	case isBinary(head):
-		return errors.New("it is not text, plain or compressed with gzip or zstd")
+		return errors.New("it is not text, plain or compressed with gzip or zstd, nor Parquet")
 	case options.Format == "json" || namedJSON:
 		return in.notJSON(o, text, final)
 	}

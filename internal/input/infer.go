@@ -24,7 +24,9 @@ type Inference struct {
 	Format *value.TimeFormat
 	// TablesOnly passes over JSON.
 	TablesOnly bool
-	Progress   *atomic.Int64 // may be nil
+	// KeepTime makes TimeColumn a column like the others.
+	KeepTime bool
+	Progress *atomic.Int64 // may be nil
 }
 
 // Infer finds the columns of all of regular files, or of what a pipe has at first. A pipe goes on
@@ -45,18 +47,21 @@ func (in *Input) Infer(ctx context.Context, how Inference) (infer.Result, error)
 			}
 		})
 	}
-	all := infer.New(how.Format)
+	all, stated := infer.New(how.Format), new(schemas)
 	err := (&pass{
 		Input: in, progress: how.Progress,
 		opened: func(from *origin) error {
 			if from.table != nil {
 				all.Table(from.table, from.before) // it may have no rows
-			} else if how.TablesOnly {
+			} else if from.parquet != nil && how.Progress != nil {
+				how.Progress.Add(from.size)
+			} else if how.TablesOnly && from.parquet == nil {
 				return errNextFile
 			}
 			return nil
 		},
 		visit: func(b *Block) error {
+			stated.add(b.from)
 			blocks <- b
 			return ctx.Err()
 		},
@@ -68,7 +73,7 @@ func (in *Input) Infer(ctx context.Context, how Inference) (infer.Result, error)
 	for _, l := range learners {
 		all.Merge(l.Inferrer)
 	}
-	return all.Result()
+	return stated.complete(all, how)
 }
 
 // learner is one thread's share of an inference.
@@ -121,29 +126,38 @@ func (in *Input) startReading(ctx context.Context) {
 }
 
 func (in *Input) inferFromPipe(ctx context.Context, how Inference) (infer.Result, error) {
-	l := learner{Inferrer: infer.New(how.Format)}
+	l, stated := learner{Inferrer: infer.New(how.Format)}, new(schemas)
 	if in.ahead != nil {
 		for _, b := range in.ahead.held {
 			l.add(b)
 		}
-		return l.Result()
+	} else if err := in.sample(ctx, how, &l); err != nil {
+		return infer.Result{}, err
 	}
+	for _, b := range in.ahead.held {
+		stated.add(b.from)
+	}
+	return stated.complete(l.Inferrer, how)
+}
+
+// sample holds what a pipe has at first.
+func (in *Input) sample(ctx context.Context, how Inference, l *learner) error {
 	in.startReading(ctx)
 	var enough <-chan time.Time
 	for size := 0; size < sampleBytes; {
 		select {
 		case <-ctx.Done():
-			return infer.Result{}, ctx.Err()
+			return ctx.Err()
 		case <-enough:
-			return l.Result()
+			return nil
 		case b, more := <-in.ahead.blocks:
 			if !more && in.ahead.err != nil && l.Records == 0 {
-				return infer.Result{}, in.ahead.err
+				return in.ahead.err
 			} else if !more {
-				return l.Result()
+				return nil
 			}
-			if in.ahead.held = append(in.ahead.held, b); how.TablesOnly && b.from.table == nil {
-				return l.Result()
+			if in.ahead.held = append(in.ahead.held, b); b.isWholeFile() || how.TablesOnly && b.from.table == nil {
+				return nil
 			}
 			// Counting what a block takes, and not what it holds, bounds the memory.
 			if size += max(len(b.text), blockBytes/16); b.lines != nil {
@@ -154,7 +168,7 @@ func (in *Input) inferFromPipe(ctx context.Context, how Inference) (infer.Result
 			}
 		}
 	}
-	return l.Result()
+	return nil
 }
 
 func (a *readAhead) drain(ctx context.Context, visit func(*Block) error) error {

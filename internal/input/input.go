@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,12 +21,12 @@ import (
 	"github.com/weir/weir/internal/lines"
 )
 
-// MaxFiles limits how many files a pattern may match.
+// MaxFiles limits how many files a pattern may match, or a folder hold.
 const MaxFiles = 100000
 
 // Options say how the files are written. Each that is zero is detected.
 type Options struct {
-	Format    string // "json" or "csv"
+	Format    string // "json", "csv", "raw" or "parquet"
 	Delimiter byte
 	Decimal   byte
 	// Header is a line number, csvrow.NoHeader or csvrow.SomeHeader.
@@ -63,9 +62,12 @@ type file struct {
 	open func() (io.ReadCloser, error)
 	info fs.FileInfo // nil unless it is regular
 	size int64
+
+	parts     []part
+	unordered bool
 }
 
-// Find looks up paths and patterns. The path "-" is stdin.
+// Find looks up files, folders and patterns. The path "-" is stdin.
 func Find(in lines.FileSystem, stdin io.Reader, paths ...string) (*Input, error) {
 	input := new(Input)
 	for _, name := range paths {
@@ -91,7 +93,7 @@ func find(in lines.FileSystem, stdin io.Reader, name string) ([]*file, error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return nil, fmt.Errorf("%s is a directory; to read its files, give a pattern such as '%s'", name, filepath.Join(name, "*.csv"))
+		return inFolders(in, name, name)
 	}
 	return []*file{named(in, name, info)}, nil
 }
@@ -117,12 +119,17 @@ func standardInput(stdin io.Reader) *file {
 	}
 	if at, err := redirected.Seek(0, io.SeekCurrent); err == nil {
 		f.info, f.size = info, info.Size()-at
-		f.open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(redirected, at, f.size)), nil }
+		f.open = func() (io.ReadCloser, error) { return section{io.NewSectionReader(redirected, at, f.size)}, nil }
 	}
 	return f
 }
 
-// expand gives regular files in the order of their names. As in a shell, a wildcard passes over hidden ones.
+type section struct{ *io.SectionReader }
+
+func (section) Close() error { return nil }
+
+// expand gives regular files in the order of their names, or if only folders match, the files in those.
+// As in a shell, a wildcard passes over what is hidden.
 func expand(in lines.FileSystem, pattern string) (files []*file, err error) {
 	pattern = filepath.ToSlash(pattern)
 	names, err := fs.Glob(directories{in}, pattern)
@@ -133,17 +140,24 @@ func expand(in lines.FileSystem, pattern string) (files []*file, err error) {
 		return nil, fmt.Errorf("%s matches more than the limit of %d files", pattern, MaxFiles)
 	}
 	slices.Sort(names)
+	var folders []string
 	for _, name := range names {
-		if path.Base(name)[0] == '.' && path.Base(pattern)[0] != '.' {
+		if matchedAside(pattern, name) {
 			continue
 		}
 		if info, err := in.Stat(name); err != nil {
 			return nil, err
 		} else if info.Mode().IsRegular() {
-			files = append(files, named(in, name, info))
+			f := named(in, name, info)
+			f.parts = partsOf(name)
+			f.unordered, files = len(f.parts) > 0, append(files, f)
+		} else if info.IsDir() && !matchedAside(pattern+"/*", name+"/-") {
+			folders = append(folders, name)
 		}
 	}
-	if len(files) == 0 {
+	if len(files) == 0 && len(folders) > 0 {
+		return inFolders(in, pattern, folders...)
+	} else if len(files) == 0 {
 		return nil, fmt.Errorf("no file matches %s", pattern)
 	}
 	return files, nil
@@ -205,6 +219,9 @@ func (in *Input) Identity() (string, error) {
 		}
 		if i > 0 {
 			_, _ = fmt.Fprintf(sample, "\n%d\n", f.size) // a hash takes anything
+		}
+		for _, p := range f.parts {
+			_, _ = fmt.Fprintln(sample, p.name, p.text)
 		}
 		_, err = io.Copy(sample, io.LimitReader(raw, sampleBytes))
 		if err := errors.Join(err, raw.Close()); err != nil {

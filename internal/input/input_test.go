@@ -65,11 +65,11 @@ func readAll(ctx context.Context, in *Input, declared ...value.Field) (all []fou
 			return nil, err
 		}
 	}
-	if err := in.Check(Columns{declared, declared}); err != nil {
+	if err := in.Check(Columns{Declared: declared, Used: declared}); err != nil {
 		return nil, err
 	}
 	last := int64(0)
-	err = in.Read(ctx, Columns{declared, declared}, nil, func(b *Block) error {
+	err = in.Read(ctx, Columns{Declared: declared, Used: declared}, nil, func(b *Block) error {
 		defer b.Recycle()
 		head, tail := b.Cut(b.Len() / 2)
 		for _, part := range []*Block{head.(*Block), tail.(*Block)} {
@@ -274,7 +274,7 @@ func TestSlowPipeGivesItsFirstRecord(t *testing.T) {
 					t.Errorf("%q: %v", text, err)
 				}
 			}
-			if err := in.Read(t.Context(), Columns{declared, declared}, nil, func(*Block) error { return errFound }); !errors.Is(err, errFound) || !stuck.Stop() {
+			if err := in.Read(t.Context(), Columns{Declared: declared, Used: declared}, nil, func(*Block) error { return errFound }); !errors.Is(err, errFound) || !stuck.Stop() {
 				t.Errorf("%q: %v", text, err)
 			}
 			_ = w.Close()
@@ -286,7 +286,7 @@ func TestUnpackingAllocatesNothingPerRecord(t *testing.T) {
 	columns := []value.Field{{Name: "k", Type: value.String}, {Name: "n", Type: value.Number}}
 	for _, text := range []string{"k;n\n" + strings.Repeat("\"é\"\"\";1.234,5\n", 1000), strings.Repeat("{\"k\":1}\n", 1000), strings.Repeat("{\"k\":1}", 1000)} {
 		var list record.List
-		err := piped(strings.NewReader(text)).Read(t.Context(), Columns{columns, columns}, nil, func(b *Block) error {
+		err := piped(strings.NewReader(text)).Read(t.Context(), Columns{Declared: columns, Used: columns}, nil, func(b *Block) error {
 			if n := testing.AllocsPerRun(5, func() { list.Reset(); _ = b.Unpack(&list) }); n > 5 || len(list.Records) != 1000 {
 				t.Errorf("%.10q: %v allocations for %d records", text, n, len(list.Records))
 			}

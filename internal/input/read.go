@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -53,7 +54,11 @@ func (p *pass) readFile(f *file) error {
 		return unreadable{err}
 	}
 	defer func() { _ = file.Close() }()
-	var raw io.Reader = file
+	buffered := bufio.NewReaderSize(file, lines.PipeBytes)
+	if p.isParquet(f, buffered) {
+		return p.readParquet(f, file, buffered)
+	}
+	var raw io.Reader = buffered
 	if p.progress != nil {
 		raw = counted{raw, p.progress}
 	}
@@ -80,7 +85,9 @@ func (p *pass) readFile(f *file) error {
 		} else if err != nil {
 			return cannotRead(f.name, err)
 		}
-		b.from, b.first = from, p.offset+1
+		if b.from, b.first = from, p.offset+1; p.offset == from.before && p.Options.Format != "raw" {
+			from.timed = b.hasTime()
+		}
 		p.offset += int64(b.Len())
 		if err := p.visit(b); err != nil {
 			return err

@@ -84,7 +84,7 @@ func TestWaysOfSaving(t *testing.T) {
 
 func TestUnreadableFiles(t *testing.T) {
 	whole := packed(t, gzipWriter)
-	for want, file := range map[string]string{"unexpected EOF": whole[:len(whole)-9], "gzip": "\x1f\x8bnonsense...", "Parquet": "PAR1....", "zip": "PK\x03\x04"} {
+	for want, file := range map[string]string{"unexpected EOF": whole[:len(whole)-9], "gzip": "\x1f\x8bnonsense...", "Avro": "Obj\x01....", "zip": "PK\x03\x04"} {
 		if _, err := numbered(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

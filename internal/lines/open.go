@@ -18,8 +18,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// pipeBytes is what a pipe holds, so that the first read shows all that it has.
-const pipeBytes = 64 << 10
+// PipeBytes is what a pipe holds, so that the first read shows all that it has.
+const PipeBytes = 64 << 10
 
 // Text unwraps gzip or zstd, drops a byte-order mark, and turns UTF-16 and UTF-32 into UTF-8.
 // It waits for the input's first bytes.
@@ -27,7 +27,7 @@ func Text(raw io.Reader) (io.Reader, error) { return TextIn(raw, "") }
 
 // TextIn is Text for a named encoding. A byte-order mark counts for more than the name.
 func TextIn(raw io.Reader, encoding string) (io.Reader, error) {
-	r := bufio.NewReaderSize(raw, pipeBytes)
+	r := bufio.NewReaderSize(raw, PipeBytes)
 	switch head := peek(r); {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		unpacked, err := gzip.NewReader(r)
@@ -41,8 +41,8 @@ func TextIn(raw io.Reader, encoding string) (io.Reader, error) {
 			return nil, fmt.Errorf("reading it as zstd: %w", err)
 		}
 		r = bufio.NewReader(unpacked)
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PAR1")), bytes.HasPrefix(head, []byte("Obj\x01")):
-		return nil, errors.New("it is a zip, spreadsheet, Parquet or Avro file, where text was expected")
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("Obj\x01")):
+		return nil, errors.New("it is a zip, spreadsheet or Avro file, where text or Parquet was expected")
 	}
 	switch head := peek(r); {
 	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):

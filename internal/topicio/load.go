@@ -41,11 +41,11 @@ func (l *Load) Written() int64 { return l.written.Load() }
 // Prepare finds the types of a table's columns, and refuses an input that cannot be read.
 func (l *Load) Prepare(ctx context.Context, from *input.Input) error {
 	from.AnyLines = true
-	inferred, err := from.Infer(ctx, input.Inference{TablesOnly: true, Progress: &l.Surveyed})
+	inferred, err := from.Infer(ctx, input.Inference{TablesOnly: true, KeepTime: true, Progress: &l.Surveyed})
 	if err != nil {
 		return err
 	}
-	l.from, l.columns = from, input.Columns{Declared: inferred.Columns, Used: inferred.Columns}
+	l.from, l.columns = from, input.Columns{Declared: inferred.Columns, Used: inferred.Columns, Times: new(value.TimeReader)}
 	return from.Check(l.columns)
 }
 
@@ -84,6 +84,9 @@ func (l *Load) Run(ctx context.Context, client *kafka.Client) error {
 		}
 		if l.written.Add(int64(n)); refused != nil {
 			place := block.Locate(list.Records[n].Offset, "")
+			if place.IsRow {
+				return fmt.Errorf("%s, row %d: %w", place.File, place.Line, refused)
+			}
 			return fmt.Errorf("%s, line %d: %w", place.File, place.Line, refused)
 		}
 		return nil
@@ -115,7 +118,11 @@ func (l *Load) deal(block *input.Block, list *record.List, to *kafka.Batcher, pa
 		if key != nil {
 			partition = record.Partition(key, partitions)
 		}
-		to.Add(partition, now, key, line, nil)
+		headers := list.Bytes(r.Headers)
+		if len(record.Header(headers, record.TimeHeader)) == 0 {
+			headers = nil
+		}
+		to.Add(partition, now, key, line, headers)
 	}
 	return len(list.Records), nil
 }

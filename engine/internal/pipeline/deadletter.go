@@ -51,6 +51,8 @@ type DeadLetter struct {
 	// File and Line are set for a record of a file or pipe. Rows passed on in memory have only a Line.
 	File string
 	Line int64
+	// IsRow means that Line counts the rows of a file that has no lines.
+	IsRow bool
 	// Record is the original bytes, or for a result, its group and aggregates as JSON.
 	Record []byte
 }
@@ -77,6 +79,7 @@ func (d *DeadLetter) locate(block *input.Block) {
 		complaint = d.Detail
 	}
 	place := block.Locate(d.Offset, complaint)
+	d.IsRow = place.IsRow
 	if d.File, d.Line, d.Detail = place.File, place.Line, cmp.Or(place.Problem, d.Detail); place.Text != nil {
 		d.Record = place.Text
 	}
@@ -132,7 +135,7 @@ func failedRows(letters []DeadLetter, q *sql.Query, n *sql.Node, all []*value.Co
 func (d *DeadLetter) Place() string {
 	switch d.Origin {
 	case InFile:
-		return fmt.Sprintf("line %d of %s", d.Line, cmp.Or(d.File, d.Source))
+		return input.Place{File: cmp.Or(d.File, d.Source), Line: d.Line, IsRow: d.IsRow}.String()
 	case InResult:
 		return "the result row " + clip(string(d.Record), 200)
 	}
