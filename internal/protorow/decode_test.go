@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 
 	"github.com/weir/weir/internal/jsonrow"
@@ -170,13 +169,11 @@ func TestTooManyValues(t *testing.T) {
 	rowtest.Check(t, "skipped", rowtest.Decode(s, s.Columns(), nil, utc, record), "")
 }
 
-func descriptorOf(t *testing.T, s *Schema) string {
-	raw, err := proto.Marshal(protodesc.ToFileDescriptorProto(s.file.FileDescriptor))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return base64.StdEncoding.EncodeToString(raw)
+func rawDescriptor(s *Schema) []byte {
+	return marshal(protodesc.ToFileDescriptorProto(s.file.FileDescriptor))
 }
+
+func descriptorOf(s *Schema) string { return base64.StdEncoding.EncodeToString(rawDescriptor(s)) }
 
 func TestChoosingAMessage(t *testing.T) {
 	const start = `syntax = "proto3"; package p; message A { message X {} } message B { `
@@ -192,7 +189,7 @@ func TestChoosingAMessage(t *testing.T) {
 	rowtest.Check(t, "no indexes", describe(text.MessageAt(nil)), "p.A[0] []")
 	rowtest.Check(t, "text", describe(text.MessageAt([]int{1, 0})), "p.B.X[1 0] [{n BIGINT}]")
 	rowtest.Check(t, "text, with the entry counted", describe(text.MessageAt([]int{1, 2})), "p.B.Y[1 1] []")
-	for _, s := range []*Schema{spelled, parse(t, descriptorOf(t, text))} {
+	for _, s := range []*Schema{spelled, parse(t, descriptorOf(text))} {
 		rowtest.Check(t, "spelled out", describe(s.MessageAt([]int{1, 1})), "p.B.X[1 1] [{n BIGINT}]")
 		rowtest.Check(t, "its map", describe(s.Message("B")), "p.B[1] [{m MAP<STRING, BIGINT>}]")
 	}
@@ -207,7 +204,7 @@ func TestImports(t *testing.T) {
 		message M { geo.Point at = 1; }`
 	const point = `syntax = "proto3"; package geo; message Point { int32 x = 1; }`
 	rowtest.Check(t, "listed", fmt.Sprint(Imports(text)), "[geo/point.proto]")
-	for _, form := range []string{point, descriptorOf(t, parse(t, point))} {
+	for _, form := range []string{point, descriptorOf(parse(t, point))} {
 		rowtest.Check(t, "found", parse(t, text, schemarow.Reference{Name: "geo/point.proto", Text: form}).Type().String(), "STRUCT<at STRUCT<x BIGINT>>")
 	}
 	for text, want := range map[string]string{

@@ -15,6 +15,7 @@ import (
 type binding struct {
 	node *Node
 	from value.Type
+	to   value.Type // that of a column which holds the node, if it is a scalar
 	// parts are for a record's fields, an array's or a map's element, or a union's branches.
 	// It is nil for a field that has no source, or a branch that cannot take the type.
 	parts []*binding
@@ -92,7 +93,7 @@ func (all binder) complete(b *binding, rivalled bool) (err error) {
 			b.parts[0], err = all.bind(n.Element, element, false)
 		}
 	case n.Kind < Record && n.takes(b.from):
-		if b.symbols = map[string]int64{}; !untyped(b.from) && !b.from.Nested() {
+		if b.to, b.symbols = n.scalarType(), map[string]int64{}; !untyped(b.from) && !b.from.Nested() {
 			b.scalar = jsonrow.NewConverter(b.from, value.TimeReader{})
 		}
 		for _, s := range n.Symbols {

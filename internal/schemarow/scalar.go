@@ -122,7 +122,7 @@ func (s *Shaper) convert(b *binding, v *Value, c *value.Column, row int) (err er
 			return errNoSymbol
 		}
 	case Decimal:
-		err = s.decimal(v, c, row)
+		err = s.decimal(b, v, c, row)
 	default:
 		return s.time(v, c, row)
 	}
@@ -180,10 +180,10 @@ func (s *Shaper) printsAs(v *Value, n int64) bool {
 	return err == nil && printed == n
 }
 
-func (s *Shaper) decimal(v *Value, c *value.Column, row int) (err error) {
+func (s *Shaper) decimal(b *binding, v *Value, c *value.Column, row int) (err error) {
 	t, ok := c.Type, true
 	if n := v.Node; n.Precision > 0 {
-		t, ok = n.scalarType(), n.Scale <= value.MaxDigits
+		t, ok = b.to, n.Scale <= value.MaxDigits
 	} else if t.Kind() != value.DecimalKind {
 		t, ok = value.DecimalTypeOf(s.textOf(c, row))
 	}
