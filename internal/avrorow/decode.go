@@ -51,6 +51,7 @@ const (
 	skipAny
 	copyLong
 	copyMillis
+	copyTime
 	copyDouble
 	copyString
 	convertScalar
@@ -135,6 +136,8 @@ func scalarAction(n *node, t value.Type) action {
 		return copyLong
 	case n.Kind == schemarow.Timestamp && n.Unit == schemarow.Millis && t == value.Timestamp:
 		return copyMillis
+	case n.Kind == schemarow.Integer && t == value.Timestamp:
+		return copyTime
 	case n.Kind == schemarow.Float64 && t == value.Double:
 		return copyDouble
 	case n.Kind == schemarow.String && t == value.String:
@@ -176,6 +179,13 @@ func (d *Decoder) follow(p *plan, b []byte, at, row int) int {
 				if at += size; s.action != skipVarint {
 					s.column.SetInt(row, n)
 				}
+				continue
+			}
+		case copyTime:
+			u, size := schemarow.Uvarint(b, at)
+			if millis, ok := d.filler.Time(zigzag(u)); ok && size > 0 {
+				s.column.SetInt(row, millis)
+				at += size
 				continue
 			}
 		case skipBytes, copyString:

@@ -77,6 +77,10 @@ func appendBytes(dst, b []byte) []byte { return append(binary.AppendVarint(dst, 
 
 func appendValue(dst []byte, tape schemarow.Tape, at int) (_ []byte, err error) {
 	v := &tape[at]
+	if v.Node != nil && v.Node.Wire == wireUnion {
+		dst, at = binary.AppendVarint(dst, v.More), at+1
+		v = &tape[at]
+	}
 	if v.Node == nil {
 		return dst, nil
 	}
@@ -101,8 +105,6 @@ func appendValue(dst []byte, tape schemarow.Tape, at int) (_ []byte, err error) 
 		return appendBytes(dst, binary.AppendVarint(appendBytes(inner[:0], v.Text), v.Int)), nil
 	case wireScaledDecimal:
 		return appendBytes(binary.AppendVarint(dst, v.Int), v.Text), nil
-	case wireUnion:
-		return appendValue(binary.AppendVarint(dst, v.More), tape, at+1)
 	case wireRecord:
 		for i, at := 0, at+1; i < len(n.Fields) && err == nil; i, at = i+1, tape.Next(at) {
 			if f := &n.Fields[i]; f.Virtual {

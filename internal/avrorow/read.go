@@ -51,6 +51,9 @@ func (r *reader) short(b []byte) int {
 func zigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
 
 func (r *reader) long(b []byte, at int) (n int64, next int) {
+	if at < len(b) && b[at] < 0x80 {
+		return zigzag(uint64(b[at])), at + 1
+	}
 	u, size := schemarow.Uvarint(b, at)
 	if size == 0 {
 		return 0, r.short(b)
@@ -161,7 +164,9 @@ func (r *reader) walk(n *node, b []byte, at, depth int, tape *schemarow.Tape) in
 	if r.steps--; r.steps < 0 {
 		return r.fail(errEmptyValues)
 	}
-	if n.Wire == wireUnion {
+	if n.Wire == wireUnion && at < len(b) && b[at]&0x81 == 0 && int(b[at]>>1) < len(n.Branches) {
+		n, at = n.Branches[b[at]>>1], at+1
+	} else if n.Wire == wireUnion {
 		var i int
 		if i, at = r.index(b, at, len(n.Branches), "branch"); at == failed {
 			return failed
@@ -175,8 +180,7 @@ func (r *reader) walk(n *node, b []byte, at, depth int, tape *schemarow.Tape) in
 		if tape == nil {
 			return r.skipScalar(n, b, at)
 		}
-		i := tape.Open(n)
-		return r.scalar(n, b, at, &(*tape)[i])
+		return r.scalar(n, b, at, tape.Add(n))
 	} else if depth >= schemarow.MaxDepth {
 		return r.fail(schemarow.ErrTooDeep)
 	}
@@ -211,6 +215,8 @@ func (r *reader) skipScalar(n *node, b []byte, at int) int {
 		_, at = r.long(b, at)
 	case wireBytes:
 		_, at = r.bytes(b, at)
+	case wireDouble:
+		at = r.fixed(b, at, 8)
 	default:
 		var v schemarow.Value
 		at = r.scalar(n, b, at, &v)

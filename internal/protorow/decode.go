@@ -5,9 +5,6 @@ import (
 	"errors"
 	"math"
 
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/reflect/protoreflect"
-
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/schemarow"
 	"github.com/weir/weir/internal/value"
@@ -22,54 +19,6 @@ type Decoder struct {
 	value   schemarow.Value
 }
 
-// plan is what to do with the fields of a message.
-type plan struct {
-	message *message
-	// byTag is a short cut for the tags of one or two bytes that need no more than their action.
-	byTag   []shortcut
-	byIndex []*step // nil for a field that is not wanted
-	wanted  []*step
-	missing []int // the columns that it has no field for
-	// oneofs has the member of each that appeared last, if it is wanted.
-	oneofs []*step
-	depth  int
-}
-
-type shortcut struct {
-	action action
-	step   *step
-}
-
-type action uint8
-
-const (
-	general action = iota
-	skipVarint
-	skipBytes
-	skipFixed32
-	skipFixed64
-	copyInt64
-	copyInt32
-	copyDouble
-	copyString
-	noteVarint
-	noteBytes
-)
-
-// step is a wanted field.
-type step struct {
-	field   *field
-	targets []*schemarow.Target
-	within  []int
-	column  *value.Column
-	inner   *plan
-	scalar  bool
-	depth   int
-	// copied means that its last occurrence is in the column, and otherwise found has those that count.
-	copied bool
-	found  []occurrence
-}
-
 // NewDecoder returns a decoder that fills one of the columns for each part, of records that have the declared columns.
 // The caller resets the columns, and may let other decoders fill other rows.
 func (s *Schema) NewDecoder(columns []value.Column, declared []value.Field, parts []jsonrow.Part, times value.TimeReader) *Decoder {
@@ -79,67 +28,6 @@ func (s *Schema) NewDecoder(columns []value.Column, declared []value.Field, part
 	return d
 }
 
-func (d *Decoder) newStep(f *field, targets []*schemarow.Target, depth int) *step {
-	s := &step{field: f, targets: targets, depth: depth}
-	for _, t := range targets {
-		s.within = append(s.within, t.Within...)
-	}
-	if f.repeated || len(targets) > 1 {
-		return s
-	}
-	if fields, missing, ok := targets[0].Split(f.node); ok {
-		s.inner = d.newPlan(f.message, fields, missing, depth+1)
-	} else if s.scalar = f.node.Kind < schemarow.Record && d.filler.Scalar(targets[0]); s.scalar && len(s.within) == 1 {
-		s.column = &d.filler.Columns[s.within[0]]
-	}
-	return s
-}
-
-func (d *Decoder) newPlan(m *message, targets [][]*schemarow.Target, missing []int, depth int) *plan {
-	p := &plan{message: m, byTag: make([]shortcut, 8*len(m.low)), byIndex: make([]*step, len(m.fields)), missing: missing, depth: depth}
-	for i := range m.fields {
-		f := &m.fields[i]
-		if targets[i] != nil {
-			p.byIndex[i] = d.newStep(f, targets[i], depth)
-			if p.wanted = append(p.wanted, p.byIndex[i]); f.oneof >= 0 {
-				p.oneofs = make([]*step, m.oneofs)
-			}
-		}
-		if f.number < maxLow && f.oneof < 0 {
-			p.byTag[protowire.EncodeTag(f.number, f.wire)] = shortcut{d.actionFor(f, p.byIndex[i]), p.byIndex[i]}
-		}
-	}
-	return p
-}
-
-func (d *Decoder) actionFor(f *field, s *step) action {
-	if s == nil {
-		if f.message != nil {
-			return general
-		}
-		return map[protowire.Type]action{protowire.VarintType: skipVarint, protowire.BytesType: skipBytes, protowire.Fixed32Type: skipFixed32, protowire.Fixed64Type: skipFixed64}[f.wire]
-	}
-	var t value.Type
-	if s.column != nil {
-		t = d.filler.Type(s.within[0])
-	}
-	switch {
-	case f.kind == protoreflect.Int64Kind && t == value.Bigint:
-		return copyInt64
-	case f.kind == protoreflect.Int32Kind && t == value.Bigint:
-		return copyInt32
-	case f.kind == protoreflect.DoubleKind && t == value.Double:
-		return copyDouble
-	case f.kind == protoreflect.StringKind && t == value.String:
-		return copyString
-	case f.wire == protowire.VarintType:
-		return noteVarint
-	case f.wire == protowire.BytesType:
-		return noteBytes
-	}
-	return general
-}
-
 var errTooLong = errors.New("the message is longer than Protobuf's limit of 2 GB")
 
 // Decode fills one row. After an error the row is unspecified.
@@ -147,6 +35,12 @@ var errTooLong = errors.New("the message is longer than Protobuf's limit of 2 GB
 func (d *Decoder) Decode(record []byte, row int) error {
 	if len(record) > math.MaxInt32 {
 		return errTooLong
+	}
+	if p := d.root.inner; p != nil && d.missing == nil {
+		if d.begin(p, row); d.scan(p, record, 0, row) == failed {
+			return d.err
+		}
+		return d.end(p, record, row)
 	}
 	d.filler.SetNull(d.missing, row)
 	d.root.found = append(d.root.found[:0], occurrence{bits: span(0, len(record))})
@@ -183,16 +77,25 @@ func (d *Decoder) finish(s *step, b []byte, row int) error {
 
 // follow converts a message, which is all its parts merged.
 func (d *Decoder) follow(p *plan, parts []occurrence, b []byte, row int) error {
-	d.filler.SetNull(p.missing, row)
-	clear(p.oneofs)
-	for _, s := range p.wanted {
-		s.copied, s.found = false, s.found[:0]
-	}
+	d.begin(p, row)
 	for _, part := range parts {
 		if start, end := part.bounds(); d.scan(p, b[:end], start, row) == failed {
 			return d.err
 		}
 	}
+	return d.end(p, b, row)
+}
+
+func (d *Decoder) begin(p *plan, row int) {
+	if d.filler.SetNull(p.missing, row); p.oneofs != nil {
+		clear(p.oneofs)
+	}
+	for _, s := range p.wanted {
+		s.copied, s.found = false, s.found[:0]
+	}
+}
+
+func (d *Decoder) end(p *plan, b []byte, row int) error {
 	for _, s := range p.wanted {
 		if !s.copied {
 			if err := d.finish(s, b, row); err != nil {
@@ -206,49 +109,53 @@ func (d *Decoder) follow(p *plan, parts []occurrence, b []byte, row int) error {
 // scan does the commonest fields itself when their bytes hold no surprise, and leaves the rest to note.
 func (d *Decoder) scan(p *plan, b []byte, at, row int) int {
 	for at < len(b) {
-		tag, next := int(b[at]), at+1
-		if tag >= 0x80 && next < len(b) { // a third byte gives a tag past the table
-			tag, next = tag&0x7f|int(b[next])<<7, next+1
-		}
-		if tag < len(p.byTag) && next < len(b) {
-			switch action, s := p.byTag[tag].action, p.byTag[tag].step; action {
-			case skipVarint, copyInt64, copyInt32, noteVarint:
-				u, size := schemarow.Uvarint(b, next)
-				if size <= 0 {
-					break
+		if tag, next := shortTag(b, at); tag < uint(len(p.byTag)) {
+			s := p.byTag[tag].step
+			end := next + 1 + int(b[next]) // if it has a length
+			short := b[next] < 0x80 && end <= len(b)
+			switch action := p.byTag[tag].action; action {
+			case skipVarint, copyInt64, copyInt32, copyTime, noteVarint:
+				if u, size := schemarow.Uvarint(b, next); size > 0 {
+					if at = next + size; action == copyInt64 {
+						s.column.SetInt(row, int64(u))
+						s.copied = true
+					} else if action != skipVarint {
+						d.takeVarint(action, s, u, row)
+					}
+					continue
 				}
-				switch at = next + size; action {
-				case copyInt32:
-					u = uint64(int32(u))
-					fallthrough
-				case copyInt64:
-					s.column.SetInt(row, int64(u))
-					s.copied = true
-				case noteVarint:
-					s.found = append(s.found, occurrence{bits: u})
+			case skipBytes:
+				if short {
+					at = end
+					continue
 				}
-				continue
-			case skipBytes, copyString, noteBytes:
-				end := next + 1 + int(b[next])
-				if b[next] >= 0x80 || end > len(b) || action == copyString && !schemarow.ASCII(b[next+1:end]) {
-					break
+			case skipMessage:
+				if short && d.checkMessage(p.message.low[tag>>3].message, b[:end], next+1, p.depth) {
+					at = end
+					continue
+				} else if short {
+					return failed
 				}
-				if at = end; action == copyString {
+			case copyString:
+				if short && schemarow.ASCII(b[next+1:end]) {
 					s.column.SetText(row, b[next+1:end])
-					s.copied = true
-				} else if action == noteBytes {
+					at, s.copied = end, true
+					continue
+				}
+			case copyTimestamp, noteBytes:
+				if short {
 					s.found = append(s.found, occurrence{bits: span(next+1, end)})
+					at, s.copied = end, action == copyTimestamp && len(s.found) == 1 && setTimestamp(s.column, row, b[next+1:end])
+					continue
 				}
-				continue
 			case skipFixed64, copyDouble:
-				if next+8 > len(b) {
-					break
+				if next+8 <= len(b) {
+					if at = next + 8; action == copyDouble {
+						s.column.SetFloat(row, math.Float64frombits(binary.LittleEndian.Uint64(b[next:])))
+						s.copied = true
+					}
+					continue
 				}
-				if at = next + 8; action == copyDouble {
-					s.column.SetFloat(row, math.Float64frombits(binary.LittleEndian.Uint64(b[next:])))
-					s.copied = true
-				}
-				continue
 			case skipFixed32:
 				if next+4 <= len(b) {
 					at = next + 4
@@ -261,6 +168,35 @@ func (d *Decoder) scan(p *plan, b []byte, at, row int) int {
 		}
 	}
 	return at
+}
+
+func (d *Decoder) takeVarint(action action, s *step, u uint64, row int) {
+	n, copied := int64(int32(u)), action == copyInt32
+	if action == copyTime {
+		n, copied = d.filler.Time(int64(u))
+	}
+	if s.copied = copied; copied {
+		s.column.SetInt(row, n)
+	} else {
+		s.found = append(s.found, occurrence{bits: u})
+	}
+}
+
+// setTimestamp reads a Timestamp after 1970 that has its fields in order.
+func setTimestamp(c *value.Column, row int, b []byte) (ok bool) {
+	const secondsTag, nanosTag = 1 << 3, 2 << 3
+	var seconds, nanos uint64
+	at, size := 0, 1
+	if len(b) > 0 && b[0] == secondsTag {
+		seconds, size = schemarow.Uvarint(b, 1)
+		at = 1 + size
+	}
+	if size > 0 && at < len(b) && b[at] == nanosTag {
+		nanos, size = schemarow.Uvarint(b, at+1)
+		at += 1 + size
+	}
+	c.SetInt(row, int64(seconds*1000+nanos/schemarow.Millis))
+	return size > 0 && at == len(b) && seconds <= value.MaxTime/1000 && nanos < billion
 }
 
 // note keeps the next occurrence if it is wanted, and checks it if nothing else will.

@@ -100,6 +100,7 @@ func TestTypesAndValues(t *testing.T) {
 		{proto3, pair + `oneof o { P v = 1; int32 w = 2; }`, wire(1, wire(1, 1), 2, 0, 1, wire(2, 2)), "STRUCT<a BIGINT, b BIGINT>", `{"a":0,"b":2} null`},
 		{proto3, `M v = 1;`, wire(1, wire(1, "")), "JSON", `{"v":{"v":null}}`},
 		{proto3, `google.protobuf.Timestamp v = 1;`, wire(1, wire(1, -1, 2, 999999999)), "TIMESTAMP", `"1969-12-31T23:59:59.999Z"`},
+		{proto3, `google.protobuf.Timestamp v = 1;`, wire(1, wire(1, 5), 1, wire(2, 7000000)), "TIMESTAMP", `"1970-01-01T00:00:05.007Z"`},
 		{proto3, `google.protobuf.Timestamp v = 1;`, wire(1, ""), "TIMESTAMP", `"1970-01-01T00:00:00.000Z"`},
 		{proto3, `google.protobuf.Timestamp v = 1;`, wire(1, wire(1, 1<<61)), "TIMESTAMP", `error: "seconds 2305843009213693952, nanos 0" is not a TIMESTAMP`},
 		{proto3, `google.protobuf.Duration v = 1;`, wire(1, wire(1, -61, 2, -500000000)), "INTERVAL", `"-00:01:01.5"`},

@@ -109,7 +109,9 @@ func appendMessage(dst []byte, m *message, tape schemarow.Tape, at int) (_ []byt
 			}
 			chosen = append(chosen, f)
 		}
-		if dst, err = appendField(dst, f, tape, at); err != nil {
+		if f.presence && f.message == nil {
+			dst = f.appendScalar(protowire.AppendTag(dst, f.number, f.wire), &tape[at])
+		} else if dst, err = appendField(dst, f, tape, at); err != nil {
 			return dst, fmt.Errorf("field %s: %w", f.name, err)
 		}
 	}
@@ -182,6 +184,10 @@ func open(dst []byte, number protowire.Number) (_ []byte, start int) {
 }
 
 func seal(dst []byte, start int) []byte {
+	if size := len(dst) - start; size < 0x80 {
+		dst[start-1] = byte(size)
+		return dst
+	}
 	var length [binary.MaxVarintLen64]byte
 	return slices.Replace(dst, start-1, start, length[:binary.PutUvarint(length[:], uint64(len(dst)-start))]...)
 }

@@ -22,6 +22,8 @@ type message struct {
 	// low finds a field by its number, and high does past maxLow.
 	low  []*field
 	high map[uint64]*field
+	// skips says how to pass over a field that has a tag of one or two bytes.
+	skips []action
 }
 
 const maxLow = 1024
@@ -89,6 +91,12 @@ func (b *builder) message(d protoreflect.MessageDescriptor) *message {
 		m.node.Fields[i] = schemarow.Field{Name: f.name, Node: f.whole, Optional: optional, Nullable: optional}
 		if from.JSONName() != f.name {
 			m.node.Fields[i].Aliases = []string{from.JSONName()}
+		}
+	}
+	m.skips = make([]action, 8*len(m.low))
+	for _, f := range m.low {
+		if f != nil {
+			m.skips[protowire.EncodeTag(f.number, f.wire)] = f.skipAction()
 		}
 	}
 	m.standIn()

@@ -33,8 +33,6 @@ func (r *reader) read(f *field, found []occurrence, b []byte, depth int) error {
 
 func (r *reader) full() bool { return len(*r.tape) > schemarow.MaxValues }
 
-func (r *reader) add() *schemarow.Value { return &(*r.tape)[r.tape.Open(nil)] }
-
 func (r *reader) field(f *field, found []occurrence, b []byte) {
 	if !f.repeated {
 		if len(found) == 0 {
@@ -50,7 +48,7 @@ func (r *reader) field(f *field, found []occurrence, b []byte) {
 		case o.packed:
 			for at, end := o.bounds(); at < end && !r.full(); {
 				o.bits, at = r.payload(uint64(f.wire), b[:end], at, 0)
-				f.scalar(o.bits, b, r.add())
+				f.scalar(o.bits, b, r.tape.Add(nil))
 			}
 		case f.whole.Kind == schemarow.Map:
 			r.fields(f.message, found[i:i+1], b, true)
@@ -65,15 +63,15 @@ func (r *reader) field(f *field, found []occurrence, b []byte) {
 func (r *reader) single(f *field, found []occurrence, b []byte) {
 	switch m := f.message; {
 	case m == nil:
-		f.scalar(found[len(found)-1].bits, b, r.add())
+		f.scalar(found[len(found)-1].bits, b, r.tape.Add(nil))
 	case m.known.scalar():
-		r.wellKnown(f, found, b, r.add())
+		r.wellKnown(f, found, b, r.tape.Add(nil))
 	case m.known == knownContainer:
 		r.fields(m, found, b, false)
 	case m.known == knownValue:
 		base := len(r.found)
 		if own := r.collect(m, found, b); len(own) == 0 || own[0].index == 0 {
-			r.add()
+			r.tape.Add(nil)
 		} else {
 			r.single(&m.fields[own[0].index], own, b)
 		}

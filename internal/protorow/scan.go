@@ -60,8 +60,8 @@ func (s *scanner) next(m *message, b []byte, at int) (o occurrence, next int) {
 		return o, failed
 	}
 	wire := protowire.Type(tag & 7)
-	if o.index = -1; m.field(tag>>3) != nil {
-		f := m.field(tag >> 3)
+	o.index = -1
+	if f := m.field(tag >> 3); f != nil {
 		o.index, o.packed = int32(f.index), wire != f.wire
 		if o.packed && (wire != protowire.BytesType || !f.repeated || f.message != nil) {
 			return o, s.invalid(at, "field %d has wire type %d, but in %s it is the %s %s", f.number, wire, m.name, f.node.Name, f.name)
@@ -123,26 +123,79 @@ func (s *scanner) group(closer uint64, b []byte, start, groups int) (bits uint64
 	return 0, failed
 }
 
+// shortTag reads a tag of one or two bytes that something follows. Any other is past the end of every table.
+func shortTag(b []byte, at int) (tag uint, next int) {
+	if at+1 < len(b) && b[at] < 0x80 {
+		return uint(b[at]), at + 1
+	} else if at+2 < len(b) {
+		return uint(b[at]&0x7f) | uint(b[at+1])<<7, at + 2
+	}
+	return 8 * maxLow, at
+}
+
+func (f *field) skipAction() action {
+	switch {
+	case f.wire == protowire.StartGroupType:
+		return general
+	case f.message != nil:
+		return skipMessage
+	case f.wire == protowire.VarintType:
+		return skipVarint
+	case f.wire == protowire.Fixed32Type:
+		return skipFixed32
+	case f.wire == protowire.Fixed64Type:
+		return skipFixed64
+	}
+	return skipBytes
+}
+
 // check looks inside an occurrence that is a message or packed.
 func (s *scanner) check(f *field, o occurrence, b []byte, depth int) (ok bool) {
-	if !o.packed && f.message == nil {
-		return true
-	} else if depth >= schemarow.MaxDepth {
+	at, end := o.bounds()
+	if f.message != nil {
+		return s.checkMessage(f.message, b[:end], at, depth)
+	}
+	for o.packed && at < end && at != failed {
+		_, at = s.payload(uint64(f.wire), b[:end], at, 0)
+	}
+	return at != failed
+}
+
+func (s *scanner) checkMessage(m *message, b []byte, at, depth int) (ok bool) {
+	if depth >= schemarow.MaxDepth {
 		s.fail(schemarow.ErrTooDeep)
 		return false
 	}
-	at, end := o.bounds()
-	for b = b[:end]; at < end && at != failed; {
-		if o.packed {
-			_, at = s.payload(uint64(f.wire), b, at, 0)
-			continue
+	for at < len(b) {
+		if tag, next := shortTag(b, at); tag < uint(len(m.skips)) {
+			end := len(b) + 1
+			switch action := m.skips[tag]; {
+			case action == skipVarint && b[next] < 0x80:
+				end = next + 1
+			case action == skipVarint:
+				if _, size := schemarow.Uvarint(b, next); size > 0 {
+					end = next + size
+				}
+			case action == skipFixed32:
+				end = next + 4
+			case action == skipFixed64:
+				end = next + 8
+			case action != general && b[next] < 0x80:
+				if end = next + 1 + int(b[next]); action == skipMessage && end <= len(b) && !s.checkMessage(m.low[tag>>3].message, b[:end], next+1, depth+1) {
+					return false
+				}
+			}
+			if end <= len(b) {
+				at = end
+				continue
+			}
 		}
-		var inner occurrence
-		if inner, at = s.next(f.message, b, at); at != failed && inner.index >= 0 && !s.check(&f.message.fields[inner.index], inner, b, depth+1) {
+		var o occurrence
+		if o, at = s.next(m, b, at); at == failed || o.index >= 0 && !s.check(&m.fields[o.index], o, b, depth+1) {
 			return false
 		}
 	}
-	return at != failed
+	return true
 }
 
 // scalar gives the value of a field that is no message.

@@ -125,6 +125,9 @@ func (t *Target) Split(record *Node) (fields [][]*Target, missing []int, ok bool
 	return fields, missing, true
 }
 
+// Time converts a number that has no logical type to a TIMESTAMP, if that is simple.
+func (f *Filler) Time(n int64) (millis int64, ok bool) { return f.times.FromInt(n) }
+
 // SetNull sets a row of some columns to NULL.
 func (f *Filler) SetNull(columns []int, row int) {
 	for _, c := range columns {

@@ -25,8 +25,7 @@ var (
 
 // scalar adds a value that is not NULL to the tape.
 func (s *Shaper) scalar(b *binding, in input) (err error) {
-	s.tape = append(s.tape, Value{Node: b.node})
-	v := &s.tape[len(s.tape)-1]
+	v := s.tape.Add(b.node)
 	if b.node.Kind == JSONText {
 		v.Text = s.json(in)
 		return nil

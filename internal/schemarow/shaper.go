@@ -13,7 +13,8 @@ import (
 // Shaper converts rows, or JSON, to values in the shape of a schema. Each thread needs its own.
 // A tape that it returns is valid until the next call.
 type Shaper struct {
-	root *binding
+	root   *binding
+	direct []direct // for each field of a record
 	// bare means that the row's one column is the whole value.
 	bare bool
 	// asJSON writes a row whose schema is a union or a map.
@@ -28,7 +29,7 @@ type Shaper struct {
 	source, target     value.Column
 }
 
-// input is a row of a column, or else JSON text.
+// input is a row of a column, or else JSON text, or else missing.
 type input struct {
 	column *value.Column
 	row    int
@@ -63,6 +64,9 @@ func NewShaper(n *Node, columns []value.Field, times value.TimeReader) (s *Shape
 	if s.root, err = (binder{}).bind(n, from, false); err != nil {
 		return nil, err
 	}
+	for _, part := range s.root.parts {
+		s.direct = append(s.direct, directOf(part))
+	}
 	return s, nil
 }
 
@@ -83,12 +87,7 @@ func (s *Shaper) Row(columns []*value.Column, row int) (_ Tape, err error) {
 		s.whole = s.asJSON.Append(s.whole[:0], columns, row)
 		err = s.shape(s.root, input{raw: s.whole}, 0)
 	default:
-		err = s.fields(s.root, 0, func(field int) (input, bool) {
-			if source := s.root.sources[field]; source >= 0 {
-				return input{column: columns[source], row: row}, true
-			}
-			return input{}, false
-		})
+		err = s.columns(columns, row)
 	}
 	return s.tape, err
 }
@@ -123,7 +122,10 @@ func (s *Shaper) shape(b *binding, in input, depth int) error {
 	raw := s.json(in)
 	switch {
 	case n.wraps(b.from):
-		return s.fields(b, depth, func(int) (input, bool) { return in, true })
+		at := s.tape.Open(n)
+		err := s.shape(b.parts[0], in, depth+1)
+		s.tape.Close(at)
+		return err
 	case n.Kind == Array && raw[0] != '[', n.Kind != Array && raw[0] != '{':
 		return fmt.Errorf("%s cannot be written as %s", excerpt(raw), n.Name)
 	case n.Kind == Record:
@@ -158,27 +160,23 @@ func (s *Shaper) json(in input) []byte {
 	return s.arena[start:]
 }
 
-func (s *Shaper) fields(b *binding, depth int, inputOf func(field int) (input, bool)) error {
-	at := s.tape.Open(b.node)
-	for i := range b.node.Fields {
-		f := &b.node.Fields[i]
-		if in, given := inputOf(i); !given && !f.Optional {
-			return fmt.Errorf("field %s is missing, and has no default", f.Name)
-		} else if !given || f.Nullable && in.null() {
-			s.tape = append(s.tape, Value{})
-			s.steps++
-		} else if err := s.shape(b.parts[i], in, depth+1); overLimit(err) {
-			return err
-		} else if err != nil {
-			return fmt.Errorf("field %s: %w", f.Name, err)
-		}
+func (s *Shaper) field(b *binding, i int, in input, depth int) error {
+	f, missing := &b.node.Fields[i], in.column == nil && in.raw == nil
+	if missing && !f.Optional {
+		return fmt.Errorf("field %s is missing, and has no default", f.Name)
+	} else if missing || f.Nullable && in.null() {
+		s.tape, s.steps = append(s.tape, Value{}), s.steps+1
+		return nil
 	}
-	s.tape.Close(at)
-	return nil
+	err := s.shape(b.parts[i], in, depth+1)
+	if err != nil && !overLimit(err) {
+		return fmt.Errorf("field %s: %w", f.Name, err)
+	}
+	return err
 }
 
 func overLimit(err error) bool {
-	return err != nil && (errors.Is(err, ErrTooDeep) || errors.Is(err, ErrTooMany))
+	return errors.Is(err, ErrTooDeep) || errors.Is(err, ErrTooMany)
 }
 
 func (s *Shaper) record(b *binding, raw []byte, depth int) error {
@@ -196,14 +194,20 @@ func (s *Shaper) record(b *binding, raw []byte, depth int) error {
 			return fmt.Errorf("%s has no field for %s", b.node.Name, stray.name)
 		}
 	}
-	return s.fields(b, depth, func(i int) (input, bool) {
-		if b.fields == nil {
-			if i = b.sources[i]; i < 0 {
-				return input{}, false
-			}
+	at := s.tape.Open(b.node)
+	for i := range b.node.Fields {
+		var in input
+		if b.fields != nil {
+			in.raw = s.raws[base+i]
+		} else if b.sources[i] >= 0 {
+			in.raw = s.raws[base+b.sources[i]]
 		}
-		return input{raw: s.raws[base+i]}, s.raws[base+i] != nil
-	})
+		if err := s.field(b, i, in, depth); err != nil {
+			return err
+		}
+	}
+	s.tape.Close(at)
+	return nil
 }
 
 // findMembers pushes the member of an object for each of a record's fields, or nil.
@@ -230,95 +234,4 @@ func (s *Shaper) findMembers(b *binding, raw []byte) error {
 		}
 	}
 	return nil
-}
-
-// union takes the first branch that holds the value, trying those of the value's own kind first.
-func (s *Shaper) union(b *binding, in input, depth int) (first error) {
-	at := s.tape.Open(b.node)
-	if in.null() {
-		i := slices.IndexFunc(b.node.Branches, func(n *Node) bool { return n.Kind == Null })
-		if i < 0 {
-			return errNull
-		}
-		s.tape = append(s.tape, Value{})
-		s.tape[at].Int, s.tape[at].More = 1, int64(i)
-		return nil
-	}
-	only := len(b.parts) == 1 || len(b.parts) == 2 && (b.parts[0] == nil || b.parts[1] == nil)
-	for pass := range 3 {
-		for i, branch := range b.parts {
-			if branch == nil || only && pass > 0 || !only && branch.node.distance(kindOf(b.from, in)) != pass {
-				continue
-			}
-			err := s.shape(branch, in, depth)
-			if err == nil {
-				s.tape[at].More = int64(i)
-				s.tape.Close(at)
-				return nil
-			} else if overLimit(err) {
-				return err
-			} else if first == nil {
-				first = err
-			}
-			s.tape = s.tape[:at+1]
-		}
-	}
-	if first == nil {
-		return fmt.Errorf("%s fits no branch of the union", excerpt(s.json(in)))
-	} else if !only {
-		return fmt.Errorf("it fits no branch of the union; for the likeliest, %w", first)
-	}
-	return first
-}
-
-// kindOf says what a value most naturally is.
-func kindOf(t value.Type, in input) Kind {
-	raw := in.raw
-	if in.column != nil && t.Nested() {
-		raw = in.column.Text(in.row)
-	}
-	switch {
-	case t == value.Timestamp:
-		return Timestamp
-	case t == value.Interval:
-		return Duration
-	case t.Kind() == value.DecimalKind:
-		return Decimal
-	case t == value.Double, raw == nil && in.column.HoldsFloat(in.row):
-		return Float64
-	case t == value.Boolean, raw != nil && (raw[0] == 't' || raw[0] == 'f'):
-		return Boolean
-	case t == value.String, raw != nil && raw[0] == '"':
-		return String
-	case raw == nil:
-		return Integer
-	case t.Kind() == value.MapKind:
-		return Map
-	case raw[0] == '{':
-		return Record
-	case raw[0] == '[':
-		return Array
-	case strings.ContainsAny(value.View(raw), ".eE"):
-		return Float64
-	}
-	return Integer
-}
-
-// distance orders a union's branches for a kind of value. At 3 a branch is not tried.
-func (n *Node) distance(kind Kind) int {
-	number := func(k Kind) bool { return k >= Integer && k <= Float64 || k == Decimal }
-	timed := func(k Kind) bool { return k >= Timestamp && k <= Duration }
-	switch own := n.Kind; {
-	case own == kind:
-		return 0
-	case own == Float32:
-		if number(kind) {
-			return 2 // it rounds
-		}
-	case number(own) && number(kind), timed(own) && timed(kind), own >= Record && kind >= Record, kind == String && own > String && own < Record && own != Decimal:
-		return 1
-	case own == JSONText, timed(own) && number(kind), timed(kind) && (own == Integer || own == String), kind == Decimal && own == String:
-		return 2
-	}
-	return 3
 }

@@ -44,6 +44,12 @@ func (t *Tape) Open(n *Node) int {
 	return len(*t) - 1
 }
 
+// Add adds a scalar, which can be filled in until the tape grows again.
+func (t *Tape) Add(n *Node) *Value {
+	at := t.Open(n)
+	return &(*t)[at]
+}
+
 // Close ends what was opened at a position.
 func (t Tape) Close(at int) { t[at].Int = int64(len(t) - at - 1) }
 
