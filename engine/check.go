@@ -35,7 +35,11 @@ func (r *run) checkBrokers(ctx context.Context) error {
 			return fmt.Errorf("query %s: %w", t.query.Name, err)
 		}
 		if w := board.Writers[t.query.Name]; w != nil && w.Latest.Finished && !r.Reset {
-			finished = append(finished, t.query.Name)
+			if owes, err := t.owesFiles(ctx); err != nil {
+				return err
+			} else if !owes {
+				finished = append(finished, t.query.Name)
+			}
 		}
 		if route, err := findCycle(t.query, written, boardOf); err != nil {
 			return err

@@ -70,7 +70,7 @@ type Config struct {
 	Until Until
 	// Reset drops the queries' state and positions first. Their output stays, so rows will repeat.
 	Reset bool
-	// AcceptLoss lets queries go on past input that was deleted before they read it.
+	// AcceptLoss lets queries go on past input that was deleted before they read it, or committed files that their folder lacks.
 	AcceptLoss bool
 
 	// Results takes the rows that would otherwise be printed, each query's in order. The query waits for it, and fails if it returns an error.

@@ -123,6 +123,23 @@ func interruptedIfGone(err error) error {
 	return err
 }
 
+// owesFiles reports whether a query that has finished has yet to publish its last files, and so has to be run again.
+func (t *task) owesFiles(ctx context.Context) (bool, error) {
+	if t.query.Folder() == "" {
+		return false, nil
+	}
+	disk, err := t.run.folderDisk()
+	if err != nil {
+		return false, err
+	}
+	changelog, err := t.run.client.Topic(ctx, t.run.name(changelogKind, t.query.Name))
+	if err != nil {
+		return false, err
+	}
+	stored, err := readEntry[position](ctx, t.run.client, changelog, positionKey)
+	return stored.Files != nil && len(stored.Files.Rows) > 0 && !archive.NewFolder(disk, t.query.Folder(), changelog.ID()).Published(stored.Files), err
+}
+
 // leaveFolder publishes what a query that is being dropped or reset has committed, and removes what it has not. It follows the fence.
 func (r *run) leaveFolder(ctx context.Context, client *kafka.Client, query string, changelog kafka.Topic) error {
 	definition, err := readDefinition(ctx, client, changelog)

@@ -45,7 +45,7 @@ func resumeCommand() *cobra.Command {
 		Short:   "Start paused or failed queries where they stopped",
 		Example: "  weir resume word_stats\n  weir resume word_stats --accept-loss",
 	})
-	cmd.Flags().BoolVar(&control.AcceptLoss, "accept-loss", false, "go on past input that was deleted before it was read")
+	cmd.Flags().BoolVar(&control.AcceptLoss, "accept-loss", false, "go on past input that was deleted before it was read, or files missing from a folder")
 	return cmd
 }
 

@@ -38,7 +38,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.config.Cluster, "cluster", "weir", "the `NAME` that starts internal topics, groups and transactional ids")
 	flags.StringVar((*string)(&f.config.Until), "until", "", "`WHEN` to stop: end closes every window for good, and caught-up leaves them for the next run")
 	flags.BoolVar(&f.config.Reset, "reset", false, "drop the queries' state and positions first; rows will repeat")
-	flags.BoolVar(&f.config.AcceptLoss, "accept-loss", false, "go on past input that was deleted before it was read")
+	flags.BoolVar(&f.config.AcceptLoss, "accept-loss", false, "go on past input that was deleted before it was read, or files missing from a folder")
 	flags.StringVarP(&f.config.Format, "output", "o", "", "the `FORMAT` of printed rows: json, csv or table (default: table on a terminal, else json)")
 	flags.StringVar(&f.deadLetter, "dead-letter", "", "append the dead letters of queries that do not write to Kafka to this `FILE`")
 	return cmd

@@ -73,7 +73,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.keyFile, "tls-key", "", "a PEM `FILE` with the certificate's private key")
 	flags.StringSliceVar(&f.config.Hosts, "allow-host", nil, "another `HOST` that requests may name, such as a proxy's (repeatable)")
 	flags.StringSliceVar(&f.config.Origins, "allow-origin", nil, "the `ORIGIN` of a web site that may call the API, such as https://shop.example (repeatable)")
-	flags.StringVar(&f.config.FilesDir, "files-dir", "", "the only `DIR` whose files SQL sent to the server may read (default: none)")
+	flags.StringVar(&f.config.FilesDir, "files-dir", "", "the only `DIR` whose files SQL sent to the server may read or write (default: none)")
 	addScale(flags, &f.config.Scale)
 	flags.StringVar(&f.logFormat, "log-format", "text", "the `FORMAT` of the log: text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` that is logged: debug, info, warn or error")

@@ -518,7 +518,7 @@ components:
         waiting_for: {type: string, description: One plain sentence.}
         sql: {type: string}
         sources: {type: array, items: {type: string}, description: Topics.}
-        target: {type: string, description: A topic.}
+        target: {type: string, description: "A topic, or a folder, which ends in a slash."}
         columns: {type: array, items: {$ref: '#/components/schemas/Column'}}
         topology: {type: string, enum: [single, broadcast, shuffle]}
         owners: {type: array, items: {$ref: '#/components/schemas/Owner'}}

@@ -35,7 +35,7 @@ type Query struct {
 	// WaitingFor is one plain sentence.
 	WaitingFor string `json:"waiting_for"`
 	SQL        string `json:"sql"`
-	// Sources and Target are topics.
+	// Sources and Target are topics, or folders, which end in a slash.
 	Sources []string `json:"sources"`
 	Target  string   `json:"target"`
 	Columns []Column `json:"columns"`

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -88,8 +89,12 @@ func (f *Folder) Prepare() error {
 			return err
 		}
 	}
-	for dir := f.path; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
-		_ = f.disk.SyncDir(filepath.ToSlash(filepath.Dir(dir))) // one that cannot be read was not made here
+	for dir := filepath.Clean(f.path); filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		if err := f.disk.SyncDir(filepath.ToSlash(filepath.Dir(dir))); errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+			break // nothing was made from here up
+		} else if err != nil {
+			return err
+		}
 	}
 	return nil
 }

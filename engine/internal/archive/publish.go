@@ -29,6 +29,12 @@ func (m *Missing) Error() string {
 
 func receiptOf(c *Commit) string { return "." + stem(c.Name) + ".published" }
 
+// Published reports whether Publish has nothing to do.
+func (f *Folder) Published(c *Commit) bool {
+	done, _ := f.exists(f.own(receiptOf(c))) // Publish gives the error
+	return done
+}
+
 // Publish makes a committed batch's files visible, unless that has been done. Two processes can do
 // so at once. If some are Missing, it publishes the rest.
 func (f *Folder) Publish(c *Commit) error {
@@ -49,7 +55,11 @@ func (f *Folder) Publish(c *Commit) error {
 	return f.Acknowledge(c)
 }
 
+// renameAll does the renames in one go, so that a batch's files appear as nearly together as they can.
 func (f *Folder) renameAll(c *Commit) (*Missing, error) {
+	if err := f.makeSubfolders(c); err != nil {
+		return nil, err
+	}
 	missing := new(Missing)
 	var changed []string
 	for _, subfolder := range c.subfolders() {
@@ -62,31 +72,45 @@ func (f *Folder) renameAll(c *Commit) (*Missing, error) {
 			missing.Files, missing.Rows = append(missing.Files, path.Join(subfolder, c.Name)), missing.Rows+c.Rows[subfolder]
 		}
 	}
-	// The renames come first, so that a batch's files appear as nearly together as they can.
-	for _, dir := range append(changed, f.path) {
-		if err := f.disk.SyncDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, dir := range changed {
+		if err := f.syncIfThere(dir); err != nil {
 			return nil, err
 		}
 	}
 	return missing, nil
 }
 
-// rename looks in the order that a file moves, so that it cannot miss one that another process is publishing.
-func (f *Folder) rename(staged, published string) (found bool, err error) {
-	if found, err = f.exists(staged); err != nil {
-		return false, err
-	} else if !found {
-		return f.exists(published)
-	}
-	if err := f.disk.MkdirAll(path.Dir(published)); err != nil {
-		return false, err
-	}
-	if err = f.disk.Rename(staged, published); errors.Is(err, fs.ErrNotExist) {
-		if there, _ := f.exists(published); there {
-			return true, nil
+// makeSubfolders makes those of the files that are staged durable, before any file is moved into one.
+func (f *Folder) makeSubfolders(c *Commit) error {
+	for _, subfolder := range c.subfolders() {
+		found, err := f.exists(f.staged(c.Name, subfolder))
+		if found {
+			err = f.disk.MkdirAll(path.Join(f.path, subfolder))
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return true, err
+	return f.syncIfThere(f.path)
+}
+
+// syncIfThere is for a directory that its owner is free to take away.
+func (f *Folder) syncIfThere(dir string) error {
+	if err := f.disk.SyncDir(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// rename looks in the order that a file moves, so that it cannot miss one that another process is publishing.
+func (f *Folder) rename(staged, published string) (found bool, err error) {
+	if err = f.disk.Rename(staged, published); err == nil {
+		return true, nil
+	}
+	if waits, unknown := f.exists(staged); waits || unknown != nil {
+		return false, err
+	}
+	return f.exists(published)
 }
 
 // Acknowledge records that nothing more is to be done about a Commit. Publish does so itself, unless files are Missing.
