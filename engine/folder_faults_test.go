@@ -25,8 +25,8 @@ func (v *volume) copying(options string) string {
 	return v.declare(options) + "INSERT INTO out SELECT k, n FROM input;\n"
 }
 
-// numbered makes rows that are step apart.
-func numbered(from, to int, step time.Duration) (rows []archived) {
+// spacedRows makes rows that are step apart.
+func spacedRows(from, to int, step time.Duration) (rows []archived) {
 	for n := from; n < to; n++ {
 		rows = append(rows, archived{fmt.Sprint("k", n%3), int64(n), time.UnixMilli(base).Add(time.Duration(n) * step)})
 	}
@@ -115,7 +115,7 @@ func simulateFolder(t *testing.T, seed uint64, seen *tally) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows := numbered(0, 150, time.Duration(1+dice.IntN(100))*time.Minute)
+	rows := spacedRows(0, 150, time.Duration(1+dice.IntN(100))*time.Minute)
 	script := v.declare(fmt.Sprintf(", format = '%s', time_zone = '%s', roll_interval = '%dms'", []string{"json", "parquet"}[seed%2], zone, 1+dice.IntN(1500)))
 	var want []string
 	queries := 1 + dice.IntN(3)
@@ -189,7 +189,7 @@ func TestFolderSurvivesALossOfPowerAtEveryFileOperation(t *testing.T) {
 	atEveryOperation(t, 30, func(t *testing.T, due func() bool) {
 		w, v := newWorld(t), newVolume(t)
 		w.create("input", 1)
-		want, config := w.sendRows(numbered(0, 4, 9*time.Hour)), Config{Until: UntilEnd, test: testHooks{batchBytes: 1000}}
+		want, config := w.sendRows(spacedRows(0, 4, 9*time.Hour)), Config{Until: UntilEnd, test: testHooks{batchBytes: 1000}}
 		_ = w.startOn(v, v.copying(""), config, func(p *process, _ string) error {
 			if due() {
 				p.kill()
@@ -212,9 +212,9 @@ func TestFolderIsSafeFromACopyFrozenAtAnyFileOperation(t *testing.T) {
 	atEveryOperation(t, 30, func(t *testing.T, due func() bool) {
 		w, v := newWorld(t), newVolume(t)
 		w.create("input", 1)
-		script, want := v.copying(", format = 'json', roll_interval = '1s'"), w.sendRows(numbered(0, 4, 9*time.Hour))
+		script, want := v.copying(", format = 'json', roll_interval = '1s'"), w.sendRows(spacedRows(0, 4, 9*time.Hour))
 		_ = w.startOn(v, script, Config{}, killAtRename(1)).wait()
-		want = append(want, w.sendRows(numbered(4, 6, 9*time.Hour))...)
+		want = append(want, w.sendRows(spacedRows(4, 6, 9*time.Hour))...)
 		zombie := w.startOn(v, script, Config{StateDir: "zombie"}, func(p *process, operation string) error {
 			if operation != "stat" && due() || operation == "stat" && p.said() != "" && due() {
 				p.freeze()
@@ -232,7 +232,7 @@ func TestFolderIsSafeFromACopyFrozenAtAnyFileOperation(t *testing.T) {
 		})
 		time.Sleep(5 * time.Second)
 		fed.Store(true)
-		want = append(want, w.sendRows(numbered(6, 9, 9*time.Hour))...)
+		want = append(want, w.sendRows(spacedRows(6, 9, 9*time.Hour))...)
 		_ = successor.wait()
 		zombie.thaw()
 		time.Sleep(5 * time.Second)
@@ -248,7 +248,7 @@ func TestUncommittedFilesAreNeverPublished(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		v := newVolume(t)
 		w.create("input", 1)
-		want := w.sendRows(numbered(0, 10, 9*time.Hour))
+		want := w.sendRows(spacedRows(0, 10, 9*time.Hour))
 		var staged atomic.Bool
 		first := w.startOn(v, v.copying(""), Config{StateDir: "first"}, func(_ *process, operation string) error {
 			staged.Store(staged.Load() || operation == "sync")
@@ -278,7 +278,7 @@ func TestUncommittedFilesAreNeverPublished(t *testing.T) {
 func TestFolderWithNoBrokerSurvivesAFaultAtEveryFileOperation(t *testing.T) {
 	for _, fault := range []string{"failure", "kill", "loss of power"} {
 		t.Run(fault, func(t *testing.T) {
-			rows := numbered(0, 6, 7*time.Hour)
+			rows := spacedRows(0, 6, 7*time.Hour)
 			inputs, want := asFile(t, rows), described(rows, time.UTC)
 			atEveryOperation(t, 40, func(t *testing.T, due func() bool) {
 				v := newVolume(t)

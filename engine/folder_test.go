@@ -31,7 +31,7 @@ func TestFolderGetsAFileEachRollIntervalAndAtAStop(t *testing.T) {
 		w.produce("input", 0, []byte(strings.Repeat("x", 300<<10)), []byte(strings.Repeat("y", 300<<10))) // enough to open a transaction early
 		var want []string
 		for n := range 12 {
-			if want = append(want, w.sendRows(numbered(n, n+1, time.Second))...); n == 9 {
+			if want = append(want, w.sendRows(spacedRows(n, n+1, time.Second))...); n == 9 {
 				v.holds(nil)
 			}
 			time.Sleep(29 * time.Second)
@@ -56,7 +56,7 @@ func TestFolderThatCannotBeWrittenIsWaitedFor(t *testing.T) {
 		})
 		time.Sleep(time.Second)
 		readOnly.Store(true)
-		want := w.sendRows(numbered(0, 5, time.Hour))
+		want := w.sendRows(spacedRows(0, 5, time.Hour))
 		time.Sleep(10 * time.Minute)
 		w.contains(p.said(), "stopped until folder "+v.folder+" can be written", syscall.EROFS.Error())
 		v.holds(nil)
@@ -72,7 +72,7 @@ func TestCommittedFilesThatAreElsewhereStopTheQuery(t *testing.T) {
 		catchUp := func(accept bool) error {
 			return w.startOn(v, v.copying(""), Config{Until: UntilCaughtUp, AcceptLoss: accept}, nil).wait()
 		}
-		want := w.sendRows(numbered(0, 3, time.Minute))
+		want := w.sendRows(spacedRows(0, 3, time.Minute))
 		_ = w.startOn(v, v.copying(""), Config{}, killAtRename(1)).wait()
 		w.check(os.Rename(v.folder, v.folder+"-elsewhere"))
 		for range 2 {
@@ -87,7 +87,7 @@ func TestCommittedFilesThatAreElsewhereStopTheQuery(t *testing.T) {
 		w.check(os.RemoveAll(v.folder))
 		w.contains(errorText(catchUp(false)), "it is not the one that the query has been writing", "--accept-loss")
 		w.check(errors.Join(catchUp(true), catchUp(false)))
-		want = w.sendRows(numbered(3, 5, time.Minute))
+		want = w.sendRows(spacedRows(3, 5, time.Minute))
 		w.check(catchUp(false))
 		v.holds(want)
 	})
@@ -102,7 +102,7 @@ func errorText(err error) string {
 
 func TestResetAndDropKeepWhatAKilledQueryHadCommitted(t *testing.T) {
 	inWorldWithFolder(t, func(t *testing.T, w *world, v *volume) {
-		want := w.sendRows(numbered(0, 6, 9*time.Hour))
+		want := w.sendRows(spacedRows(0, 6, 9*time.Hour))
 		_ = w.startOn(v, v.copying(""), Config{}, killAtRename(2)).wait()
 		p := w.startOn(v, v.copying(""), Config{Until: UntilCaughtUp, Reset: true}, nil)
 		w.check(p.wait())
@@ -110,7 +110,7 @@ func TestResetAndDropKeepWhatAKilledQueryHadCommitted(t *testing.T) {
 		want = append(want, want...)
 		v.holds(want)
 
-		want = append(want, w.sendRows(numbered(6, 9, 9*time.Hour))...)
+		want = append(want, w.sendRows(spacedRows(6, 9, 9*time.Hour))...)
 		_ = w.startOn(v, v.copying(""), Config{}, killAtRename(1)).wait()
 		w.check(w.startOn(v, "DROP QUERY out;", Config{}, nil).wait())
 		v.holds(want)
@@ -143,7 +143,7 @@ func TestServedQueryWritesAFolderUnderTheFilesDir(t *testing.T) {
 		}
 
 		s.submits(copying("out"), "")
-		want := w.sendRows(numbered(0, 4, time.Hour))
+		want := w.sendRows(spacedRows(0, 4, time.Hour))
 		time.Sleep(5 * time.Second)
 		if q := s.is("out", api.Running, "folder out gets its next 4 rows by 2000-01-01T00:0"); q.Target != "out/" {
 			t.Errorf("its target is %q", q.Target)
@@ -157,10 +157,10 @@ func TestServedQueryWritesAFolderUnderTheFilesDir(t *testing.T) {
 		_, err = s.Post(t.Context(), "out", "", [][]byte{[]byte("{}")})
 		w.refused(err, api.Invalid, "only an INSERT INTO")
 
-		want = append(want, w.sendRows(numbered(4, 6, time.Hour))...)
+		want = append(want, w.sendRows(spacedRows(4, 6, time.Hour))...)
 		time.Sleep(5 * time.Second)
 		s.submits(api.Script{SQL: "CREATE OR REPLACE QUERY out AS INSERT INTO out SELECT k, n + 0 AS n FROM input"}, "replaced out")
-		want = append(want, w.sendRows(numbered(6, 8, time.Hour))...)
+		want = append(want, w.sendRows(spacedRows(6, 8, time.Hour))...)
 		time.Sleep(5 * time.Second)
 		s.does(verb(api.Drop, "out"), "dropped out")
 		v.holds(want)
@@ -178,7 +178,7 @@ func (v *volume) run(script string, config Config) (said string, err error) {
 }
 
 func TestFolderWithNoBrokerNeverDoublesRowsSilently(t *testing.T) {
-	v, rows := newVolume(t), numbered(0, 20, 5*time.Hour)
+	v, rows := newVolume(t), spacedRows(0, 20, 5*time.Hour)
 	w, want := &world{t: t}, described(rows, time.UTC)
 	_, err := v.run(v.copying(""), Config{Inputs: asFile(t, rows)})
 	w.check(err)
@@ -198,7 +198,7 @@ func TestFolderWithNoBrokerNeverDoublesRowsSilently(t *testing.T) {
 func TestRunOnFilesThatFailsAddsNothingToItsFolder(t *testing.T) {
 	v := newVolume(t)
 	script := "SET on_error = 'fail'; SET batch_size = 10;" + v.declare("") + "INSERT INTO out SELECT k, CAST(CASE WHEN n < 90 THEN '1' ELSE k END AS BIGINT) AS n FROM input"
-	if _, err := v.run(script, Config{Inputs: asFile(t, numbered(0, 100, time.Hour)), test: testHooks{batchBytes: 200}}); err == nil {
+	if _, err := v.run(script, Config{Inputs: asFile(t, spacedRows(0, 100, time.Hour)), test: testHooks{batchBytes: 200}}); err == nil {
 		t.Fatal("it did not fail")
 	}
 	v.holds(nil)
@@ -207,7 +207,7 @@ func TestRunOnFilesThatFailsAddsNothingToItsFolder(t *testing.T) {
 
 func TestPipeToAFolderIsPublishedEachRollInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		v, w, rows := newVolume(t), &world{t: t}, numbered(0, 4, time.Hour)
+		v, w, rows := newVolume(t), &world{t: t}, spacedRows(0, 4, time.Hour)
 		stdin, pipe := io.Pipe()
 		done := make(chan error)
 		go func() {
@@ -229,7 +229,7 @@ func TestPipeToAFolderIsPublishedEachRollInterval(t *testing.T) {
 }
 
 func TestBackfillOfManyDatesHasAFileForEachAndFewOpen(t *testing.T) {
-	v, rows := newVolume(t), numbered(-4000, 0, 6*time.Hour)
+	v, rows := newVolume(t), spacedRows(-4000, 0, 6*time.Hour)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	if _, err := v.run("SET batch_size = 500;"+v.copying(", format = 'json'"), Config{Inputs: asFile(t, rows), test: testHooks{batchBytes: 1 << 20}}); err != nil {
 		t.Fatal(err)
@@ -242,7 +242,7 @@ func TestBackfillOfManyDatesHasAFileForEachAndFewOpen(t *testing.T) {
 
 func TestOnlyFinalRowsGoToAFolder(t *testing.T) {
 	inWorldWithFolder(t, func(t *testing.T, w *world, v *volume) {
-		rows := numbered(0, 9, time.Second)
+		rows := spacedRows(0, 9, time.Second)
 		total := "SET batch_size = 2;" + v.declare("") + "INSERT INTO out SELECT k, SUM(n) AS n FROM input GROUP BY k HAVING SUM(n) <> 12"
 		w.contains(errorText(w.startOn(v, total, Config{}, nil).wait()), "replaces an earlier one", "Give it a window")
 		_, err := v.run(total, Config{Inputs: asFile(t, rows)})

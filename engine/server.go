@@ -70,10 +70,11 @@ func newServer(ctx context.Context, config entry.ServerConfig, test testHooks) (
 	if s.scaler, err = newScaler(s, config.Scale); err != nil {
 		return nil, err
 	}
-	if config.FilesDir != "" {
+	if s.shared.files = (noFiles{}); config.FilesDir != "" {
 		if s.files, err = os.OpenRoot(config.FilesDir); err != nil {
 			return nil, invalidf("--files-dir: %w", err)
 		}
+		s.shared.files = confined{s.files}
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.hosts.Store(&map[string]*hosted{})

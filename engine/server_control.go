@@ -36,12 +36,7 @@ func (s *server) newAmendment(ctx context.Context, next *catalog.Catalog) *amend
 
 // newRun returns a run for one request. It borrows the server's client, and so is never disconnected.
 func (s *server) newRun() *run {
-	r := &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool}
-	r.files = noFiles{}
-	if s.files != nil {
-		r.files = confined{s.files}
-	}
-	return r
+	return &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool}
 }
 
 // note records what becomes of an object, replacing anything said of it before.

@@ -56,7 +56,7 @@ func (h *hosted) withEntry(q api.Query) api.Query {
 	e := h.entry
 	q.Name, q.SQL, q.Sources, q.Target, q.Topology = e.Name, e.SQL, e.Meaning.Sources(), e.Meaning.Written(), topologyOf(e)
 	if q.DeadLetterTopic = h.server.shared.name(deadLetterKind, e.Name); e.Plan != nil {
-		q.Columns = pipeline.Columns(e.Plan.Outputs)
+		q.Columns, q.Sources = pipeline.Columns(e.Plan.Outputs), e.Plan.Locations()
 	} else if e.Waits != nil {
 		q.Sources, q.Target = []string{e.Waits.Topic}, e.Waits.Target
 	}

@@ -98,6 +98,8 @@ func (x *explainer) scan(s *Source) {
 	}
 	if s.Options.Path != "" {
 		x.line("read", "file %s, again whenever it changes", s.Options.Path)
+	} else if s.Options.Folder != "" {
+		x.line("read", "the files that folder %s has at the start", s.Options.Folder)
 	} else {
 		x.line("read", "topic %s, or the file given for it", s.Options.Topic)
 	}

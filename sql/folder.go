@@ -98,6 +98,14 @@ func (m Meaning) Written() string { return location(m.Target(), m.Folder()) }
 // Location is where the stream's rows are: a topic, or a folder, which ends in a slash.
 func (s *Stream) Location() string { return location(s.Options.Topic, s.Options.Folder) }
 
+// Locations are those of the query's sources.
+func (q *Query) Locations() (all []string) {
+	for _, s := range q.Sources {
+		all = append(all, s.Location())
+	}
+	return slices.Compact(all)
+}
+
 func location(topic, folder string) string {
 	if folder != "" {
 		return strings.TrimSuffix(folder, "/") + "/"

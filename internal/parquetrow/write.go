@@ -12,8 +12,8 @@ import (
 const (
 	// rowGroupBytes of encoded rows make a row group, which stays in memory, compressed, until it is whole.
 	rowGroupBytes = 32 << 20
-	// pendingValues are gathered before they are handed to the library.
-	pendingValues = 16 << 10
+	// pendingBytes of them are gathered before they are handed to the library.
+	pendingBytes = 128 << 10
 )
 
 // Writer writes Parquet files, one after another, in the plain encoding that every reader knows, compressed with Zstandard.
@@ -40,14 +40,14 @@ func (w *Writer) Begin(to io.Writer) {
 
 // Write takes whole rows, as an Encoder of the same layout gave them.
 func (w *Writer) Write(rows []byte) error {
-	for count := 0; len(rows) > 0; count++ {
+	for left := len(rows); len(rows) > 0; {
 		head, n := binary.Uvarint(rows)
 		leaf, repetition, definition := int(head/2), int(rows[n]), int(rows[n+1])
-		if leaf == 0 && repetition == 0 && count >= pendingValues { // a row starts here
+		if leaf == 0 && repetition == 0 && left-len(rows) >= pendingBytes { // a row starts here
 			if err := w.hand(); err != nil {
 				return err
 			}
-			count = 0
+			left = len(rows)
 		}
 		var v parquet.Value
 		size := 0

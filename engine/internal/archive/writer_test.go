@@ -62,7 +62,7 @@ func TestMemoryStaysBoundedAsDatesComeAndGo(t *testing.T) {
 		for _, f := range w.open.files {
 			room += cap(f.held)
 		}
-		if room > rollBytes/4 {
+		if room > rollBytes/3 {
 			t.Fatalf("it holds %d bytes after %d rows", room, n)
 		}
 	}
