@@ -179,7 +179,7 @@ func (f *feeder) pump(ctx context.Context) {
 	for await(ctx, f.filled) == nil {
 		f.mu.Lock()
 		m := message{records: f.pending, promise: promise{finished: f.ended}}
-		f.pending = new(record.List)
+		f.pending = &record.List{Data: make([]byte, 0, min(len(f.pending.Data), pendingBytes)), Records: make([]record.Record, 0, f.pending.Len())}
 		f.mu.Unlock()
 		kafka.Signal(f.drained)
 		if f.to.send(ctx, m) != nil || m.promise.finished {
