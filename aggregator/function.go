@@ -176,8 +176,8 @@ func (c *Call) failure(reasons []error, n int) error {
 	return fmt.Errorf("%s is outside the range of %s", c.Name, c.Result())
 }
 
-// ErrDamaged means that stored bytes are not a partial result.
-var ErrDamaged = errors.New("damaged partial result")
+// errDamaged means that stored bytes are not a partial result.
+var errDamaged = errors.New("damaged partial result")
 
 // newBank returns the storage for a kind of call, which is among some calls.
 func newBank(c Call, calls []Call) bank {

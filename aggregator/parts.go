@@ -62,11 +62,11 @@ func (s *Set) Tally(cell int32, part []byte, count int64) error {
 func (s *Set) takePart(cell int32, part []byte, count int64, keep bool) error {
 	i, n := binary.Uvarint(part)
 	if n <= 0 || i >= uint64(len(s.banks)) || count < 1 {
-		return ErrDamaged
+		return errDamaged
 	}
 	s.reader.rest, s.reader.bad = part[n:], false
 	if s.banks[i].takePart(cell, &s.reader, count, keep); s.reader.bad {
-		return ErrDamaged
+		return errDamaged
 	}
 	return nil
 }

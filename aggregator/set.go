@@ -173,7 +173,7 @@ func (s *Set) Load(src []byte, cell int32) ([]byte, error) {
 		b.load(&s.reader, cell)
 	}
 	if s.reader.bad {
-		return nil, ErrDamaged
+		return nil, errDamaged
 	}
 	return s.reader.rest, nil
 }

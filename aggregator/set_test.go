@@ -306,12 +306,12 @@ func TestDamagedBytes(t *testing.T) {
 		}
 		stored := s.Store(nil, liftValues(s, values))
 		for n := range len(stored) {
-			if _, err := s.Load(stored[:n], s.Extend(nil)[0]); !errors.Is(err, ErrDamaged) {
+			if _, err := s.Load(stored[:n], s.Extend(nil)[0]); !errors.Is(err, errDamaged) {
 				t.Errorf("%s, %d of %d bytes: got %v", kind, n, len(stored), err)
 			}
 			damaged := slices.Clone(stored)
 			damaged[n] ^= byte(1 + r.IntN(255))
-			if _, err := s.Load(damaged, s.Extend(nil)[0]); err != nil && !errors.Is(err, ErrDamaged) {
+			if _, err := s.Load(damaged, s.Extend(nil)[0]); err != nil && !errors.Is(err, errDamaged) {
 				t.Errorf("%s, byte %d: got %v", kind, n, err)
 			}
 		}

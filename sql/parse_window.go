@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// MaxOverlap limits WINDOW and FILL, each divided by SLIDE, which is how many rows one record can give.
-	MaxOverlap = 1000000
+	// maxOverlap limits WINDOW and FILL, each divided by SLIDE, which is how many rows one record can give.
+	maxOverlap = 1000000
 	maxMonths  = 1200
 )
 
@@ -75,11 +75,11 @@ func (w *windowClause) check() {
 			fail(part.at, "Write both in MONTHS or YEARS, or both in fixed units such as DAYS.", "MONTHS and YEARS follow the calendar, and mix only with each other")
 		}
 	}
-	if n := w.size.n / w.slide.n; n > MaxOverlap {
-		fail(w.slide.at, "Use a longer SLIDE.", "each record would be in %d windows, past the limit of %d", n, MaxOverlap)
+	if n := w.size.n / w.slide.n; n > maxOverlap {
+		fail(w.slide.at, "Use a longer SLIDE.", "each record would be in %d windows, past the limit of %d", n, maxOverlap)
 	}
-	if n := w.fill.n / w.slide.n; n > MaxOverlap && !w.slide.months {
-		fail(w.fill.at, "Use a shorter FILL.", "a record could give %d empty windows, past the limit of %d", n, MaxOverlap)
+	if n := w.fill.n / w.slide.n; n > maxOverlap && !w.slide.months {
+		fail(w.fill.at, "Use a shorter FILL.", "a record could give %d empty windows, past the limit of %d", n, maxOverlap)
 	}
 }
 

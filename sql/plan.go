@@ -163,9 +163,6 @@ func (q *Query) Counts(topic string) bool {
 // WithBounds returns the query with its window's start and end in front, unless they are selected.
 func (q *Query) WithBounds() *Query { return q.withBounds(true) }
 
-// WithNamedBounds is WithBounds, but adds them even if they are selected under other names.
-func (q *Query) WithNamedBounds() *Query { return q.withBounds(false) }
-
 func (q *Query) withBounds(anyName bool) *Query {
 	shown := *q
 	for _, b := range slices.Backward(q.bounds) {
@@ -179,7 +176,7 @@ func (q *Query) withBounds(anyName bool) *Query {
 // Over gives the query's columns, with its window's bounds, and its HAVING, as expressions over the
 // rows of one of its operations. It can if nothing but ranking comes after that. Ranks are then NULL.
 func (q *Query) Over(n *Node) (outputs []Output, having *expr.Expr, ok bool) {
-	outputs, having = slices.Clone(q.WithNamedBounds().Outputs), q.Filter
+	outputs, having = slices.Clone(q.withBounds(false).Outputs), q.Filter
 	for at := q.From; at != n; at = at.Inputs[0].From {
 		if at.Op != Ranking {
 			return nil, nil, false

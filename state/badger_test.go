@@ -88,7 +88,7 @@ func TestDamagedDirectoryIsRebuilt(t *testing.T) {
 
 func TestRewritingDoesNotGrowTheDirectory(t *testing.T) {
 	const checkpoints = 150
-	for _, size := range []int{3000, PartSize + 20} {
+	for _, size := range []int{3000, partSize + 20} {
 		entries := 1 + 400000/size
 		dir := t.TempDir()
 		b, err := OpenBadger(dir)

@@ -8,9 +8,9 @@ import (
 	"slices"
 )
 
-// PartSize is the most payload in one record. A larger entry is stored in parts, so that no
+// partSize is the most payload in one record. A larger entry is stored in parts, so that no
 // broker limit bounds it.
-const PartSize = 256 << 10
+const partSize = 256 << 10
 
 // Change is one record of the changelog. A nil Value deletes the key.
 type Change struct {
@@ -51,13 +51,13 @@ func (j *Journal) Put(key, value []byte) {
 	count := binary.AppendUvarint(nil, uint64(parts))
 	for part := range parts {
 		full := j.recordKey(key, part)
-		j.changes = append(j.changes, Change{j.shard, full, Seal(full, count, value[part*PartSize:min((part+1)*PartSize, len(value))])})
+		j.changes = append(j.changes, Change{j.shard, full, Seal(full, count, value[part*partSize:min((part+1)*partSize, len(value))])})
 	}
 	j.forget(key, parts)
 	j.note(key, len(value))
 }
 
-func partsOf(size int) int { return max((size+PartSize-1)/PartSize, 1) }
+func partsOf(size int) int { return max((size+partSize-1)/partSize, 1) }
 
 func (j *Journal) note(key []byte, size int) {
 	j.sizes[string(key)] = size

@@ -40,7 +40,7 @@ func fromNewerWeir(key []byte) []byte {
 
 func TestJournalSurvivesCompaction(t *testing.T) {
 	const shard = 300
-	sizes := []int{0, 5, PartSize, PartSize + 1, 2*PartSize + 7}
+	sizes := []int{0, 5, partSize, partSize + 1, 2*partSize + 7}
 	for seed := range uint64(5) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		j, model, compacted := NewJournal(shard), map[string]string{}, map[string][]byte{}
@@ -54,7 +54,7 @@ func TestJournalSurvivesCompaction(t *testing.T) {
 				j.Put([]byte(key), []byte(model[key]))
 			}
 			for _, c := range j.Drain(nil) {
-				if c.Shard != shard || ShardOf(c.Key) != shard || len(c.Value) > PartSize+16 {
+				if c.Shard != shard || ShardOf(c.Key) != shard || len(c.Value) > partSize+16 {
 					t.Fatalf("seed %d: a record of shard %d has key %x and %d bytes", seed, c.Shard, c.Key, len(c.Value))
 				}
 				if compacted[string(c.Key)] = c.Value; c.Value == nil {
@@ -80,8 +80,8 @@ func TestJournalSurvivesCompaction(t *testing.T) {
 
 func TestPartsThatDoNotFit(t *testing.T) {
 	j := NewJournal(0)
-	j.Put([]byte("k"), make([]byte, PartSize+1))
-	j.Put([]byte("k"), make([]byte, 2*PartSize+1))
+	j.Put([]byte("k"), make([]byte, partSize+1))
+	j.Put([]byte("k"), make([]byte, 2*partSize+1))
 	changes, restored := j.Drain(nil), NewJournal(0)
 	load := func(_, _ []byte) error { return errors.New("a mixture was loaded") }
 	if err := restored.Restore(changes[0].Key, changes[0].Value, load); err != nil || restored.Has([]byte("k")) {

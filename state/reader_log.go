@@ -76,7 +76,7 @@ func (r *Reader) walkLog(file string, visit func(data []byte, record logRecord))
 	for at := logHeader; at < written; {
 		record, sound := parseLogged(data[at:])
 		if !sound {
-			torn := r.killed && len(data)-written > PartSize && written-at <= 2*PartSize
+			torn := r.killed && len(data)-written > partSize && written-at <= 2*partSize
 			for next := at + 1; torn && next < written; next++ {
 				_, followed := parseLogged(data[next:])
 				torn = !followed
@@ -87,7 +87,7 @@ func (r *Reader) walkLog(file string, visit func(data []byte, record logRecord))
 		visit(data, record)
 		at += record.size
 	}
-	return len(data)-written > PartSize
+	return len(data)-written > partSize
 }
 
 func (r *Reader) readMemtable(file string) {

@@ -31,7 +31,7 @@ func asKilled(t *testing.T, dir string) string {
 	to := t.TempDir()
 	for name, data := range filesOf(t, dir) {
 		if ext := filepath.Ext(name); ext == ".mem" || ext == ".vlog" {
-			data = strings.TrimRight(data[:min(len(data), 1<<20)], "\x00") + strings.Repeat("\x00", PartSize+100)
+			data = strings.TrimRight(data[:min(len(data), 1<<20)], "\x00") + strings.Repeat("\x00", partSize+100)
 		}
 		must(t, os.WriteFile(filepath.Join(to, name), []byte(data), 0o600))
 	}

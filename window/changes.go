@@ -130,7 +130,7 @@ func (w *Windows) listRuns() {
 	}
 	// The next to start is at the end, so that taking it keeps the room.
 	slices.SortFunc(c.runs, func(a, b run) int { return cmp.Or(cmp.Compare(b.First, a.First), cmp.Compare(b.entry, a.entry)) })
-	if c.giving, c.pending = true, 0; len(c.runs) > 0 && w.spec.Overlaps() {
+	if c.giving, c.pending = true, 0; len(c.runs) > 0 && w.spec.overlaps() {
 		c.panes = append(append(c.panes, w.entered...), w.waiting...)
 		slices.SortFunc(c.panes, func(a, b *pane) int { return cmp.Compare(a.Last, b.Last) })
 	}
@@ -151,7 +151,7 @@ func (w *Windows) nextChanged() bool {
 	}
 	for n := len(c.runs); n > 0 && c.runs[n-1].First == c.window; n-- {
 		r := c.runs[n-1]
-		if w.spec.Overlaps() {
+		if w.spec.overlaps() {
 			r.preview = w.newPreview(r)
 		}
 		c.runs, c.active = c.runs[:n-1], append(c.active, r)

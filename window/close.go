@@ -101,7 +101,7 @@ func (w *Windows) Close(through int64, piece int) *Rows {
 	switch w.sortWaiting(); {
 	case !fits:
 		w.stream(k, piece)
-	case w.spec.Overlaps():
+	case w.spec.overlaps():
 		w.slide(k, piece)
 	default:
 		w.tumble(k, piece)
@@ -149,7 +149,7 @@ func (w *Windows) takeWaiting() *pane {
 
 // lower fills the aggregate columns from cells, or from groups if windows overlap.
 func (w *Windows) lower(which []int32, aggregates []value.Column) {
-	if w.spec.Overlaps() {
+	if w.spec.overlaps() {
 		w.rows.Failures = w.set.LowerGroups(which, aggregates, w.rows.Failures)
 	} else {
 		w.rows.Failures = w.set.LowerCells(which, aggregates, w.rows.Failures)

@@ -195,13 +195,13 @@ func (w *Windows) Layout(key []byte) (l Layout) {
 	for _, p := range panes {
 		if e := p.find(key, w.hashOf(key)); e >= 0 {
 			start, end := w.spec.stretch(p.Range)
-			cells, l.Panes = append(cells, p.cells[e]), append(l.Panes, PaneLayout{start, end, p.First < w.next && w.spec.Overlaps()})
+			cells, l.Panes = append(cells, p.cells[e]), append(l.Panes, PaneLayout{start, end, p.First < w.next && w.spec.overlaps()})
 		}
 	}
 	l.Values = w.lowered(cells)
 	if id, entered := w.groups.byKey[string(key)]; entered {
 		l.Trees = w.set.Trees(id)
-	} else if w.spec.Overlaps() && len(cells) > 0 {
+	} else if w.spec.overlaps() && len(cells) > 0 {
 		c := w.Excerpt([][]byte{key}, Never, new(Never>>33)).(windowsExcerpt)
 		c.sortWaiting()
 		for k := c.Due(); c.earliest <= k; {
@@ -216,7 +216,7 @@ func (w *Windows) Layout(key []byte) (l Layout) {
 
 // stretch is the times whose rows go to a pane. For a pane of rows that missed some windows, it is their whole slide.
 func (s Spec) stretch(r Range) (start, end int64) {
-	if !s.Overlaps() {
+	if !s.overlaps() {
 		return s.Start(r.Last), s.End(r.Last)
 	}
 	if start, end = max(s.Start(r.Last), s.End(r.First-1)), min(s.Start(r.Last+1), s.End(r.First)); start < end {

@@ -45,7 +45,7 @@ func (w *Windows) newPreview(r run) (v *preview) {
 
 // enterPreviews brings in the cells that start with the window that changes are being given for.
 func (w *Windows) enterPreviews() {
-	if !w.spec.Overlaps() {
+	if !w.spec.overlaps() {
 		return
 	}
 	c, gs := w.changes, &w.groups
@@ -63,7 +63,7 @@ func (w *Windows) enterPreviews() {
 
 // leavePreviews lets go of the cells that end with that window, and of all those of the runs that do.
 func (w *Windows) leavePreviews() {
-	if !w.spec.Overlaps() {
+	if !w.spec.overlaps() {
 		return
 	}
 	c, gs := w.changes, &w.groups

@@ -114,7 +114,7 @@ func TestRankingAgainstNaive(t *testing.T) {
 		x.seen = func() {
 			op := x.op.(*Ranking)
 			if op.merge.started() && op.spilled.Len() > 0 && op.store.size() > 0 {
-				seen[fmt.Sprint(c.Limit >= 0, c.Spec != nil && c.Spec.Overlaps())] = true
+				seen[fmt.Sprint(c.Limit >= 0, c.Spec != nil && c.Spec.overlaps())] = true
 			}
 		}
 		for i, got := range x.run(steps, want, nil) {

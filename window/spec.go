@@ -46,12 +46,12 @@ func (s Spec) skipped(k int64) bool {
 	return s.Zone != nil && s.Start(k) == min(s.End(k), s.Start(k+1))
 }
 
-// Overlaps reports whether a row can be in more than one window.
-func (s Spec) Overlaps() bool { return s.Size > s.Slide && !s.Inherited }
+// overlaps reports whether a row can be in more than one window.
+func (s Spec) overlaps() bool { return s.Size > s.Slide && !s.Inherited }
 
 // span is the most windows that a row can be in.
 func (s Spec) span() int64 {
-	if !s.Overlaps() {
+	if !s.overlaps() {
 		return 1
 	}
 	return (s.Size + s.Slide - 1) / s.Slide

@@ -96,7 +96,7 @@ func (w *Windows) Shrink(target int) {
 			begun += len(p.cells)
 		}
 	}
-	if groups := w.groups.bytes(); w.spec.Overlaps() && begun > 0 && groups+(held-groups)/all*begun <= most {
+	if groups := w.groups.bytes(); w.spec.overlaps() && begun > 0 && groups+(held-groups)/all*begun <= most {
 		w.spillEmitted(w.next + w.spec.span() + 1)
 		w.spillPanes(func(r Range) bool { return !w.begun(r) })
 		if w.rebuild(); w.Bytes() <= most {

@@ -38,7 +38,7 @@ func TestPaneBytesAreHonest(t *testing.T) {
 			}
 			add(shard, events)
 		}
-		for w, ok := shard.(*Windows); ok && w.spec.Overlaps() && w.Close(0, 100) != nil; {
+		for w, ok := shard.(*Windows); ok && w.spec.overlaps() && w.Close(0, 100) != nil; {
 		}
 		if said, heap := shard.Bytes(), liveHeap()-before; said < heap*3/4 || said > heap*5/4 {
 			t.Errorf("%s: Bytes is %d, and the heap has %d", name, said, heap)

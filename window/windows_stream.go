@@ -38,7 +38,7 @@ func (w *Windows) stream(k int64, piece int) {
 	if w.changes != nil {
 		w.changes.before = w.changes.before[:0]
 	}
-	if !w.spec.Overlaps() && w.fill == nil {
+	if !w.spec.overlaps() && w.fill == nil {
 		if w.readPiece(s.waiting, k, piece); !w.rows.Partial {
 			s.findEarliest()
 		}

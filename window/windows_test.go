@@ -184,8 +184,8 @@ func (x *trial) close(watermark int64, piece int) {
 		due, budget, given := x.shard.Due(), 1+x.IntN(60), 0
 		horizon := x.shard.Horizon(through, budget)
 		for rows := x.shard.Close(horizon, piece); rows != nil; rows = x.shard.Close(horizon, piece) {
-			x.seen.note("a tumbling window in pieces from a spill", x.shard.streamed != nil && !x.spec.Overlaps())
-			x.seen.note("a sliding window in pieces from a spill", x.shard.streamed != nil && x.shard.cursor > 0 && x.spec.Overlaps())
+			x.seen.note("a tumbling window in pieces from a spill", x.shard.streamed != nil && !x.spec.overlaps())
+			x.seen.note("a sliding window in pieces from a spill", x.shard.streamed != nil && x.shard.cursor > 0 && x.spec.overlaps())
 			x.seen.note("a window in memory while others are spilled", len(x.shard.entered) > 0 && x.shard.spilled.size() > 0)
 			x.check(rows)
 			given += rows.Len
