@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/cmd/weir/internal/shell"
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/present"
 	"github.com/weir/weir/internal/render"
-	"github.com/weir/weir/internal/shell"
 	"github.com/weir/weir/internal/version"
 	"github.com/weir/weir/sql"
 )
