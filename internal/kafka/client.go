@@ -97,30 +97,6 @@ func New(o Options) (*Client, error) {
 	return &Client{options: o, raw: raw}, err
 }
 
-// Connect is New, but fails within seconds if no broker answers.
-func Connect(ctx context.Context, o Options) (*Client, error) {
-	c, err := New(o)
-	if err != nil {
-		return nil, err
-	}
-	limited, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	cause := errors.New("no answer")
-	for limited.Err() == nil {
-		if err = c.raw.Ping(limited); err == nil {
-			return c, nil
-		} else if limited.Err() == nil {
-			cause = err
-		}
-		Sleep(limited, 200*time.Millisecond)
-	}
-	go c.Close() // it may wait for a dial that is still hanging
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return nil, fmt.Errorf("cannot reach a Kafka broker at %s: %w\nCheck the address, or start one to try with: weir broker", strings.Join(o.Brokers, ","), cause)
-}
-
 // Trouble describes a fault that is being retried, or is empty if there is none.
 func (c *Client) Trouble() string {
 	c.mu.Lock()
@@ -158,7 +134,7 @@ func passing(err error) bool {
 	if errors.As(err, &final{}) || errors.Is(err, kgo.ErrClientClosed) {
 		return false
 	}
-	if errors.As(err, &answer) {
+	if errors.As(err, &answer) && !security.LoginFailed(err) { // a password may be put right on the brokers' side
 		return answer.Retriable || errors.Is(answer, kerr.ConcurrentTransactions) || errors.Is(answer, kerr.ThrottlingQuotaExceeded)
 	}
 	return true
@@ -196,7 +172,7 @@ func (f *fault) wait(ctx context.Context, cause error) bool {
 	}
 	if c := f.client; time.Since(f.since) >= quietRetries && ctx.Err() == nil {
 		c.mu.Lock()
-		if c.trouble = fmt.Sprintf("cannot %s, retrying: %v", f.what, cause); c.troubled == 0 || time.Since(c.reported) >= reportEvery {
+		if c.trouble = fmt.Sprintf("cannot %s, retrying: %v", f.what, c.options.Security.Explain(cause)); c.troubled == 0 || time.Since(c.reported) >= reportEvery {
 			c.reported = time.Now()
 			c.notice(c.trouble)
 		}

@@ -107,8 +107,8 @@ func (s Set) dropIdle() (warnings []string, err error) {
 		}
 		maps.DeleteFunc(s, func(key string, _ entry) bool { return slices.Contains(keys, key) })
 	}
-	// A registry or a token endpoint may use the certificates though the brokers do not.
-	if !strings.HasSuffix(protocol, "SSL") && s.First("schema.registry.url", "sasl.oauthbearer.token.endpoint.url") == "" {
+	// A registry may use the certificates though the brokers do not.
+	if !strings.HasSuffix(protocol, "SSL") && !s.Has("schema.registry.url") {
 		drop(tlsKeys, "TLS")
 	}
 	if !strings.HasPrefix(protocol, "SASL") && !strings.EqualFold(s.Get("basic.auth.credentials.source"), "SASL_INHERIT") {

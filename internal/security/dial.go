@@ -73,6 +73,14 @@ func (c Config) Dialer(dial Dialer) Dialer {
 	}
 }
 
+// withPort adds Kafka's usual port to an address that has none, as franz-go does.
+func withPort(address string) string {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return net.JoinHostPort(strings.Trim(address, "[]"), "9092")
+	}
+	return address
+}
+
 func handshake(ctx context.Context, conn net.Conn, address string, config *tls.Config) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()

@@ -35,7 +35,7 @@ func parseJAAS(text string) (j jaas, err error) {
 	if len(tokens) < 2 || tokens[0].mark != 0 || !slices.Contains(flags, strings.ToLower(tokens[1].text)) {
 		return j, errors.New("expected a login module and the word required; " + jaasShape)
 	}
-	j = jaas{tokens[0].text[strings.LastIndexByte(tokens[0].text, '.')+1:], map[string]string{}}
+	j = jaas{className(tokens[0].text), map[string]string{}}
 	for tokens = tokens[2:]; len(tokens) > 0 && tokens[0].mark != ';'; tokens = tokens[3:] {
 		if len(tokens) < 3 || tokens[0].mark == '=' || tokens[1].mark != '=' || tokens[2].mark == '=' || tokens[2].mark == ';' {
 			return j, fmt.Errorf(`option %d is not NAME="VALUE"; %s`, len(j.options)+1, jaasShape)

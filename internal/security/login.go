@@ -2,9 +2,12 @@ package security
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
+	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
@@ -54,16 +57,25 @@ func (c *Config) setLogin(s properties.Set) error {
 	case "GSSAPI":
 		return s.Errorf(mechanismKey, "weir does not support Kerberos (GSSAPI); use a listener that has %s, or mutual TLS", mechanisms)
 	case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512":
+		if _, err := handler(s); err != nil {
+			return err
+		}
 		return c.setPassword(s, j, mechanism)
+	case "OAUTHBEARER", "AWS_MSK_IAM":
+		isIAM, err := handler(s)
+		if err != nil {
+			return err
+		} else if !isIAM && mechanism == "OAUTHBEARER" {
+			return c.setOAuth(s, j)
+		}
+		c.setIAM(mechanism, j)
+		return nil
 	}
 	_, err = s.Choice(mechanismKey, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM")
 	return err
 }
 
 func (c *Config) setPassword(s properties.Set, j jaas, mechanism string) error {
-	if key := s.First(handlerKeys...); key != "" {
-		return s.Errorf(key, "weir cannot run a Java class; remove the key, and give the password itself")
-	}
 	user, password, err := Credentials(s)
 	if err != nil {
 		return err
@@ -87,5 +99,46 @@ func (c *Config) setPassword(s properties.Set, j jaas, mechanism string) error {
 	return nil
 }
 
-// handlerKeys name the Java classes that fetch credentials.
-var handlerKeys = []string{"sasl.login.callback.handler.class", "sasl.client.callback.handler.class"}
+// handlers are the Java classes that fetch credentials in a way that weir does too, and whether they are Amazon's.
+var handlers = map[string]bool{
+	"OAuthBearerLoginCallbackHandler": false, "OAuthBearerSaslClientCallbackHandler": false, "JaasClientOauthLoginCallbackHandler": false,
+	"DefaultJwtRetriever": false, "ClientCredentialsJwtRetriever": false, "FileJwtRetriever": false, "SaslClientCallbackHandler": false,
+	"IAMClientCallbackHandler": true, "IAMOAuthBearerLoginCallbackHandler": true,
+}
+
+func handler(s properties.Set) (isIAM bool, err error) {
+	for _, key := range []string{"sasl.login.callback.handler.class", "sasl.client.callback.handler.class", oauthPrefix + "jwt.retriever.class"} {
+		amazons, known := handlers[className(s.Get(key))]
+		if !known && s.Get(key) != "" {
+			return false, s.Errorf(key, "weir cannot run this Java class; remove the key and give the credentials, or have a token kept in a file, with %s=file:PATH", endpointKey)
+		}
+		isIAM = isIAM || amazons
+	}
+	return isIAM, nil
+}
+
+func className(qualified string) string { return qualified[strings.LastIndexByte(qualified, '.')+1:] }
+
+// watched notes whether logins get to their end, which tells a broker that hangs up on them from a fault of the network.
+type watched struct {
+	sasl.Mechanism
+	unfinished *atomic.Bool
+}
+
+func (w watched) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
+	session, message, err := w.Mechanism.Authenticate(ctx, address)
+	w.unfinished.Store(err == nil)
+	return watchedSession{session, w.unfinished}, message, err
+}
+
+type watchedSession struct {
+	sasl.Session
+	unfinished *atomic.Bool
+}
+
+func (w watchedSession) Challenge(message []byte) (done bool, answer []byte, err error) {
+	if done, answer, err = w.Session.Challenge(message); done {
+		w.unfinished.Store(false)
+	}
+	return done, answer, err
+}

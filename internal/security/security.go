@@ -4,7 +4,9 @@ package security
 
 import (
 	"cmp"
+	"context"
 	"strings"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 
@@ -23,6 +25,9 @@ type Config struct {
 	tls *certificates
 	// advice says what to check when a login is refused.
 	advice string
+	tokens *tokens
+	// unfinished is set from the start of a login until one succeeds.
+	unfinished *atomic.Bool
 }
 
 // New takes properties that Resolve has given. It reads the files that they name, and connects to nothing.
@@ -35,7 +40,21 @@ func New(s properties.Set) (c Config, err error) {
 	if err == nil && strings.HasPrefix(protocol, "SASL") {
 		err = c.setLogin(s)
 	}
+	if c.SASL != nil {
+		c.unfinished = new(atomic.Bool)
+		c.SASL = watched{c.SASL, c.unfinished}
+	}
 	return c, err
+}
+
+// Prepare fetches the token or the credentials for a broker, so that a slow or failing source is not taken for the broker's fault.
+func (c Config) Prepare(ctx context.Context, address string) error {
+	mechanism, logsIn := c.SASL.(watched)
+	if !logsIn {
+		return nil
+	}
+	_, _, err := mechanism.Mechanism.Authenticate(ctx, withPort(address))
+	return err
 }
 
 // UsesTLS reports whether connections are encrypted.
