@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/memory"
+	"github.com/weir/weir/internal/security"
 	"github.com/weir/weir/sql"
 )
 
@@ -59,7 +60,15 @@ func (a *adviser) ask(request func(ctx context.Context, client *kafka.Client) er
 	}
 	ctx, cancel := context.WithDeadline(a.ctx, a.deadline)
 	defer cancel()
-	return ctx.Err() == nil && a.run.connect(ctx) == nil && request(ctx, a.run.client) == nil
+	err := ctx.Err()
+	if err == nil {
+		err = a.run.connect(ctx)
+	}
+	if security.Refused(err) {
+		a.run.notice("the load is not measured: " + err.Error())
+		a.deadline = time.Now() // no more failed logins
+	}
+	return err == nil && request(ctx, a.run.client) == nil
 }
 
 // traffic is nil if the topic could not be measured.
