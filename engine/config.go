@@ -50,6 +50,8 @@ type Config struct {
 	// Properties are Kafka client properties, in Java's form or librdkafka's, such as security.protocol and sasl.jaas.config.
 	// Their bootstrap.servers is the default of Brokers. Notice is told of those that have no effect.
 	Properties map[string]string
+	// SchemaRegistry is the URL of one, or several with commas between. It defaults to the property schema.registry.url.
+	SchemaRegistry string
 	// Cluster starts the names of internal topics, groups and transactional ids. It defaults to "weir".
 	Cluster string
 	// StateDir holds checkpoints, which only speed up a restart. It defaults to "weir-state".
@@ -97,12 +99,13 @@ type Config struct {
 
 // testHooks replace the network and the disk, and shrink limits so that small inputs reach them.
 type testHooks struct {
-	dial      func(ctx context.Context, network, address string) (net.Conn, error)
-	dialPeer  func(ctx context.Context, network, address string) (net.Conn, error)
-	disk      func(dir string) (state.Disk, error)
-	folders   archive.Disk
-	threads   int
-	pieceRows int
+	dial         func(ctx context.Context, network, address string) (net.Conn, error)
+	dialPeer     func(ctx context.Context, network, address string) (net.Conn, error)
+	dialRegistry func(ctx context.Context, network, address string) (net.Conn, error)
+	disk         func(dir string) (state.Disk, error)
+	folders      archive.Disk
+	threads      int
+	pieceRows    int
 	// batchBytes is how much output closes a batch.
 	batchBytes int
 	// memory is every query's allowance, and blockBytes the size of what it spills in.

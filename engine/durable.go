@@ -37,6 +37,9 @@ func (t *task) runDurable(ctx context.Context, disk state.Disk) (err error) {
 		}
 	}
 	t.starting("it is starting")
+	if err := t.findWriters(ctx); err != nil {
+		return err
+	}
 	sources, err := t.findSources(ctx, client)
 	defer sources.close()
 	if err != nil {
@@ -195,10 +198,10 @@ func (o *topicOutput) openTargets(ctx context.Context, partitions int) (config p
 	}
 	limits, err := client.Limits(ctx, o.target.Name)
 	o.rows = kafka.NewBatcher(o.target.Name, len(o.target.Leaders), limits.MaxBatchBytes)
-	return pipeline.Config{
-		Shards: len(o.changelog.Leaders), Format: render.JSON, Values: valueWriter(q),
+	return o.task.writers.apply(pipeline.Config{
+		Shards: len(o.changelog.Leaders), Format: render.JSON,
 		Partitions: len(o.target.Leaders), MaxRowBytes: limits.MaxBatchBytes - record.Overhead, NeedsKey: limits.Compacted,
-	}, err
+	}), err
 }
 
 // findChangelog never recreates the changelog of a query that is running: that would quietly start it again, empty.

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/infer"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/kafka"
@@ -30,6 +29,8 @@ type inference struct {
 	fault error
 	// oddities say why a column that has numbers or times is text.
 	oddities []oddity
+	// postpones means that a query whose topic is empty will be compiled again.
+	postpones, saidRegistryDown bool
 }
 
 type oddity struct {
@@ -43,6 +44,7 @@ var errNeedsRecords = errors.New("its columns have to be inferred")
 // compile reads records, and asks the brokers, only if a stream has no columns.
 func (r *run) compile(ctx context.Context, script string, env sql.Env, patient bool) (*sql.Script, error) {
 	env.Defaults, env.Infer = sql.NewDefaults(), func(*sql.Stream) ([]value.Field, error) { return nil, errNeedsRecords }
+	env.ReadFile = r.readSchemaFile
 	if err := env.Defaults.SetAll(r.Set); err != nil {
 		return nil, invalidf("--set: %w", err)
 	}
@@ -52,7 +54,7 @@ func (r *run) compile(ctx context.Context, script string, env sql.Env, patient b
 	}
 	compiled, err := env.Compile(script)
 	if errors.Is(err, errNeedsRecords) {
-		in := &inference{run: r, patient: patient}
+		in := &inference{run: r, patient: patient, postpones: env.Postpones != nil}
 		env.Infer = func(s *sql.Stream) ([]value.Field, error) { return in.columns(ctx, s) }
 		env.Spell = func(name string) string { return in.spell(ctx, name) }
 		if env.Stored == nil && len(r.Brokers) > 0 && !r.Reset {
@@ -86,7 +88,7 @@ func (r *run) connect(ctx context.Context) (err error) {
 }
 
 func (r *run) disconnect() {
-	if r.client != nil {
+	if r.registry.Close(); r.client != nil {
 		r.client.Close()
 	}
 }
@@ -104,13 +106,14 @@ func (in *inference) failed(err error) error {
 
 // columns is sql.Env.Infer.
 func (in *inference) columns(ctx context.Context, s *sql.Stream) (_ []value.Field, err error) {
+	if columns, err := columnsOfFormat(s); columns != nil || err != nil {
+		return columns, err
+	}
 	var result infer.Result
 	var file *inputFile
 	switch name, found := in.inputName(s, nil); {
 	case in.fault != nil:
 		return nil, in.fault
-	case s.Options.File.Format == format.Raw:
-		return format.RawColumns(), nil
 	case in.feeds(s):
 		return nil, fmt.Errorf("stream %s is one of the Feeds, so its columns cannot be inferred; declare them in CREATE STREAM", s.Name)
 	case found:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/infer"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
@@ -19,16 +21,22 @@ const (
 	// sampleRecords is how many of a topic's first records show its columns. Tombstones do not count.
 	sampleRecords = 1000
 	samplePoll    = 200 * time.Millisecond
+	subjectPoll   = 5 * time.Second
 )
 
 // fromTopic waits until the topic has a record, if it may.
 func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result, error) {
+	spec := s.ValueFormat()
+	if spec.NeedsRegistry() && in.registry == nil {
+		return infer.Result{}, in.failed(errNoRegistry(s, spec))
+	}
 	if err := in.failed(in.connect(ctx)); err != nil {
 		return infer.Result{}, err
 	}
 	name, said := s.Options.Topic, ""
 	patient := in.patient && s.Options.History == "" // which has records to go by
 	var seen []int64
+	var askedRegistry time.Time
 	for {
 		topic, err := in.client.Topic(ctx, name)
 		if err == nil && !topic.Exists() && s.Options.Partitions > 0 && s.Declared && patient {
@@ -39,18 +47,26 @@ func (in *inference) fromTopic(ctx context.Context, s *sql.Stream) (infer.Result
 		}
 		state := "is empty"
 		if !topic.Exists() {
-			if state = "does not exist"; !s.Declared || !patient {
+			if state = "does not exist"; !s.Declared {
 				return infer.Result{}, in.missingTopic(ctx, s)
 			}
 		} else {
-			sample := &topicSample{Inferrer: infer.New(s.Options.Times.Format)}
+			sample := &topicSample{Inferrer: infer.New(s.Options.Times.Format), spec: spec, unregistered: in.registry == nil}
 			if seen, err = sample.take(ctx, in.client, topic, seen); err != nil {
 				return infer.Result{}, in.failed(err)
 			} else if sample.taken > 0 {
-				return sample.result(name)
+				return in.fromSample(ctx, s, sample)
 			}
 		}
-		if !patient {
+		if time.Since(askedRegistry) >= subjectPoll {
+			if columns, err := in.fromSubject(ctx, s, patient || in.postpones); len(columns) > 0 || err != nil {
+				return infer.Result{Columns: columns}, err
+			}
+			askedRegistry = time.Now()
+		}
+		if !patient && !topic.Exists() {
+			return infer.Result{}, in.missingTopic(ctx, s)
+		} else if !patient {
 			return infer.Result{}, &sql.NoRecords{Topic: name, Expected: true}
 		}
 		if said != state {
@@ -107,6 +123,12 @@ type topicSample struct {
 	*infer.Inferrer
 	taken int
 	first []byte // the start of the first value
+
+	spec format.Spec
+	// unregistered means that there is no registry. frames are the starts of framed records.
+	unregistered bool
+	frames       [][]byte
+	csv          bytes.Buffer
 
 	reader *kafka.Reader
 	wake   chan struct{}
@@ -176,14 +198,13 @@ func (s *topicSample) takeFrom(ctx context.Context, p, until int) (ended bool, e
 			if s.taken++; s.taken == 1 {
 				s.first = slices.Clone(value[:min(len(value), 60)])
 			}
-			s.Add(value, int64(s.taken))
+			s.add(value)
 		}
 	}
 	return false, nil
 }
 
 func (s *topicSample) result(topic string) (infer.Result, error) {
-	const framingBytes = 5
 	text := strings.ToValidUTF8(string(s.first), "")
 	switch {
 	case s.Records > 0:
@@ -192,10 +213,8 @@ func (s *topicSample) result(topic string) (infer.Result, error) {
 			err = fmt.Errorf("cannot infer the columns of topic %s: %w", topic, err)
 		}
 		return result, err
-	case len(s.first) >= framingBytes && s.first[0] == 0:
-		return infer.Result{}, fmt.Errorf("the records of topic %s seem to be in Schema Registry framing (Avro, Protobuf or JSON Schema), which is not supported yet", topic)
 	case len(s.first)-len(text) >= utf8.UTFMax || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }):
-		return infer.Result{}, fmt.Errorf("the records of topic %s are binary, and weir reads only JSON objects from topics", topic)
+		return infer.Result{}, fmt.Errorf("the records of topic %s are binary; for Avro or Protobuf with no registry's framing, declare the stream WITH (schema = 'FILE')", topic)
 	}
-	return infer.Result{}, fmt.Errorf("none of the first %d records of topic %s is a JSON object; the first starts with %q", s.taken, topic, text)
+	return infer.Result{}, fmt.Errorf("none of the first %d records of topic %s is a JSON object; the first starts with %q. For other text, declare the stream WITH (format = 'csv') or 'raw'", s.taken, topic, text)
 }

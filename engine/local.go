@@ -66,7 +66,7 @@ func (o *localOutput) config(shards int) pipeline.Config {
 	if o.handed != nil {
 		return pipeline.Config{Shards: shards, Format: render.Stored, Printed: true}
 	} else if o.printed == nil {
-		return pipeline.Config{Shards: shards, Format: render.JSON}
+		return standInWriters(o.query).apply(pipeline.Config{Shards: shards, Format: render.JSON})
 	}
 	return pipeline.Config{Shards: shards, Format: render.Format(o.task.run.Format), Printed: true}
 }

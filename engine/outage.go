@@ -50,14 +50,9 @@ func (t *task) outlast(ctx context.Context, try, paused func() error) error {
 	since, said, quietFor := time.Now(), time.Time{}, patience
 	for ; down && ctx.Err() == nil; outage, down = errors.AsType[*pipeline.Outage](err) {
 		clause := "for " + strings.Join(strings.Fields(outage.Error()), " ")
-		if t.outages.clause.Store(&clause); time.Since(said) >= quietFor {
+		if t.sayWaiting(clause); time.Since(said) >= quietFor {
 			said, quietFor = time.Now(), min(2*quietFor, time.Hour)
 			t.notice("waiting %s", clause)
-		}
-		if status := t.status.Load(); status != nil {
-			waiting := *status
-			waiting.WaitingFor = "waiting " + clause
-			t.status.Store(&waiting)
 		}
 		if paused != nil {
 			if err := paused(); err != nil {
@@ -73,6 +68,16 @@ func (t *task) outlast(ctx context.Context, try, paused func() error) error {
 		}
 	}
 	return unlessCutShort(ctx, err)
+}
+
+// sayWaiting puts a clause in the status, which a session that is waiting does not publish.
+func (t *task) sayWaiting(clause string) {
+	t.outages.clause.Store(&clause)
+	if status := t.status.Load(); status != nil {
+		waiting := *status
+		waiting.WaitingFor = "waiting " + clause
+		t.status.Store(&waiting)
+	}
 }
 
 // unlessCutShort replaces the error of a try that a stop has interrupted.
@@ -109,7 +114,9 @@ func (s *session) process(ctx context.Context) error {
 		s.publish()
 		return s.out.settle()
 	}
-	err := s.outlast(ctx, func() error { return s.pipe.Process(r.pieces, r.clocks) }, settle)
+	err := s.processResolving(ctx, func() error {
+		return s.outlast(ctx, func() error { return s.pipe.Process(r.pieces, r.clocks) }, settle)
+	}, settle)
 	if errors.Is(err, errStoppedWaiting) {
 		return cmp.Or(settle(), err)
 	}

@@ -51,7 +51,7 @@ func checkQuestion(q api.Question) error {
 // explained compiles a script, and gives the text of its answers.
 func (r *run) explained(ctx context.Context, script string, env sql.Env) (*sql.Script, string, error) {
 	var answers strings.Builder
-	r.Output, r.Format = &answers, string(render.Table)
+	r.Output, r.Format, r.impatient = &answers, string(render.Table), true
 	if err := r.checkConfig(); err != nil {
 		return nil, "", err
 	}

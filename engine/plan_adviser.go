@@ -123,7 +123,7 @@ func (a *adviser) load(q *sql.Query, shape planner.Shape, running *api.Query) (l
 		assume("rate", in.assumed)
 		if t := a.traffic(s.Options.Topic); t != nil && t.latest.Len() > 0 {
 			sampled, bytes = sampled+float64(t.latest.Len()), bytes+float64(len(t.latest.Data))
-			if rows, known := pipeline.CountKeys(q, s, &t.latest, time.Now().UnixMilli(), counts); known {
+			if rows, known := pipeline.CountKeys(q, s, &t.latest, a.run.registry.Schemas(), time.Now().UnixMilli(), counts); known {
 				judged, passed = judged+float64(t.latest.Len()), passed+float64(rows)
 			}
 		}

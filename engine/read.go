@@ -28,6 +28,8 @@ type reading struct {
 	taken      []taken // for each piece
 	clocks     []pipeline.Clock
 	tablesWent bool
+	// strays count the records whose schemas are nowhere to be had.
+	strays map[pipeline.Need]int
 }
 
 type lanePartition struct{ lane, partition int }

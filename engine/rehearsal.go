@@ -75,7 +75,7 @@ func rehearse(ctx context.Context, script *sqltest.Script) (*rehearsal, error) {
 
 func (r *rehearsal) compile(ctx context.Context) (*sql.Script, error) {
 	in := &rehearsedInference{rehearsal: r, ctx: ctx}
-	env := sql.Env{Defaults: sql.NewDefaults(), Infer: in.columns}
+	env := sql.Env{Defaults: sql.NewDefaults(), Infer: in.columns, ReadFile: r.readSchemaFile}
 	if err := env.Defaults.SetAll(r.script.Set); err != nil {
 		return nil, r.script.SetMistake(err)
 	}
@@ -99,6 +99,7 @@ func (r *rehearsal) compile(ctx context.Context) (*sql.Script, error) {
 func (r *rehearsal) start(q *sql.Query, target *mockTopic) *session {
 	config := pipeline.Config{Shards: 1, Format: render.JSON, Printed: q.Target == nil && !q.Changes()}
 	if q.Target != nil {
+		config = standInWriters(q).apply(config)
 		config.Partitions, config.MaxRowBytes, config.NeedsKey = 1, kafka.DefaultMaxBatchBytes-record.Overhead, q.Target.Changes()
 	}
 	out := &mockOutput{rehearsal: r, query: q, target: target, promise: promise{watermark: window.Unknown}}

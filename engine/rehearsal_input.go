@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/infer"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/record"
@@ -81,7 +82,7 @@ func (r *rehearsal) wire(ctx context.Context, compiled *sql.Script) error {
 	}
 	for _, t := range r.inputs() {
 		if s := t.streams[0]; s.Options.Path != "" && !given[t] {
-			records, err := r.readFile(ctx, r.tablePath(s), t)
+			records, err := r.readFile(ctx, r.locate(s.Options.Path), t)
 			if err != nil {
 				return fmt.Errorf("%s: table %s: %w; rows under -- in %[2]s -- can stand in for its file", r.script.Path, s.Name, err)
 			}
@@ -140,16 +141,21 @@ func (r *rehearsal) inputNamed(name string) (*mockTopic, error) {
 	return nil, fmt.Errorf("no query reads %s; the inputs are %s", name, strings.Join(names, ", "))
 }
 
-// tablePath finds the file that a table names, wherever the test is run from.
-func (r *rehearsal) tablePath(s *sql.Stream) string {
+// readSchemaFile is sql.Env.ReadFile.
+func (r *rehearsal) readSchemaFile(path string) (string, error) {
+	return r.run.readSchemaFile(r.locate(path))
+}
+
+// locate finds a file that the SQL names, wherever the test is run from.
+func (r *rehearsal) locate(name string) string {
 	for _, folder := range r.script.Folders() {
-		path := filepath.Join(folder, s.Options.Path)
+		path := filepath.Join(folder, name)
 		matches, _ := filepath.Glob(path) // a bad pattern is reported when it is opened
-		if _, err := os.Stat(path); !filepath.IsAbs(s.Options.Path) && (err == nil || len(matches) > 0) {
+		if _, err := os.Stat(path); !filepath.IsAbs(name) && (err == nil || len(matches) > 0) {
 			return path
 		}
 	}
-	return s.Options.Path
+	return name
 }
 
 func (r *rehearsal) count(records int) error {
@@ -193,6 +199,9 @@ func (r *rehearsal) readFile(ctx context.Context, path string, t *mockTopic) (re
 			if len(content) == 0 { // a row that cannot be read becomes a dead letter, as it was written
 				content = append([]byte{}, block.Locate(next.Offset, "").Text...)
 			}
+			if s := t.streams[0]; s.Options.File.Format == format.Raw {
+				content = format.RawAsJSON(s.Columns[0], content)
+			}
 			records, size = append(records, sqltest.Record{Value: bytes.Clone(content), Headers: bytes.Clone(list.Bytes(next.Headers)), Timestamp: record.NoTimestamp}), size+len(content)
 		}
 		if size > maxRehearsedBytes {
@@ -212,6 +221,9 @@ type rehearsedInference struct {
 }
 
 func (in *rehearsedInference) columns(s *sql.Stream) ([]value.Field, error) {
+	if columns, err := columnsOfFormat(s); columns != nil || err != nil {
+		return columns, err
+	}
 	sample, offset := infer.New(s.Options.Times.Format), int64(0)
 	for _, step := range in.script.Steps {
 		if step.Kind != sqltest.Input || step.Stream != "" && !goesBy(s, step.Stream) {

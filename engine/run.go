@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/memory"
+	"github.com/weir/weir/internal/registry"
 
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/render"
@@ -31,6 +32,9 @@ type run struct {
 	pool    *memory.Pool
 	// client is for checks and lookups. Whatever writes has its own, which it closes after a fault.
 	client *kafka.Client
+	// registry is nil if there is none. impatient means that compiling gives up on one that is down.
+	registry  *registry.Client
+	impatient bool
 	// keepsProgress, if it is set, says that a query which has yet to claim a stream is about to use its progress topic.
 	keepsProgress func(topic string) bool
 	opened        map[string]*inputFile // by their names in Inputs
@@ -139,6 +143,9 @@ func (r *run) prepare(ctx context.Context, script *sql.Script) error {
 	if err := r.surveyNewHistories(ctx); err != nil {
 		return err
 	}
+	if err := r.findWriters(ctx); err != nil {
+		return err
+	}
 	for _, warning := range script.Warnings {
 		if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.query == warning.Query && !t.bounded() }) {
 			r.notice(warning.Text)
@@ -168,6 +175,9 @@ func (r *run) checkConfig() error {
 		r.Output = io.Discard
 	}
 	if err := r.readProperties(); err != nil {
+		return invalid{err}
+	}
+	if err := r.findRegistry(); err != nil {
 		return invalid{err}
 	}
 	format := render.Format(r.Format)

@@ -59,7 +59,7 @@ func newServer(ctx context.Context, config entry.ServerConfig, test testHooks) (
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
-	s.shared = &run{Config: Config{Brokers: config.Brokers, Properties: config.Properties, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: test}}
+	s.shared = &run{Config: Config{Brokers: config.Brokers, Properties: config.Properties, SchemaRegistry: config.SchemaRegistry, Cluster: config.Cluster, StateDir: config.StateDir, Memory: config.Memory, test: test}}
 	s.shared.pool = memory.NewPool(cmp.Or(config.Memory, memory.Default()))
 	s.shared.Notice, s.shared.keepsProgress = func(message string) { s.log.Warn(message) }, s.keepsProgress
 	if err := s.shared.checkConfig(); err != nil {

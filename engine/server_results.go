@@ -55,27 +55,21 @@ func (h *hosted) follow(ctx context.Context, client *kafka.Client, last int, out
 		topic, err = client.Topic(ctx, topic.Name)
 		from = make([]int64, len(topic.Leaders))
 	}
+	results := newResultReader(h.entry.Plan.Target, h.server.shared.registry, out)
 	for i := 0; err == nil && i < len(latest); i++ {
-		err = out.result(latest[i].Key, latest[i].Value)
+		err = results.send(ctx, latest[i].Key, latest[i].Value)
 	}
 	if err != nil {
 		return err
 	}
 	return client.Scan(ctx, topic, from, nil, kafka.Committed, func(_ int, list *record.List) error {
 		for _, r := range list.Records {
-			if err := out.result(list.Bytes(r.Key), list.Bytes(r.Value)); err != nil {
+			if err := results.send(ctx, list.Bytes(r.Key), list.Bytes(r.Value)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-func (e *events) result(key, row []byte) error {
-	if row == nil {
-		return e.send(api.DeleteEvent, map[string]string{"key": string(key)})
-	}
-	return e.emit(api.Event{Kind: api.RowEvent, Data: row})
 }
 
 // narrate tells a follower what becomes of the query, and ends the stream once its columns no longer describe the query's rows.

@@ -107,12 +107,13 @@ func (b backend) Stream(_ context.Context, name string) (api.Stream, error) {
 }
 
 func (b backend) Post(ctx context.Context, name, keyField string, events [][]byte) (api.Posted, error) {
-	topic, keyFields, err := b.postTarget(ctx, name)
+	topic, stream, err := b.postTarget(ctx, name)
 	if err != nil {
 		return api.Posted{}, refusal(err)
 	}
-	if keyField != "" {
-		keyFields = []string{keyField}
+	poster, err := b.newPoster(ctx, stream, keyField)
+	if err != nil {
+		return api.Posted{}, err
 	}
 	limits, err := b.shared.client.Limits(ctx, topic.Name)
 	if err != nil {
@@ -121,7 +122,7 @@ func (b backend) Post(ctx context.Context, name, keyField string, events [][]byt
 	batcher, now := kafka.NewBatcher(topic.Name, len(topic.Leaders), limits.MaxBatchBytes), time.Now().UnixMilli()
 	for i, event := range events {
 		// Order holds only within a partition, so events with no key all go to the first.
-		key, err := keyOf(event, keyFields)
+		key, event, err := poster.record(event)
 		partition := 0
 		switch most := limits.MaxBatchBytes - record.Overhead; {
 		case err != nil:
@@ -143,10 +144,9 @@ func (b backend) Post(ctx context.Context, name, keyField string, events [][]byt
 }
 
 // postTarget creates the topic of a stream that the catalog has. Any other must exist.
-func (b backend) postTarget(ctx context.Context, name string) (topic kafka.Topic, keyFields []string, err error) {
+func (b backend) postTarget(ctx context.Context, name string) (topic kafka.Topic, stream *sql.Stream, err error) {
 	list, options := b.streams(), sql.StreamOptions{Topic: name}
-	stream := list.find(name)
-	if stream != nil {
+	if stream = list.find(name); stream != nil {
 		options = stream.Options
 	} else if sql.CheckTopic(name) != nil {
 		return topic, nil, list.missing(name)
@@ -162,7 +162,7 @@ func (b backend) postTarget(ctx context.Context, name string) (topic kafka.Topic
 	} else if topic, err = b.shared.client.Topic(ctx, name); err == nil && !topic.Exists() {
 		err = list.missing(name)
 	}
-	return topic, options.Key, kafka.Needing(kafka.Write, err)
+	return topic, stream, kafka.Needing(kafka.Write, err)
 }
 
 func (s *server) send(ctx context.Context, batches []*kafka.Batch) (err error) {

@@ -94,6 +94,15 @@ func (s *submission) plan() error {
 			}
 		}
 	}
+	brief, stop := context.WithTimeout(s.ctx, registryPatience)
+	defer stop()
+	for _, t := range tasks {
+		if !slices.Contains(s.changed, t.query.Name) {
+			continue
+		} else if err := t.checkWriters(brief); err != nil {
+			return err
+		}
+	}
 	s.next.Order(slices.Concat(s.starting, s.resetting))
 	for _, w := range script.Warnings {
 		if slices.Contains(s.changed, w.Query.Name) {

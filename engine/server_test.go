@@ -38,6 +38,7 @@ func (w *world) serve(stateDir string, prepare ...func(*process)) *served {
 	p.hooks.dialPeer = w.network.DialContext
 	s, err := newServer(w.t.Context(), entry.ServerConfig{
 		Brokers: w.cluster.ListenAddrs(), StateDir: stateDir, Memory: p.memory, Advertise: listener.Addr().String(), Token: "secret", Standby: p.standby,
+		SchemaRegistry: p.registry, FilesDir: p.schemaDir,
 	}, p.hooks)
 	w.check(err)
 	web := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {

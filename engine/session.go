@@ -119,6 +119,7 @@ func newSession(t *task, q *sql.Query, config pipeline.Config, out output) *sess
 	if config.Sink == nil {
 		config.Sink = out
 	}
+	config.Schemas = t.run.registry.Schemas()
 	config.Threads = cmp.Or(t.run.test.threads, runtime.GOMAXPROCS(0))
 	config.PieceRows = cmp.Or(t.run.test.pieceRows, pieceRows)
 	config.BlockBytes = t.run.test.blockBytes

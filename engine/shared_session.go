@@ -35,6 +35,9 @@ func (h *holder) newSession(ctx context.Context) (_ *sharedSession, err error) {
 	r := &sharedSession{holder: h, lent: new(lentCopies)}
 	o := &topicOutput{task: t, client: h.client, asked: map[string]int64{}, changelog: h.copies.changelog, progressTopic: h.progress, journals: newJournals(d.Shards)}
 	r.topicOutput, o.store = o, r.lent
+	if err := t.findWriters(ctx); err != nil {
+		return nil, err
+	}
 	if o.plain, err = h.client.Producer(ctx); err != nil {
 		return nil, err
 	}

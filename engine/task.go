@@ -59,6 +59,9 @@ type task struct {
 	diskless  atomic.Bool
 	restoring atomic.Pointer[api.Restore]
 
+	// writers is nil until the schemas of its rows are settled.
+	writers *writers
+
 	inlets  []*inlet
 	readers fanOut
 

@@ -58,7 +58,7 @@ func (in *inlet) connect(file *inputFile) error {
 			in.links = append(in.links, w.readers.subscribe(t))
 		}
 	}
-	return nil
+	return in.checkFormats()
 }
 
 // openFiles gives a served query's tables and histories their files, as they are now.

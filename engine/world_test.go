@@ -156,6 +156,8 @@ type process struct {
 	standby bool
 	hooks   testHooks
 	memory  int64
+	// registry and schemaDir are a server's --schema-registry and --files-dir.
+	registry, schemaDir string
 	// bytesRead are those of spilled blocks.
 	bytesRead, largestWrite atomic.Int64
 

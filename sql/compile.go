@@ -17,6 +17,8 @@ type Env struct {
 	Submitted []Definition
 	// Infer finds the columns of a source that has none. It may be nil.
 	Infer func(s *Stream) ([]value.Field, error)
+	// ReadFile reads a schema's. If it is nil, streams are left without their local schemas.
+	ReadFile func(path string) (string, error)
 	// Stored finds what a query that writes to a topic was last defined as. While its statement
 	// stays the same, it keeps the columns that were inferred then. It may be nil.
 	Stored func(query, topic string) (Definition, bool)

@@ -28,6 +28,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	}
 	s.checkFolder(options, places)
 	s.checkHistory(options, places)
+	stream.checkFormats(places, s.name.at)
 	if _, given := places["timestamp"]; len(s.columns) == 0 && !s.table {
 		if given {
 			stream.ownTimestamp = options.Timestamp
@@ -52,7 +53,6 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 	for _, name := range options.Key {
 		stream.column(name, max(places["key"], s.name.at))
 	}
-	stream.checkFormats(s.name.at)
 	return stream
 }
 

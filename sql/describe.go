@@ -50,7 +50,7 @@ func (q *Query) Meaning() Meaning {
 }
 
 // reading is how a stream's records are understood.
-func (s *Stream) reading() Meaning {
+func (s *Source) reading() Meaning {
 	m, times := Meaning{"timestamp": s.Options.Timestamp}, s.Options.Times
 	if times.Unit != value.BySize {
 		m["time unit"] = [...]string{"", "s", "ms", "us", "ns"}[times.Unit]
@@ -62,6 +62,7 @@ func (s *Stream) reading() Meaning {
 		m["history until"] = value.FormatTime(s.Options.HistoryUntil)
 	}
 	s.Options.addReading(m)
+	s.addFormats(m)
 	return m
 }
 

@@ -10,7 +10,7 @@ import (
 
 // FileOptions say how a file is written. Each that is zero is detected.
 type FileOptions struct {
-	Format    string // "json" or "csv"
+	Format    string // a topic's too; one that files do not have leaves theirs to be detected
 	Delimiter byte
 	Decimal   byte
 	// Header is the line that names the columns, or NoHeader, or SomeHeader.
@@ -35,7 +35,7 @@ func (f *FileOptions) Set(name, text string) error {
 }
 
 func (f *FileOptions) setFormat(text string) error {
-	if err := only(text, []string{"json", "csv", "tsv", "raw", "parquet"}, "avro", "protobuf"); err != nil {
+	if _, err := choose(text, "json", "csv", "tsv", "raw", "avro", "protobuf", "json-schema", "parquet"); err != nil {
 		return err
 	}
 	if f.Format = strings.ToLower(strings.TrimSpace(text)); f.Format == "tsv" {

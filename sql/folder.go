@@ -56,13 +56,13 @@ func (s *createStream) checkFolder(o *StreamOptions, places map[string]int) {
 		fail(at, "A TABLE reads files with file = 'PATH'.", "only a STREAM takes the folder option")
 	}
 	o.given = maps.Clone(o.given)
-	for _, name := range []string{"topic", "partitions", "key", "key_format", "record_time", "history", "history_until"} {
+	for _, name := range []string{"topic", "partitions", "key", "key_format", "schema", "key_schema", "record_time", "history", "history_until"} {
 		if at, given := places[name]; given {
 			fail(at, "", "%s is for a topic, and a stream with a folder has none", name)
 		}
 		delete(o.given, name)
 	}
-	o.Partitions, o.Key, o.StampEventTime = 0, nil, false
+	o.Partitions, o.Key, o.KeyFormat, o.StampEventTime = 0, nil, "", false
 	if format := o.File.Format; format != "parquet" && format != "json" {
 		if at, given := places["format"]; given {
 			fail(at, "", "the format of a folder is 'parquet' or 'json'")

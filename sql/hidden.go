@@ -46,6 +46,9 @@ func (s *Stream) inputs() (columns, hidden []Output) {
 
 func (s *Stream) hiddenInput(h Hidden) *expr.Expr {
 	f := hiddenFields[h-HiddenTime]
+	if h == HiddenKey {
+		f.Type = s.KeyFormat().KeyType()
+	}
 	if findField(s.Columns, f.Name) >= 0 {
 		f.Name = "HIDDEN(" + f.Name + ")" // the stream's own column has the plain name
 	}

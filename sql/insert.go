@@ -72,6 +72,7 @@ func (c *compiler) planInsert(s *insertStatement) *Query {
 	if fitTarget(q, s); q.Folder() != "" {
 		c.fitFolder(q, selected, s.target.at)
 	}
+	checkKeyFormat(q, s.target.at)
 	return q
 }
 

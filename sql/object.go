@@ -32,6 +32,8 @@ type Object struct {
 	Changes  bool `json:"changes,omitempty"`
 	// Times lists the implied columns that follow the rows' event time: each one's name, and the least and the most that it is after it.
 	Times string `json:"times,omitempty"`
+	// Schemas is what its schema files held, as JSON.
+	Schemas string `json:"schemas,omitempty"`
 }
 
 // Definition is a query with all that it refers to, so that it compiles the same way with nothing else.
@@ -87,7 +89,7 @@ func (d Definition) CompileWith(customs Customs) (*Query, error) {
 
 // Object returns the stream as it is now.
 func (s *Stream) Object() Object {
-	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns), Implied: s.implied, Inferred: s.inferred, Changes: s.Changes(), Times: s.times}
+	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns), Implied: s.implied, Inferred: s.inferred, Changes: s.Changes(), Times: s.times, Schemas: s.storedSchemas()}
 }
 
 func (s *Stream) kind() Kind {
@@ -100,9 +102,9 @@ func (s *Stream) kind() Kind {
 // Declaration returns what CREATE STREAM said, without any columns that were found later.
 func (s *Stream) Declaration() Object {
 	if s.implied || s.inferred {
-		return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(nil)}
+		return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(nil), Schemas: s.storedSchemas()}
 	}
-	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns)}
+	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns), Schemas: s.storedSchemas()}
 }
 
 // Stream reads the object back.
@@ -126,6 +128,7 @@ func (o Object) parse() *Stream {
 	statement := p.createStream(p.next().is("TABLE"))
 	s := statement.stream(NewDefaults().stream)
 	s.settleTopic(statement.name)
+	s.restoreSchemas(o.Schemas)
 	s.Declared, s.implied, s.inferred, s.changes, s.times = !o.Implied, o.Implied, o.Inferred, o.Changes, o.Times
 	return s
 }

@@ -72,7 +72,7 @@ func (d *Defaults) Set(name, text string) error {
 		d.given = d.given.with(name, text)
 		return prefixed(name, set(&d.settings, text))
 	}
-	if slices.Contains([]string{"topic", "file", "folder", "roll_interval", "history", "history_until"}, name) {
+	if slices.Contains([]string{"topic", "file", "folder", "roll_interval", "history", "history_until"}, name) || slices.Contains(ownSchemaOptions, name) {
 		return unknownName{fmt.Errorf("%s belongs to one stream or table; give it in its WITH (%[1]s = '...')", name)}
 	}
 	return d.stream.set(name, text, slices.Sorted(maps.Keys(settings)))
@@ -129,14 +129,6 @@ func choose(text string, choices ...string) (string, error) {
 		return word, nil
 	}
 	return "", fmt.Errorf("%q is not one of '%s'", text, strings.Join(choices, "', '"))
-}
-
-func only(text string, built []string, planned ...string) error {
-	if word, err := choose(text, planned...); err == nil {
-		return fmt.Errorf("'%s' is not supported yet", word)
-	}
-	_, err := choose(text, built...)
-	return err
 }
 
 func setCount(into *int, text string, most int) error {

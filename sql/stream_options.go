@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -39,6 +40,10 @@ type StreamOptions struct {
 	RollInterval int64
 	// StampEventTime gives written records their event time as their Kafka timestamp.
 	StampEventTime bool
+	// See ValueFormat and KeyFormat for what these come to.
+	KeyFormat         string
+	Schema, KeySchema SchemaOptions
+	Framing           format.Framing
 
 	given given
 }
@@ -62,14 +67,19 @@ var streamOptions = map[string]func(o *StreamOptions, text string) error{
 		}
 		return nil
 	},
-	"format":    func(o *StreamOptions, text string) error { return o.File.setFormat(text) },
-	"delimiter": func(o *StreamOptions, text string) error { return o.File.setDelimiter(text) },
-	"decimal":   func(o *StreamOptions, text string) error { return o.File.setDecimal(text) },
-	"header":    func(o *StreamOptions, text string) error { return o.File.setHeader(text) },
-	"encoding":  func(o *StreamOptions, text string) error { return o.File.setEncoding(text) },
-	"key_format": func(_ *StreamOptions, text string) error {
-		return only(text, []string{"raw"}, "json", "csv", "avro", "protobuf", "int", "long")
-	},
+	"format":      func(o *StreamOptions, text string) error { return o.File.setFormat(text) },
+	"delimiter":   func(o *StreamOptions, text string) error { return o.File.setDelimiter(text) },
+	"decimal":     func(o *StreamOptions, text string) error { return o.File.setDecimal(text) },
+	"header":      func(o *StreamOptions, text string) error { return o.File.setHeader(text) },
+	"encoding":    func(o *StreamOptions, text string) error { return o.File.setEncoding(text) },
+	"key_format":  setKeyFormat,
+	"framed":      setFramed,
+	"schema":      func(o *StreamOptions, text string) error { return setName(&o.Schema.Path, text) },
+	"message":     func(o *StreamOptions, text string) error { return setName(&o.Schema.Message, text) },
+	"subject":     func(o *StreamOptions, text string) error { return setName(&o.Schema.Subject, text) },
+	"key_schema":  func(o *StreamOptions, text string) error { return setName(&o.KeySchema.Path, text) },
+	"key_message": func(o *StreamOptions, text string) error { return setName(&o.KeySchema.Message, text) },
+	"key_subject": func(o *StreamOptions, text string) error { return setName(&o.KeySchema.Subject, text) },
 	"timestamp": func(o *StreamOptions, text string) error {
 		o.Timestamp = text
 		return nil

@@ -71,6 +71,7 @@ func (c *compiler) declare(statement *createStream) {
 	default:
 		s := statement.stream(c.defaults.stream)
 		c.register(s, statement.name)
+		c.readSchemas(s, statement)
 		c.Declarations = append(c.Declarations, s)
 	}
 }

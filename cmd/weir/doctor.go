@@ -93,6 +93,7 @@ func (f *doctorFlags) uses(cmd *cobra.Command, args []string) (_ func(context.Co
 		}
 	}
 	f.config.Set, f.config.Stdin, f.config.Properties = script.set, cmd.InOrStdin(), propertiesOf(cmd).values
+	f.config.SchemaRegistry = registryURLs(cmd)
 	f.config.Inputs, err = readInputs(f.inputs)
 	return func(ctx context.Context) (uses entry.Uses, err error) {
 		if hasScript {

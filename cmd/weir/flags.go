@@ -37,6 +37,7 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 func addBrokers(cmd *cobra.Command, into *[]string, defaults ...string) {
 	cmd.Flags().StringSliceVarP(into, "brokers", "b", defaults, "Kafka brokers, as `HOST:PORT` with commas between (also --bootstrap-server)")
 	addProperties(cmd)
+	addRegistry(cmd)
 }
 
 func connect(cmd *cobra.Command, brokers []string) (*kafka.Client, error) {

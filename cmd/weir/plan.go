@@ -92,6 +92,7 @@ func (f *planFlags) ask(cmd *cobra.Command, args []string) (plans api.Plans, err
 		return plans, err
 	}
 	f.config.Properties = propertiesOf(cmd).values
+	f.config.SchemaRegistry = registryURLs(cmd)
 	f.config.Set, f.config.Stdin, f.config.Notice = script.set, cmd.InOrStdin(), newConsole(cmd.ErrOrStderr()).notice
 	document, err := entry.Plan(cmd.Context(), script.text, f.config, f.load)
 	if err != nil {

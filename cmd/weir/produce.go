@@ -8,9 +8,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/lines"
 	"github.com/weir/weir/internal/topicio"
+	"github.com/weir/weir/internal/value"
 	"github.com/weir/weir/sql"
 )
 
@@ -26,6 +28,7 @@ var fileFlags = [][2]string{
 type produceFlags struct {
 	brokers []string
 	load    topicio.Load
+	schema  schemaFlags
 }
 
 func produceCommand() *cobra.Command {
@@ -43,6 +46,7 @@ func produceCommand() *cobra.Command {
 	addBrokers(cmd, &f.brokers, defaultBroker)
 	cmd.Flags().IntVar(&f.load.Partitions, "partitions", 0, "the `NUMBER` of partitions, if the topic is created (default: the broker's)")
 	cmd.Flags().StringVar(&f.load.KeyField, "key", "", "the `FIELD` that gives each record's key")
+	f.schema.add(cmd)
 	for _, flag := range fileFlags {
 		cmd.Flags().String(flag[0], "", flag[1])
 	}
@@ -68,6 +72,11 @@ func (f *produceFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer client.Close()
+	writer, err := f.schema.writer(cmd, load.Topic, console.notice)
+	if err != nil {
+		return err
+	}
+	load.Transcoder = writer.NewTranscoder(value.TimeReader{})
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	result := make(chan error, 1)
@@ -93,6 +102,9 @@ func findInput(cmd *cobra.Command, paths []string) (*input.Input, error) {
 				return nil, fmt.Errorf("--%w", err)
 			}
 		}
+	}
+	if (format.Spec{Name: options.Format}).HasSchema() {
+		return nil, fmt.Errorf("--format is that of the files; to write %s, give --value-format %[1]s", options.Format)
 	}
 	if len(paths) == 0 {
 		paths = []string{"-"}

@@ -59,6 +59,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	config.Set, config.Stdin, config.Properties = script.set, cmd.InOrStdin(), propertiesOf(cmd).values
+	config.SchemaRegistry = registryURLs(cmd)
 	console.attach(&config, cmd.OutOrStdout())
 	closeLetters := func() error { return nil }
 	if f.deadLetter != "" {

@@ -86,6 +86,7 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	client := propertiesOf(cmd)
+	f.config.SchemaRegistry = registryURLs(cmd)
 	if f.config.Properties = client.values; len(f.config.Brokers) == 0 && client.secured() {
 		return mistakef("the embedded broker has no TLS or SASL; give --brokers, or bootstrap.servers among the properties")
 	}

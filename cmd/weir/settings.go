@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/memory"
+	"github.com/weir/weir/internal/registry"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
@@ -32,6 +33,7 @@ var settings = map[string]setting{
 	"brokers":          {list: true, check: func(text string) error { return kafka.CheckBrokers([]string{text}) }},
 	"command-config":   {path: true},
 	"property":         {lines: true},
+	"schema-registry":  {list: true, check: registry.CheckURLs},
 	"cluster":          {check: sql.CheckCluster},
 	"state-dir":        {path: true},
 	"memory":           {check: checkSize},

@@ -82,6 +82,7 @@ func (f *shellFlags) run(cmd *cobra.Command, _ []string) error {
 func (f *shellFlags) open(cmd *cobra.Command, out present.Output) (session shell.Session, where string, err error) {
 	defaults, local := sql.NewDefaults(), brokersNamed(cmd) || len(f.inputs) > 0
 	f.config.Properties = propertiesOf(cmd).values
+	f.config.SchemaRegistry = registryURLs(cmd)
 	if f.config.Set, err = readSet(f.set); err != nil {
 		return nil, "", err
 	}

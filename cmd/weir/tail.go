@@ -13,9 +13,10 @@ func tailCommand() *cobra.Command {
 	var until, start string
 	var dump topicio.Dump
 	cmd := &cobra.Command{
-		Use:     "tail TOPIC",
-		Short:   "Print a topic's committed records",
-		Long:    "Print the value of each committed record of a topic, one per line, and wait for more. A tombstone is printed as null.",
+		Use:   "tail TOPIC",
+		Short: "Print a topic's committed records",
+		Long: "Print the value of each committed record of a topic, one per line, and wait for more. A tombstone is printed as null.\n" +
+			"With --schema-registry, Avro, Protobuf and JSON Schema are printed as JSON.",
 		Example: "  weir tail word_stats\n  weir tail weir.dead-letter.word_stats --until end",
 		Args:    cobra.ExactArgs(1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -30,6 +31,12 @@ func tailCommand() *cobra.Command {
 			case dump.Limit < 0:
 				return mistakef("--limit cannot be negative")
 			}
+			var err error
+			if dump.Registry, err = findRegistry(cmd); err != nil {
+				return err
+			}
+			defer dump.Registry.Close()
+			dump.Notice = newConsole(cmd.ErrOrStderr()).notice
 			client, err := connect(cmd, brokers)
 			if err != nil {
 				return err

@@ -19,9 +19,10 @@ type Server interface {
 
 // ServerConfig is where and how a Server runs.
 type ServerConfig struct {
-	// Brokers are required. Properties, Cluster and StateDir are as in engine.Config.
+	// Brokers are required. Properties, SchemaRegistry, Cluster and StateDir are as in engine.Config.
 	Brokers           []string
 	Properties        map[string]string
+	SchemaRegistry    string
 	Cluster, StateDir string
 	// Memory is what the state of all its queries may take together, in bytes. 0 is half of what the process may use.
 	Memory int64

@@ -1,6 +1,6 @@
 // Package format reads and writes the values and keys of topics: JSON, CSV, plain text, Java's
 // integers, and Avro, Protobuf and JSON Schema with or without a Schema Registry's framing.
-// It does no I/O: whoever calls it fetches the schemas that it finds it lacks.
+// It reaches no network: whoever calls it fetches the schemas that it finds it lacks.
 package format
 
 import (
@@ -28,7 +28,50 @@ type Spec struct {
 	Key bool
 	// Delimiter and Decimal are CSV's. Zero is a comma, and a point.
 	Delimiter, Decimal byte
+	// Local is the schema in the stream's own file, or nil. Message names one of a Protobuf schema's.
+	Local   *Schema
+	Message string
+	// Subject is where a registry keeps the topic's schemas.
+	Subject string
+	Framing Framing
 }
+
+// Framing says whether records of a Local schema start with a registry's id.
+type Framing uint8
+
+// The framings. With Either, each record shows which it is, and rows are written framed if there is a registry.
+const (
+	Either Framing = iota
+	Framed
+	Bare
+)
+
+// KeyType is the type of the column _key.
+func (s Spec) KeyType() value.Type {
+	switch s.Name {
+	case "", Raw:
+		return value.String
+	case Int, Long:
+		return value.Bigint
+	case CSV:
+		return value.ArrayOf(value.String)
+	}
+	return value.JSON
+}
+
+// StandIn is the format of keys where there is no topic: text that reads as the same _key.
+func (s Spec) StandIn() Spec {
+	switch {
+	case s.HasSchema():
+		return Spec{Name: JSON, Key: true}
+	case s.Name == Int, s.Name == Long:
+		return Spec{Name: Raw, Key: true}
+	}
+	return s
+}
+
+// NeedsRegistry reports whether no record can be read without one.
+func (s Spec) NeedsRegistry() bool { return (s.Name == Avro || s.Name == Protobuf) && s.Local == nil }
 
 // HasSchema reports whether records are written with one.
 func (s Spec) HasSchema() bool { return s.Name == Avro || s.Name == Protobuf || s.Name == JSONSchema }

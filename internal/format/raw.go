@@ -10,6 +10,15 @@ import (
 // RawColumns are those of a raw stream that declares none.
 func RawColumns() []value.Field { return []value.Field{{Name: "value", Type: value.String}} }
 
+// RawAsJSON is the object that stands in for a raw value.
+func RawAsJSON(column value.Field, text []byte) []byte {
+	object := append(jsonrow.AppendString([]byte{'{'}, []byte(column.Name)), ':')
+	if column.Type.Nested() {
+		return append(append(object, text...), '}')
+	}
+	return append(jsonrow.AppendString(object, text), '}')
+}
+
 // rawDecoder takes a whole value as the text of a stream's one column.
 type rawDecoder struct {
 	column     value.Field
@@ -48,6 +57,16 @@ func (rawEncoder) Append(dst []byte, columns []*value.Column, row int) ([]byte, 
 		return dst, ErrNull
 	}
 	return columns[0].AppendText(dst, row), nil
+}
+
+// rawStandIn is JSON, in which NULL is a tombstone as it would be in the topic.
+type rawStandIn struct{ jsonEncoder }
+
+func (e rawStandIn) Append(dst []byte, columns []*value.Column, row int) ([]byte, error) {
+	if isNull(columns[0], row) {
+		return dst, ErrNull
+	}
+	return e.jsonEncoder.Append(dst, columns, row)
 }
 
 // isNull takes NaN and the infinities as NULL, as JSON does, so that a format does not change a chain's rows.

@@ -191,7 +191,7 @@ func notAnObject(b []byte) error {
 	case len(b) == 0:
 		return errors.New("the record is empty, where a JSON object was expected")
 	case b[0] == 0 && len(b) > 4:
-		return errors.New("the record is binary, perhaps in Schema Registry framing; weir reads only JSON objects so far")
+		return errors.New("the record is binary, perhaps in a Schema Registry's framing, where a JSON object was expected")
 	}
 	return fmt.Errorf("expected a JSON object, found %s", excerpt(b))
 }

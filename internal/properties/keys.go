@@ -27,7 +27,7 @@ var saslKeys = strings.Fields(`
 var generalKeys = strings.Fields("bootstrap.servers security.protocol client.id")
 
 // registryPrefixes start the keys of a Schema Registry's client, which judges them itself.
-var registryPrefixes = []string{registryPrefix, "basic.auth.", "bearer.auth."}
+var registryPrefixes = []string{registryPrefix, "basic.auth.", "bearer.auth.", "auto.register.schemas", "use.latest.version"}
 
 // unenforceable keys ask for a protection that weir cannot give. To go on without it would be less safe than the file says.
 var unenforceable = map[string]string{

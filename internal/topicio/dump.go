@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/registry"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/internal/suggest"
 )
@@ -22,6 +24,13 @@ type Dump struct {
 	Keys           bool
 	// Escape makes control characters harmless, for a terminal.
 	Escape bool
+	// Registry, which may be nil, has the schemas of framed records. Notice is told of the first that cannot be read, and of waits.
+	Registry *registry.Client
+	Notice   func(message string)
+
+	reader *format.TextReader
+	absent map[uint32]bool
+	said   bool
 }
 
 // Run prints until the end or the limit, or else until the context ends.
@@ -47,15 +56,15 @@ func (d *Dump) Run(ctx context.Context, client *kafka.Client, out io.Writer) err
 	if !d.ToEnd {
 		to = nil
 	}
+	d.reader = format.NewTextReader(format.Spec{}, d.Registry.Schemas())
 	var text []byte
 	printed := 0
 	err = client.Scan(ctx, topic, from, to, kafka.Committed, func(_ int, list *record.List) (enough error) {
-		text = text[:0]
+		text, d.absent = text[:0], map[uint32]bool{}
 		for _, r := range list.Records {
-			if d.Keys {
-				text = append(d.appendField(text, list.Bytes(r.Key)), '\t')
+			if text, err = d.appendRecord(ctx, text, list.Bytes(r.Key), list.Bytes(r.Value)); err != nil {
+				return err
 			}
-			text = append(d.appendField(text, list.Bytes(r.Value)), '\n')
 			if printed++; printed == d.Limit {
 				enough = errEnough
 				break
@@ -70,6 +79,39 @@ func (d *Dump) Run(ctx context.Context, client *kafka.Client, out io.Writer) err
 		return nil
 	}
 	return err
+}
+
+func (d *Dump) appendRecord(ctx context.Context, dst, key, value []byte) (_ []byte, err error) {
+	if d.Keys {
+		if key, err = d.unframe(ctx, key); err != nil {
+			return dst, err
+		}
+		dst = append(d.appendField(dst, key), '\t')
+	}
+	value, err = d.unframe(ctx, value)
+	return append(d.appendField(dst, value), '\n'), err
+}
+
+// unframe gives a framed field as JSON, and any other as it is.
+func (d *Dump) unframe(ctx context.Context, field []byte) (text []byte, err error) {
+	if !format.IsFramed(field) || !format.Likely(format.IDOf(field)) {
+		return field, nil
+	}
+	flaw, err := d.Registry.Resolve(ctx, d.Notice, d.absent, func() (err error) {
+		text, err = d.reader.Text(field)
+		return err
+	})
+	switch {
+	case err != nil || flaw == nil:
+		return text, err
+	case d.said:
+	case d.Registry == nil:
+		d.Notice("some records seem to be in a Schema Registry's framing; give --schema-registry URL to print them as JSON")
+	default:
+		d.Notice(fmt.Sprintf("framed records that cannot be read are printed as they are; of the first, %v", flaw))
+	}
+	d.said = true
+	return field, nil
 }
 
 func (d *Dump) appendField(dst, field []byte) []byte {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/kafka"
@@ -25,6 +26,8 @@ type Load struct {
 	Topic      string
 	Partitions int // if the topic is created; 0 is the broker's default
 	KeyField   string
+	// Transcoder, unless it is nil, gives each value its format.
+	Transcoder *format.Transcoder
 	// Surveyed and Copied count the bytes of the files that Prepare and Run have read.
 	Surveyed, Copied atomic.Int64
 
@@ -109,6 +112,9 @@ func (l *Load) deal(block *input.Block, list *record.List, to *kafka.Batcher, pa
 			line = l.compact.Bytes()
 		}
 		key, err := l.key(line)
+		if err == nil && l.Transcoder != nil {
+			line, err = l.Transcoder.Record(line)
+		}
 		if err != nil {
 			return i, err
 		}

@@ -30,14 +30,17 @@ func (o *Observations) add(more Observations) {
 
 // worker holds one piece of input through all its phases.
 type worker struct {
-	query   *sql.Query
-	source  *sql.Source
-	decoder *jsonrow.Decoder
-	values  *format.Reader // has the decoder, and fills its columns from other formats
-	flows   []*flow
-	results *results // shared by the flows that end there
-	hidden  []*hiddenColumn
-	columns []*value.Column
+	pipeline *Pipeline
+	query    *sql.Query
+	source   *sql.Source
+	decoder  *jsonrow.Decoder
+	values   *format.Reader // has the decoder, and fills its columns from other formats
+	keys     *keys          // nil unless they are decoded
+	needs    map[Need]int
+	flows    []*flow
+	results  *results // shared by the flows that end there
+	hidden   []*hiddenColumn
+	columns  []*value.Column
 
 	piece *Piece
 	clock *Clock
@@ -78,8 +81,8 @@ func (p *Pipeline) newWorker(source int) *worker {
 			parts = append(parts, r.Part)
 		}
 	}
-	values := format.NewReader(s.ValueFormat(), format.Wanted{Declared: s.Columns, Parts: parts, Times: s.Options.Times})
-	w := &worker{query: p.query, source: s, decoder: values.JSON, values: values}
+	values := format.NewReader(s.ValueFormat(), format.Wanted{Declared: s.Columns, Parts: parts, Times: s.Options.Times}, p.Schemas)
+	w := &worker{pipeline: p, query: p.query, source: s, decoder: values.JSON, values: values}
 	for i, r := range s.Reads {
 		if r.Hidden == sql.NotHidden {
 			w.columns = append(w.columns, &w.decoder.Columns[i-len(w.hidden)])
@@ -87,6 +90,9 @@ func (p *Pipeline) newWorker(source int) *worker {
 		}
 		h := &hiddenColumn{read: r}
 		w.hidden, w.columns = append(w.hidden, h), append(w.columns, &h.column)
+	}
+	if s.DecodesKeys() {
+		w.keys = w.newKeys(p.Schemas)
 	}
 	for _, r := range p.routes[source] {
 		f := p.newFlow(r, w.results)
@@ -127,6 +133,9 @@ func (w *worker) decode() {
 		} else {
 			w.rows = append(w.rows, int32(row))
 		}
+	}
+	if w.keys != nil {
+		w.decodeKeys()
 	}
 	if w.source.TimeColumn >= 0 {
 		w.timesFromColumn()

@@ -18,7 +18,7 @@ func (w *worker) standsIn() bool {
 }
 
 func (w *worker) decodeFormatted(data []byte, row int) {
-	if err := w.values.Decode(data, row); err != nil {
+	if err := w.blame(w.values.Decode(data, row), false); err != nil {
 		w.reject(row, Malformed, err.Error())
 	} else {
 		w.rows = append(w.rows, int32(row))

@@ -41,7 +41,9 @@ func (w *worker) fillHidden() {
 			case sql.HiddenTimestamp:
 				c.Ints[row], c.Null[row] = r.Timestamp, r.Timestamp < 0 || r.Timestamp > value.MaxTime
 			case sql.HiddenKey:
-				if c.Null[row] = r.Key == record.Null; !c.Null[row] {
+				if w.keys != nil {
+					err = w.keys.fill(c, int(row))
+				} else if c.Null[row] = r.Key == record.Null; !c.Null[row] {
 					err = c.Parse(int(row), w.list.Bytes(r.Key), nil)
 				}
 			case sql.HiddenHeaders:

@@ -24,8 +24,10 @@ type Config struct {
 	// Format is how rows are encoded. Printed rows get no key or headers, and come sorted by group.
 	Format  render.Format
 	Printed bool
-	// Values, unless it is nil, writes rows in place of Format.
-	Values *format.Writer
+	// Values and Keys, unless they are nil, write rows in place of Format, and keys in place of their plain text.
+	Values, Keys *format.Writer
+	// Schemas is nil if there is no registry.
+	Schemas format.Schemas
 	// Partitions, MaxRowBytes and NeedsKey describe the target topic. Zero means that there is none.
 	Partitions  int
 	MaxRowBytes int
@@ -94,6 +96,8 @@ type Pipeline struct {
 	Newest int64
 	// Seen is what has been noticed about event times.
 	Seen Observations
+	// Absent are the ids that the caller has found no schemas for, whose records are therefore malformed.
+	Absent map[uint32]bool
 
 	steps []*step
 	// final is the step whose rows are the results as they are, if there is one.

@@ -61,7 +61,7 @@ func (s *Stop) Error() string {
 
 // Process takes pieces, each partition's in order, with a clock for each source.
 // After a *Stop it has taken everything before that record, and nothing else.
-// After an *Outage it has taken nothing, and can be given the same pieces again.
+// After an *Outage or an *Unresolved it has taken nothing, and can be given the same pieces again.
 func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 	workers, size := p.hire(pieces, clocks)
 	p.each(len(workers), size, func(i int) {
@@ -71,6 +71,9 @@ func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 			w.decode()
 		}
 	})
+	if err := p.unresolved(workers); err != nil {
+		return err
+	}
 	for i, w := range workers {
 		if w.err != nil {
 			retreat(workers[:i])

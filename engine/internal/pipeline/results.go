@@ -25,10 +25,10 @@ type results struct {
 	outputs, key, sort, envelope projection
 	encoder                      render.Encoder
 	keyEncoder                   *jsonrow.Encoder
-	// values replaces encoder unless it is nil, and unwritable is why it has refused the latest row.
-	values      format.Encoder
-	unwritable  error
-	fileEncoder FileEncoder
+	// values and keys replace those two unless they are nil, and unwritable is why one has refused the latest row.
+	values, keys format.Encoder
+	unwritable   error
+	fileEncoder  FileEncoder
 
 	list  record.List // only its Data
 	rows  []encoded
@@ -58,6 +58,9 @@ func (p *Pipeline) newResults() *results {
 	if p.Values != nil {
 		r.outputs, r.values = newProjection(inTargetOrder(q)), p.Values.NewEncoder()
 	}
+	if p.Keys != nil {
+		r.keys = p.Keys.NewEncoder()
+	}
 	if p.Printed {
 		r.sort = project(q.Sort)
 	} else if p.NewFileEncoder != nil {
@@ -83,6 +86,8 @@ func (r *results) row(i int) Row {
 func (r *results) appendKey(row int32) value.Span {
 	start, columns := len(r.list.Data), r.key.columns
 	switch {
+	case r.keys != nil:
+		return r.appendFormatted(r.keys, columns, row)
 	case len(columns) == 0 && r.query.Changes():
 		r.list.Data = append(r.list.Data, "{}"...) // a compacted topic takes no record without a key
 	case len(columns) == 0:

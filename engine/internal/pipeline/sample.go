@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/render"
 	"github.com/weir/weir/internal/value"
@@ -11,9 +12,9 @@ import (
 )
 
 // CountKeys takes some records of a source as far as the first step, or the result. It adds their
-// keys to counts, and returns how many rows got there. It cannot tell if a table is on the way.
-func CountKeys(q *sql.Query, source *sql.Source, records record.Source, now int64, counts map[string]int) (rows int, known bool) {
-	p, index := New(q, Config{Shards: 1, Threads: 1, Format: render.JSON}), slices.Index(q.Sources, source)
+// keys to counts, and returns how many rows got there. It cannot tell if a table is on the way, or a schema is not at hand.
+func CountKeys(q *sql.Query, source *sql.Source, records record.Source, schemas format.Schemas, now int64, counts map[string]int) (rows int, known bool) {
+	p, index := New(q, Config{Shards: 1, Threads: 1, Format: render.JSON, Schemas: schemas}), slices.Index(q.Sources, source)
 	for _, r := range p.routes[index] {
 		if slices.ContainsFunc(r.stages, func(s side) bool { return s.node.Op == sql.Lookup }) {
 			return 0, false
@@ -25,7 +26,9 @@ func CountKeys(q *sql.Query, source *sql.Source, records record.Source, now int6
 	if records.Unpack(&w.list) != nil {
 		return 0, false
 	}
-	w.decode()
+	if w.decode(); w.needs != nil {
+		return 0, false
+	}
 	if w.admit(p); w.results != nil {
 		rows = len(w.results.rows)
 	}

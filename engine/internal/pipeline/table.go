@@ -59,12 +59,12 @@ func (w *worker) eachWrite(port *port, visit func(row int, key, kafkaKey []byte,
 		switch {
 		case len(rows) > 0 && int(rows[0]) == i:
 			at.Time, rows, port.key = w.times[i], rows[1:], value.AppendKey(port.key[:0], port.keys.columns, i)
-			visit(i, port.key, w.list.Bytes(r.Key), at)
+			visit(i, port.key, w.kafkaKey(i), at)
 		case r.Value == record.Null && r.Key != record.Null:
 			if t, _ := headerTime(w.list.Bytes(r.Headers), record.TimeHeader); t != window.Unknown {
 				at.Time = t
 			}
-			visit(-1, nil, w.list.Bytes(r.Key), at)
+			visit(-1, nil, w.kafkaKey(i), at)
 		}
 	}
 }

@@ -1,0 +1,103 @@
+package format
+
+import (
+	"errors"
+	"unicode/utf8"
+
+	"github.com/weir/weir/internal/jsonrow"
+	"github.com/weir/weir/internal/value"
+)
+
+// TextReader gives whole keys or values as text: JSON, unless they are raw. Each thread needs its own.
+type TextReader struct {
+	spec   Spec
+	framed *unframer
+	cells  cellReader
+	text   []byte
+}
+
+// NewTextReader with no format leaves a record as it is, unless it is framed. With no registry, schemas is nil.
+func NewTextReader(spec Spec, schemas Schemas) *TextReader {
+	r := &TextReader{spec: spec, cells: cellReader{delimiter: spec.Delimiter}}
+	r.framed = newUnframer(spec, schemas, func(l layout) Decoder {
+		appendJSON := l.newPrinter()
+		return decoderFunc(func(record []byte, _ int) (err error) {
+			r.text, err = appendJSON(r.text[:0], record)
+			return err
+		})
+	})
+	return r
+}
+
+type decoderFunc func(record []byte, row int) error
+
+func (f decoderFunc) Decode(record []byte, row int) error { return f(record, row) }
+
+// Text is valid until the next call. The error is an Unresolved if the record has to wait for its schema.
+func (r *TextReader) Text(record []byte) ([]byte, error) {
+	switch name := r.spec.Name; {
+	case r.spec.HasSchema(), name == "" && IsFramed(record):
+		err := r.framed.Decode(record, 0)
+		return r.text, err
+	case name == JSON:
+		return jsonrow.Check(record)
+	case name == CSV:
+		err := r.readCells(record)
+		return r.text, err
+	case name == Int, name == Long:
+		n, err := readInteger(name, record)
+		r.text = value.AppendInt(r.text[:0], n)
+		return r.text, err
+	}
+	return record, nil
+}
+
+func (r *TextReader) readCells(record []byte) error {
+	if !utf8.Valid(record) {
+		return value.ErrNotUTF8
+	} else if err := r.cells.split(record); err != nil {
+		return err
+	}
+	r.text = append(r.text[:0], '[')
+	for i := range r.cells.cells {
+		if text := r.cells.text(i); text == nil {
+			r.text = append(r.text, "null,"...)
+		} else {
+			r.text = append(jsonrow.AppendString(r.text, text), ',')
+		}
+	}
+	r.text = jsonrow.Close(r.text, ']')
+	return nil
+}
+
+// Transcoder writes JSON objects in a topic's format. Each thread needs its own.
+type Transcoder struct {
+	decoder *jsonrow.Decoder
+	columns []*value.Column
+	encoder Encoder
+}
+
+// NewTranscoder takes from each object the members that the writer has columns for. It is nil if the writer is.
+func (w *Writer) NewTranscoder(times value.TimeReader) *Transcoder {
+	if w == nil {
+		return nil
+	}
+	t := &Transcoder{decoder: jsonrow.NewDecoder(w.fields, nil, times), encoder: w.NewEncoder()}
+	for i := range t.decoder.Columns {
+		t.columns = append(t.columns, &t.decoder.Columns[i])
+	}
+	return t
+}
+
+// Record is nil for an object that is written as Kafka's null.
+func (t *Transcoder) Record(object []byte) ([]byte, error) {
+	t.decoder.Reset(1)
+	if err := t.decoder.Decode(object, 0); err != nil {
+		return nil, err
+	}
+	record, err := t.encoder.Append([]byte{}, t.columns, 0)
+	if errors.Is(err, ErrNull) {
+		return nil, nil
+	}
+	return record, err
+}
