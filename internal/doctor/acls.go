@@ -16,14 +16,20 @@ const (
 )
 
 func (e *exam) checkTopics(ctx context.Context) error {
-	uses, err := e.Uses(ctx)
-	if err != nil {
+	limited, cancel := context.WithTimeout(ctx, e.patience)
+	defer cancel()
+	uses, err := e.Uses(limited)
+	late := err != nil && limited.Err() != nil
+	if err != nil && !late {
 		return err
 	}
 	for _, use := range uses.Topics {
 		e.report(ctx, e.checkTopic(ctx, use))
 	}
-	if uses.Unknown != "" {
+	if late {
+		e.report(ctx, Check{"script", Failed, fmt.Sprintf("its streams' columns were not found in %v, so its topics are not checked", e.patience),
+			"Run weir explain on it, to see what it waits for."})
+	} else if uses.Unknown != "" {
 		e.report(ctx, Check{"script", Warning, "it may use more topics than these: " + uses.Unknown,
 			"Check again once that topic has records that weir may read, or declare its columns."})
 	}

@@ -203,6 +203,17 @@ func TestUserWithNoACLsIsToldThemAll(t *testing.T) {
 		[]string{"skipped transactions"}, []string{"skipped clock"})
 }
 
+func TestScriptThatWaitsDoesNotHoldTheOtherChecksUp(t *testing.T) {
+	p := newPatient(t)
+	p.patience, p.Uses = 2*time.Second, func(ctx context.Context) (entry.Uses, error) {
+		<-ctx.Done()
+		return entry.Uses{}, ctx.Err()
+	}
+	if p.finds([]string{"failed script", "weir explain"}); p.checks[len(p.checks)-1].Name != clock {
+		t.Errorf("the checks are %+v", p.checks)
+	}
+}
+
 func TestInterruptionRemovesTheScratchTopic(t *testing.T) {
 	p := newPatient(t)
 	ctx, cancel := context.WithCancel(t.Context())
