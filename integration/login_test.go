@@ -104,7 +104,7 @@ func (s *secured) tokenEndpoint(life time.Duration, issued *atomic.Int64) string
 			http.Error(w, `{"error":"invalid_client"}`, http.StatusUnauthorized)
 			return
 		}
-		claims := fmt.Sprintf(`{"sub":%q,"iss":"test","aud":"kafka","iat":%d,"exp":%d}`, s.cluster, time.Now().Unix(), time.Now().Add(life).Unix())
+		claims := fmt.Sprintf(`{"sub":%q,"iss":"test","aud":"kafka","iat":%d,"exp":%d}`, s.cluster+"-subject", time.Now().Unix(), time.Now().Add(life).Unix())
 		signed := encode([]byte(`{"alg":"RS256","kid":"test"}`)) + "." + encode([]byte(claims))
 		digest := sha256.Sum256([]byte(signed))
 		signature, err := rsa.SignPKCS1v15(nil, key.(*rsa.PrivateKey), crypto.SHA256, digest[:])
@@ -123,11 +123,12 @@ func TestQueryOutlivesItsOAuthToken(t *testing.T) {
 	const life = 5 * time.Second
 	s := newSecured(t)
 	var issued atomic.Int64
-	s.through("SASL_TLS", "User:"+s.cluster, javaTrust+strings.Join([]string{
+	s.through("SASL_TLS", "User:"+s.cluster+"-subject", javaTrust+strings.Join([]string{
 		"security.protocol=SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=" + s.tokenEndpoint(life, &issued),
 		"sasl.login.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginCallbackHandler",
 		`sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required clientId="` + s.cluster + `" clientSecret="secret";`,
 	}, "\n"))
+	s.start(copyScript).exits(1).mentions(s.principal + " " + lacks)
 	s.allowCopying()
 	s.create("$clicks", 1)
 	s.feed(50)
@@ -137,7 +138,7 @@ func TestQueryOutlivesItsOAuthToken(t *testing.T) {
 	s.feed(50)
 	p.commits("$copy", "$clicks")
 	p.stop().says(s.allUsed("$copy"))
-	if s.holds("$copy", wantCopies(s.clicks)); issued.Load() < 2 {
+	if s.holds("$copy", wantCopies(s.clicks)); issued.Load() < 3 {
 		t.Errorf("%d tokens were issued", issued.Load())
 	}
 }

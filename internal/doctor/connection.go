@@ -30,7 +30,11 @@ func (e *exam) connect(ctx context.Context) bool {
 		}
 	}
 	if err != nil {
-		e.report(ctx, e.failure(ctx, connection, err))
+		name := connection
+		if security.CredentialsRefused(err) {
+			name = credentials
+		}
+		e.report(ctx, e.failure(ctx, name, err))
 		return false
 	}
 	e.client = client

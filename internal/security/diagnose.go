@@ -113,7 +113,7 @@ func (c Config) tryLogin(p prober) error {
 	if err = c.Explain(err); Refused(err) {
 		return err
 	} else if hungUp(err) {
-		return refusef(nil, "%v", err)
+		return refuseCredentialsf(nil, "%v", err)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"golang.org/x/oauth2/clientcredentials"
@@ -37,8 +38,13 @@ func (c *Config) setOAuth(s properties.Set, j jaas) error {
 		return err
 	}
 	c.advice = "check that the brokers accept the token's issuer, audience and scope, and that they have the extensions they need"
+	subject := new(atomic.Pointer[string])
+	c.subject = subject
 	c.SASL = oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
 		token, err := source(ctx)
+		if err == nil {
+			subject.Store(new(claimsOf(token).Sub))
+		}
 		return oauth.Auth{Token: token, Extensions: extensions}, err
 	})
 	return nil

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -26,10 +27,15 @@ func (c Config) Certificate() *x509.Certificate {
 
 // Principal is the name that ACLs know the client by, unless the brokers have rules that map it to another. It is empty if it is not known.
 func (c Config) Principal() string {
-	if c.SASL != nil && c.User == "" {
-		return ""
-	} else if c.SASL != nil {
-		return "User:" + c.User
+	if c.SASL != nil {
+		name := c.User
+		if c.subject != nil { // which is often not the client's id
+			name = *cmp.Or(c.subject.Load(), new(""))
+		}
+		if name == "" {
+			return ""
+		}
+		return "User:" + name
 	}
 	certificate := c.Certificate()
 	if certificate == nil {

@@ -19,13 +19,25 @@ import (
 type Refusal struct {
 	text  string
 	cause error
+	// ofCredentials means that the broker was reached, and it is who the client is that was refused.
+	ofCredentials bool
 }
 
 func (r *Refusal) Error() string { return r.text }
 func (r *Refusal) Unwrap() error { return r.cause }
 
 func refusef(cause error, format string, args ...any) error {
-	return &Refusal{fmt.Sprintf(format, args...), cause}
+	return &Refusal{text: fmt.Sprintf(format, args...), cause: cause}
+}
+
+func refuseCredentialsf(cause error, format string, args ...any) error {
+	return &Refusal{text: fmt.Sprintf(format, args...), cause: cause, ofCredentials: true}
+}
+
+// CredentialsRefused reports whether an error is a Refusal of a password, a token or the client's certificate.
+func CredentialsRefused(err error) bool {
+	refusal, is := errors.AsType[*Refusal](err)
+	return is && refusal.ofCredentials
 }
 
 // Refused reports whether an error is a Refusal.
@@ -84,7 +96,7 @@ func (c Config) Explain(err error) error {
 		if said = strings.TrimLeft(said, ": "); said != "" {
 			said = fmt.Sprintf(" (%.300q)", said)
 		}
-		return refusef(err, "authentication failed: a broker refused %s%s; %s", login, said, c.advice)
+		return refuseCredentialsf(err, "authentication failed: a broker refused %s%s; %s", login, said, c.advice)
 	case hungUp(err) && c.unfinished.Load():
 		return &hangUp{fmt.Sprintf("authentication failed: a broker hung up during %s; %s", login, c.advice)}
 	}
@@ -110,8 +122,8 @@ func alert(err error) string {
 func (c Config) certificateRefused(broker string, err error) error {
 	own := c.Certificate()
 	if own == nil {
-		return refusef(err, "%s expects a client certificate; give ssl.keystore.location, or ssl.certificate.location and ssl.key.location", broker)
+		return refuseCredentialsf(err, "%s expects a client certificate; give ssl.keystore.location, or ssl.certificate.location and ssl.key.location", broker)
 	}
-	return refusef(err, "%s refused the client certificate of %q, issued by %q and valid until %s; use one that is current, from an authority that the brokers trust",
+	return refuseCredentialsf(err, "%s refused the client certificate of %q, issued by %q and valid until %s; use one that is current, from an authority that the brokers trust",
 		broker, own.Subject, own.Issuer, own.NotAfter.Format(time.RFC3339))
 }

@@ -26,6 +26,8 @@ type Config struct {
 	// advice says what to check when a login is refused.
 	advice string
 	tokens *tokens
+	// subject is that of the latest OAuth token. It is nil for other mechanisms.
+	subject *atomic.Pointer[string]
 	// unfinished is set from the start of a login until one succeeds.
 	unfinished *atomic.Bool
 }

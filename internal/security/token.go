@@ -102,7 +102,7 @@ func (t *tokens) explain(err error) error {
 		if status := answer.Response.StatusCode; status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
 			return fmt.Errorf("no token from %s: %.300q", place, said)
 		}
-		return refusef(nil, "%s gave client %q no token: %.300q; check the URL, the client's id and secret, and the scope", place, t.request.ClientID, said)
+		return refuseCredentialsf(nil, "%s gave client %q no token: %.300q; check the URL, the client's id and secret, and the scope", place, t.request.ClientID, said)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
@@ -113,13 +113,25 @@ func (t *tokens) explain(err error) error {
 	return fmt.Errorf("no token from %s: %w", place, err)
 }
 
+type claims struct {
+	Exp float64
+	Sub string
+}
+
+// claimsOf gives a JWT's, unchecked. Any other token has none.
+func claimsOf(token string) (c claims) {
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		if text, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil {
+			_ = json.Unmarshal(text, &c) // a claim that cannot be read stays zero
+		}
+	}
+	return c
+}
+
 // claimedExpiry is a JWT's, or zero.
 func claimedExpiry(token string) time.Time {
-	var claims struct{ Exp float64 }
-	if parts := strings.Split(token, "."); len(parts) == 3 {
-		if text, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil && json.Unmarshal(text, &claims) == nil && claims.Exp > 0 {
-			return time.Unix(int64(claims.Exp), 0)
-		}
+	if seconds := claimsOf(token).Exp; seconds > 0 {
+		return time.Unix(int64(seconds), 0)
 	}
 	return time.Time{}
 }
