@@ -58,10 +58,15 @@ func (f *doctorFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	schemas, err := findRegistry(cmd)
+	if err != nil {
+		return err
+	}
+	defer schemas.Close()
 	var unwritten error
 	out := planOutput(cmd)
 	failures, err := doctor.Run(cmd.Context(), doctor.Config{
-		Kafka: kafka.Options{Brokers: f.config.Brokers, Security: propertiesOf(cmd).security, Prefix: f.config.Cluster + "."}, Uses: uses,
+		Kafka: kafka.Options{Brokers: f.config.Brokers, Security: propertiesOf(cmd).security, Prefix: f.config.Cluster + "."}, Registry: schemas, Uses: uses,
 		Report: func(c doctor.Check) { unwritten = cmp.Or(unwritten, out.Check(c)) },
 	})
 	switch err = cmp.Or(err, unwritten); {

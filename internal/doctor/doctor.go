@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/registry"
 	"github.com/weir/weir/internal/security"
 )
 
@@ -46,6 +47,8 @@ type Check struct {
 type Config struct {
 	// Kafka must have a Prefix.
 	Kafka kafka.Options
+	// Registry is nil if there is none.
+	Registry *registry.Client
 	// Uses lists the topics to check. It is called once the brokers are known to answer.
 	Uses func(ctx context.Context) (entry.Uses, error)
 	// Report is given each check as it ends.
@@ -83,6 +86,7 @@ func Run(ctx context.Context, config Config) (failures int, err error) {
 		e.report(ctx, Check{"the rest", Skipped, "they need every broker", ""})
 		return e.failures, ctx.Err()
 	}
+	e.checkRegistry(ctx)
 	if err := e.checkTopics(ctx); err != nil {
 		return e.failures, err
 	}

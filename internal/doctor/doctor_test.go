@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,8 @@ import (
 
 	"github.com/weir/weir/internal/entry"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/registry"
+	"github.com/weir/weir/internal/registry/registrytest"
 	"github.com/weir/weir/internal/security"
 )
 
@@ -211,6 +214,30 @@ func TestScriptThatWaitsDoesNotHoldTheOtherChecksUp(t *testing.T) {
 	}
 	if p.finds([]string{"failed script", "weir explain"}); p.checks[len(p.checks)-1].Name != clock {
 		t.Errorf("the checks are %+v", p.checks)
+	}
+}
+
+func TestRegistry(t *testing.T) {
+	for status, want := range map[int][][]string{
+		http.StatusOK:           nil,
+		http.StatusUnauthorized: {{"failed schema registry", "check the credentials"}},
+		http.StatusForbidden:    {{"warning schema registry"}},
+		http.StatusNotFound:     {{"failed schema registry", "check the URL"}},
+	} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			p, mock := newPatient(t), registrytest.New(t)
+			if status != http.StatusOK {
+				mock.Fail(registrytest.Answer(status, "no"))
+			}
+			var err error
+			if p.Registry, err = registry.New(mock.URL, nil, nil); err != nil {
+				t.Fatal(err)
+			}
+			defer p.Registry.Close()
+			if p.finds(want...); mock.Requests.Load() == 0 {
+				t.Error("the registry was not asked")
+			}
+		})
 	}
 }
 
