@@ -16,9 +16,6 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// ErrEmptyFolder matches the error for a folder that has no file to read.
-var ErrEmptyFolder = errors.New("has no files")
-
 // walker gathers the regular files under some folders.
 type walker struct {
 	in    lines.FileSystem
@@ -34,7 +31,7 @@ func inFolders(in lines.FileSystem, name string, folders ...string) ([]*file, er
 		}
 	}
 	if len(w.files) == 0 {
-		return nil, fmt.Errorf("folder %s %w, other than any whose names start with . or _", name, ErrEmptyFolder)
+		return nil, fmt.Errorf("folder %s has no files, other than any whose names start with . or _", name)
 	}
 	slices.SortFunc(w.files, func(a, b *file) int { return strings.Compare(a.name, b.name) })
 	return w.files, nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir/weir/internal/value"
@@ -142,8 +141,10 @@ func decodeValues(n *schemaNode, encoding format.Encoding, src []byte, count int
 				v.data[i*n.width+stream] = b
 			}
 		}
-	case encoding == format.DeltaBinaryPacked, encoding == format.DeltaLengthByteArray, encoding == format.DeltaByteArray:
-		err = v.decodeDeltas(n.physical, encoding, src)
+	case encoding == format.DeltaBinaryPacked && (n.physical == format.Int32 || n.physical == format.Int64):
+		err = v.decodeDeltaNumbers(src)
+	case encoding == format.DeltaLengthByteArray, encoding == format.DeltaByteArray:
+		err = v.decodeDeltaTexts(encoding, src)
 	default:
 		err = fmt.Errorf("its values have the encoding %v, which weir cannot read", encoding)
 	}
@@ -196,54 +197,4 @@ func findSpans(src []byte, count int) ([]value.Span, error) {
 		spans[i], rest = value.Span{Start: uint32(end - len(part)), End: uint32(end)}, after
 	}
 	return spans, nil
-}
-
-// decodeDeltas checks the count first, since the library allocates by it.
-func (v *storedValues) decodeDeltas(physical format.Type, encoding format.Encoding, src []byte) (err error) {
-	var claimed uint64
-	for at, field := 0, 0; field < 3; field++ { // the count follows the sizes of the blocks
-		n := 0
-		if claimed, n = binary.Uvarint(src[at:]); n <= 0 {
-			return errFewValues
-		}
-		at += n
-	}
-	if claimed < uint64(v.count) || claimed > 2*uint64(v.count)+1<<20 { // some writers count the nulls too
-		return errFewValues
-	}
-	var offsets []uint32
-	switch {
-	case encoding == format.DeltaBinaryPacked && physical == format.Int32:
-		var numbers []int32
-		if numbers, err = new(delta.BinaryPackedEncoding).DecodeInt32(nil, src); err == nil {
-			v.data, err = binary.Append(nil, binary.LittleEndian, numbers)
-		}
-		return err
-	case encoding == format.DeltaBinaryPacked && physical == format.Int64:
-		var numbers []int64
-		if numbers, err = new(delta.BinaryPackedEncoding).DecodeInt64(nil, src); err == nil {
-			v.data, err = binary.Append(nil, binary.LittleEndian, numbers)
-		}
-		return err
-	case encoding == format.DeltaLengthByteArray:
-		v.data, offsets, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, src, nil)
-	case new(delta.ByteArrayEncoding).EstimateDecodeByteArraySize(src) > maxPageBytes:
-		return errPageTooLarge
-	default:
-		v.data, offsets, err = new(delta.ByteArrayEncoding).DecodeByteArray(nil, src, nil)
-	}
-	if err != nil {
-		return err
-	} else if len(offsets) <= v.count {
-		return errFewValues
-	}
-	v.spans = make([]value.Span, v.count)
-	for i := range v.spans {
-		start, end := offsets[i], offsets[i+1]
-		if start > end || int(end) > len(v.data) || v.width > 0 && int(end-start) != v.width {
-			return errors.New("a value has a wrong length")
-		}
-		v.spans[i] = value.Span{Start: start, End: end}
-	}
-	return nil
 }

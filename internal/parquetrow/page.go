@@ -75,8 +75,10 @@ func (r *pageReader) header() (h format.PageHeader, err error) {
 		if err == nil {
 			r.at += int64(n)
 			return h, nil
-		} else if size >= min(maxHeaderBytes, r.end-r.at) {
+		} else if size >= r.end-r.at || !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, io.EOF) {
 			return h, fmt.Errorf("its header does not decode: %w", err)
+		} else if size >= maxHeaderBytes {
+			return h, fmt.Errorf("its header is longer than the limit of %d MB", maxHeaderBytes>>20)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package parquetrow
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -32,6 +31,8 @@ type schemaNode struct {
 	repeats uint8
 	// leaves are the scalars within it, in the file's order.
 	leaves []*schemaNode
+	// bare means that it is a list only by being a repeated field.
+	bare bool
 	// unsupported names a type within it that cannot be read.
 	unsupported string
 
@@ -101,7 +102,7 @@ func (p *schemaParser) node(parent *schemaNode, depth int) (n *schemaNode, err e
 	if err != nil || e.RepetitionType.V != format.Repeated {
 		return n, err
 	}
-	list := &schemaNode{name: n.name, defined: parent.defined, repeats: n.repeats}
+	list := &schemaNode{name: n.name, defined: parent.defined, repeats: parent.repeats + 1, bare: true}
 	list.adopt(listNode, n)
 	return list, nil
 }
@@ -140,16 +141,11 @@ func (n *schemaNode) interpret(e *format.SchemaElement, repeatedOnce bool) {
 		n.adopt(listNode, item)
 	case isMap && len(fields) == 2 && fields[0].kind == scalarNode:
 		n.adopt(mapNode, fields...)
-	case len(fields) == 1 && item.name != "array" && item.name != n.name+"_tuple" && !fields[0].bareList(item):
+	case len(fields) == 1 && item.name != "array" && item.name != n.name+"_tuple" && !fields[0].bare:
 		n.adopt(listNode, fields[0])
 	default:
 		n.adopt(listNode, item)
 	}
-}
-
-// bareList reports whether a field is a list just because it is repeated.
-func (n *schemaNode) bareList(parent *schemaNode) bool {
-	return n.kind == listNode && n.defined == parent.defined && n.parts[0].name == n.name
 }
 
 func (n *schemaNode) sqlType() value.Type {
@@ -175,7 +171,7 @@ func fieldsOf(nodes []*schemaNode) (fields []value.Field) {
 			seen[n.name], fields = true, append(fields, value.Field{Name: n.name, Type: n.sqlType()})
 		}
 	}
-	return slices.Clip(fields)
+	return fields
 }
 
 func widthOf(e *format.SchemaElement) (int, error) {
