@@ -73,15 +73,13 @@ func TestRecomputeFromAFolder(t *testing.T) {
 		"CREATE STREAM input (k STRING) WITH (lateness = '1s');" + countTens:  countedTens(all),
 		"CREATE STREAM input WITH (timestamp = '_time');" + countTens:         countedTens(all),
 		"SELECT *, _time AS at FROM input":                                    sorted(whole),
-		"CREATE STREAM input (date STRING); SELECT DISTINCT date FROM input ": {`{"date":"2000-01-01"}`},
+		"CREATE STREAM input (k STRING, date STRING); SELECT DISTINCT date FROM input ": {`{"date":"2000-01-01"}`},
 	} {
-		inWorld(t, func(t *testing.T, w *world) {
-			var out bytes.Buffer
-			_, err := Run(t.Context(), "SET max_future = 'off';"+script, Config{Inputs: map[string]string{"input": dir}, Output: &out})
-			if got := sorted(strings.Fields(out.String())); err != nil || !slices.Equal(got, want) {
-				t.Errorf("%s gave %d rows, want %d: %v\n%.300s", script, len(got), len(want), err, &out)
-			}
-		})
+		var out bytes.Buffer
+		_, err := Run(t.Context(), "SET max_future = 'off';"+script, Config{Inputs: map[string]string{"input": dir}, Output: &out})
+		if got := sorted(strings.Fields(out.String())); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s gave %d rows, want %d: %v\n%.300s", script, len(got), len(want), err, &out)
+		}
 	}
 }
 
@@ -113,18 +111,17 @@ func TestDeadLettersNameAParquetFileAndRow(t *testing.T) {
 		t.Fatal(err)
 	}
 	path := writeFile(t, "a.parquet", file.String())
-	inWorld(t, func(t *testing.T, w *world) {
-		const script = "SET max_future = 'off'; CREATE STREAM input (k BIGINT); SELECT k FROM input"
-		config := Config{Inputs: map[string]string{"input": path}, Output: new(bytes.Buffer), DeadLetters: &letters}
-		_, err := Run(t.Context(), script, config)
-		w.check(err)
-		for _, want := range []string{`a.parquet","line":2,"record":"{\"k\":\"two\"`, `_time is missing, or is not a time`, `"line":3`} {
-			if !strings.Contains(letters.String(), want) {
-				t.Errorf("no %s in %s", want, &letters)
-			}
+	const script = "SET max_future = 'off'; CREATE STREAM input (k BIGINT); SELECT k FROM input"
+	config := Config{Inputs: map[string]string{"input": path}, Output: new(bytes.Buffer), DeadLetters: &letters}
+	if _, err := Run(t.Context(), script, config); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`a.parquet","line":2,"record":"{\"k\":\"two\"`, `_time is missing, or is not a time`, `"line":3`} {
+		if !strings.Contains(letters.String(), want) {
+			t.Errorf("no %s in %s", want, &letters)
 		}
-		if _, err := Run(t.Context(), "SET on_error = 'fail';"+script, config); err == nil || !strings.Contains(err.Error(), "row 2 of "+path) {
-			t.Errorf("got %v", err)
-		}
-	})
+	}
+	if _, err := Run(t.Context(), "SET on_error = 'fail';"+script, config); err == nil || !strings.Contains(err.Error(), "row 2 of "+path) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -65,8 +65,8 @@ func (r *pageReader) next() (*dataPage, error) {
 
 // header reads more only if it must, since a header does not state its length.
 func (r *pageReader) header() (h format.PageHeader, err error) {
-	const maxHeaderBytes = 16 << 20
-	for size := int64(1 << 8); ; size *= 16 {
+	const maxHeaderBytes = 64 << 20 // it may hold the least and greatest values
+	for size := int64(1 << 8); ; size *= 8 {
 		b, err := readBytes(r.data, r.at, min(size, r.end-r.at))
 		if err != nil {
 			return h, err

@@ -260,7 +260,7 @@ func TestOnlyUsedColumnsAreRead(t *testing.T) {
 
 func TestLongValuesMakeShortBatches(t *testing.T) {
 	long := strings.Repeat("x", 2<<20)
-	file := written(t, []visit{{Word: long}, {Word: long}, {Word: strings.Repeat(long, 9)}, {Word: "last"}}, parquet.DataPageStatistics(false))
+	file := written(t, []visit{{Word: long}, {Word: long}, {Word: strings.Repeat(long, 8)}, {Word: "last"}})
 	rows, err := readRows(bytes.NewReader(file), len(file), "word")
 	if err != nil || len(rows) != 4 || !strings.Contains(rows[2], "limit of 16 MB") || rows[3] != `{"word":"last"}` {
 		t.Fatalf("%d rows: %v", len(rows), err)
