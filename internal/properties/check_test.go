@@ -37,6 +37,13 @@ func TestWarningsAndErrors(t *testing.T) {
 	}
 }
 
+func TestBrokers(t *testing.T) {
+	got := FromMap(keys{"metadata.broker.list": "SSL://a:1, b:2 # in Dublin"}).Brokers()
+	if strings.Join(got, "|") != "a:1|b:2" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestReferences(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("WEIR_TEST_VALUE", "variable")

@@ -72,7 +72,7 @@ func readFile(path string) ([]byte, error) {
 func readLimited(r io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
 	if len(content) > maxFileBytes {
-		return nil, errTooLong
+		return nil, fmt.Errorf("it is longer than the limit of %d MB", maxFileBytes>>20)
 	}
 	return content, err
 }

@@ -4,7 +4,6 @@
 package properties
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -81,9 +80,10 @@ func (s Set) First(keys ...string) string {
 	return ""
 }
 
-// List is a value's items, which have commas or spaces between them.
+// List is a value's items, which have commas or spaces between them. No item can hold a #, so one starts a comment.
 func (s Set) List(key string) []string {
-	return strings.FieldsFunc(s.Get(key), func(r rune) bool { return r == ',' || r <= ' ' })
+	items, _, _ := strings.Cut(s.Get(key), "#")
+	return strings.FieldsFunc(items, func(r rune) bool { return r == ',' || r <= ' ' })
 }
 
 // Choice is the choice that a key's value names, in any case, or the first if it has no value.
@@ -130,5 +130,3 @@ func (s Set) Protocol() (string, error) {
 }
 
 func (s Set) keys() []string { return slices.Sorted(maps.Keys(s)) }
-
-var errTooLong = errors.New("it is longer than the limit of 4 MB")
