@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"sync"
 	"time"
@@ -52,23 +51,31 @@ func (t *task) checkFolder() error {
 	} else if q.NeedsFiles != nil && (t.durable() || !t.bounded()) {
 		return invalid{q.NeedsFiles}
 	}
-	disk, err := t.run.folderDisk()
-	if err == nil {
-		_, err = archive.NewFormat(q.Target)
+	if _, err := archive.NewFormat(q.Target); err != nil {
+		return invalid{q.Place.Mistake("", "folder %s cannot be written: %v", q.Folder(), err)}
 	}
-	if _, served := t.run.files.(confined); err == nil && served && !filepath.IsLocal(q.Folder()) {
+	return t.run.checkFolder(q.Folder(), q.Place)
+}
+
+// checkFolder refuses a path, unless it is empty, at which the run cannot have a folder.
+func (r *run) checkFolder(folder string, at sql.Place) error {
+	if folder == "" {
+		return nil
+	}
+	disk, err := r.folderDisk()
+	if _, served := r.files.(confined); served && !filepath.IsLocal(folder) {
 		err = errors.New("it is outside the server's --files-dir; give a path relative to that directory")
 	}
 	if err == nil {
 		var info fs.FileInfo
-		if info, err = disk.Stat(q.Folder()); errors.Is(err, fs.ErrNotExist) {
+		if info, err = disk.Stat(folder); errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		} else if err == nil && !info.IsDir() {
 			err = errors.New("it is a file")
 		}
 	}
 	if err != nil {
-		return invalid{q.Place.Mistake("", "folder %s cannot be written: %v", q.Folder(), outside("it", err))}
+		return invalid{at.Mistake("", "folder %s cannot be written: %v", folder, outside("it", err))}
 	}
 	return nil
 }
@@ -136,5 +143,5 @@ func (s *session) whenFiles() string {
 
 // openFolder finds the files that a stream's folder has now.
 func (r *run) openFolder(s *sql.Stream) (*inputFile, error) {
-	return r.openPath("stream "+s.Name, path.Join(s.Options.Folder, "*date=*", "*"+archive.Extension(s)), s)
+	return r.openPath("stream "+s.Name, s.Options.Folder, s)
 }

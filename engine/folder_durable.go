@@ -36,9 +36,12 @@ func (f *folderTarget) DeadLetter(d *pipeline.DeadLetter) { f.out.DeadLetter(d) 
 
 // recover publishes what the last session committed, and notes what else it left.
 func (f *folderTarget) recover(stored *position) (err error) {
-	if stored == nil {
+	if stored != nil {
+		f.committed = stored.Files
+	} else if f.out.board.Writers[f.task.query.Name] == nil { // or else it has been reset, and says so
 		f.sayIfWritten()
-	} else if f.committed = stored.Files; f.committed != nil {
+	}
+	if f.committed != nil {
 		if err = f.publish(f.ctx, f.committed); errors.As(err, new(*archive.Missing)) {
 			if err = f.task.lose(f.lost(err)); err == nil {
 				err = f.persist(f.ctx, func() error { return f.folder.Acknowledge(f.committed) })

@@ -137,6 +137,7 @@ func TestServedQueryWritesAFolderUnderTheFilesDir(t *testing.T) {
 		s := &served{whole{backend{server}}, p}
 		s.refuses(copying("../beside"), api.Invalid, "outside the server's --files-dir")
 		s.refuses(copying(v.folder), api.Invalid, "outside the server's --files-dir")
+		s.refuses(api.Script{SQL: "CREATE STREAM empty; CREATE STREAM f WITH (folder = '..'); INSERT INTO f SELECT * FROM empty"}, api.Invalid, "outside the server's --files-dir")
 		s.refuses(copying("file"), api.Invalid, "it is a file")
 		if os.Symlink(t.TempDir(), filepath.Join(dir, "link")) == nil {
 			s.refuses(copying("link/out"), api.Invalid, "outside the server's --files-dir")

@@ -119,7 +119,7 @@ func (r *run) openInputs(script *sql.Script) (map[*sql.Stream]*inputFile, error)
 	}
 	for _, s := range own {
 		if err := files[s].Check(files[s].columns); err != nil {
-			return nil, invalidf("table %s: %w", s.Name, err)
+			return nil, invalidf("%s %s: %w", s.Object().Kind, s.Name, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {

@@ -30,6 +30,9 @@ func (s *submission) planPostponed() error {
 		if s.run.internal(p.Target) {
 			return invalid{p.Place.Mistake("", "topic %s is internal, and cannot be written", p.Target)}
 		}
+		if err := s.run.checkFolder(p.Folder, p.Place); err != nil {
+			return err
+		}
 		if err := s.checkName(p.Definition, p.Place, p.Exclusive); err != nil {
 			return err
 		}

@@ -58,7 +58,7 @@ func (h *hosted) withEntry(q api.Query) api.Query {
 	if q.DeadLetterTopic = h.server.shared.name(deadLetterKind, e.Name); e.Plan != nil {
 		q.Columns, q.Sources = pipeline.Columns(e.Plan.Outputs), e.Plan.Locations()
 	} else if e.Waits != nil {
-		q.Sources, q.Target = []string{e.Waits.Topic}, e.Waits.Target
+		q.Sources, q.Target = []string{e.Waits.Topic}, e.Waits.Written()
 	}
 	return q
 }

@@ -95,6 +95,9 @@ func (m Meaning) Folder() string { return m["folder"] }
 // Written is the target as lists show it: a topic, or a folder, which ends in a slash.
 func (m Meaning) Written() string { return location(m.Target(), m.Folder()) }
 
+// Written is as for a Meaning.
+func (w Wait) Written() string { return location(w.Target, w.Folder) }
+
 // Location is where the stream's rows are: a topic, or a folder, which ends in a slash.
 func (s *Stream) Location() string { return location(s.Options.Topic, s.Options.Folder) }
 

@@ -36,6 +36,8 @@ type Wait struct {
 	NoRecords
 	// Target is the topic that it will write.
 	Target string `json:"target"`
+	// Folder is set if the target is one.
+	Folder string `json:"folder,omitempty"`
 }
 
 // Postponed is such a statement. Its Definition uses nothing yet, and has all that was SET for it.
@@ -66,7 +68,7 @@ func (c *compiler) try(step func()) (mistake *Error, awaited *NoRecords) {
 func (c *compiler) postpone(s *insertStatement, mistake *Error, awaited *NoRecords) {
 	target := c.target(s)
 	p := Postponed{
-		Definition: Definition{Name: c.queryName(s, target), SQL: s.text, Set: map[string]string{}}, Wait: Wait{*awaited, target.Options.Topic},
+		Definition: Definition{Name: c.queryName(s, target), SQL: s.text, Set: map[string]string{}}, Wait: Wait{*awaited, target.Options.Topic, target.Options.Folder},
 		Place: Place{c.script, max(s.name.at, s.target.at)}, Exclusive: s.name.text != "" && !s.orReplace,
 	}
 	if !c.Postpones(p.Name) {

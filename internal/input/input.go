@@ -22,7 +22,7 @@ import (
 )
 
 // MaxFiles limits how many files a pattern may match, or a folder hold.
-const MaxFiles = 100000
+const MaxFiles = 1000000
 
 // Options say how the files are written. Each that is zero is detected.
 type Options struct {

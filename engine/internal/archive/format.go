@@ -39,9 +39,8 @@ func NewFormat(s *sql.Stream) (f *Format, err error) {
 	return f, err
 }
 
-// Extension ends the names of a stream's files.
-func Extension(s *sql.Stream) string {
-	if s.Options.File.Format == "parquet" {
+func (f *Format) extension() string {
+	if f.layout != nil {
 		return ".parquet"
 	}
 	return ".jsonl"

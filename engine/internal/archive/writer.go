@@ -51,7 +51,7 @@ func (w *Writer) Add(eventTime int64, row []byte) {
 		// Names sort in the order that they were written, which is the order in which weir reads them.
 		w.batches++
 		now := strings.Replace(time.Now().UTC().Format("20060102T150405.000Z"), ".", "", 1)
-		name := fmt.Sprintf("%s-%s-%06d%s", now, w.label, w.batches, Extension(w.format.stream))
+		name := fmt.Sprintf("%s-%s-%06d%s", now, w.label, w.batches, w.format.extension())
 		w.open = &Batch{writer: w, name: name, files: map[int64]*file{}}
 	}
 	b := w.open
