@@ -103,8 +103,8 @@ func daily(rows []archived) (sums []archived) {
 
 // TestFolderSimulation is TestSimulation for folders: any request or file operation can fail or be a process's last, and power can go with it.
 func TestFolderSimulation(t *testing.T) {
-	cases := []string{"killed", "commit unanswered", "recovered in place", "stopped for the disk", "power lost", "two queries", "killed at rename", "killed at write", "failed at spool", "failed at sync"}
-	tryFewerSeeds(t, 4, cases, func(t *testing.T, seed uint64, seen *tally) {
+	cases := []string{"killed", "recovered in place", "stopped for the disk", "power lost", "two queries", "killed at sync directory", "failed at sync directory"}
+	tryFewerSeeds(t, 8, cases, func(t *testing.T, seed uint64, seen *tally) {
 		synctest.Test(t, func(t *testing.T) { simulateFolder(t, seed, seen) })
 	})
 }

@@ -142,7 +142,7 @@ func TestDuckDBReadsArchives(t *testing.T) {
 	if python == "" && os.Getenv("WEIR_TEST_REQUIRE") != "" {
 		t.Fatal("WEIR_TEST_PYTHON is not set")
 	} else if python == "" {
-		t.Skip("set WEIR_TEST_PYTHON to a Python that has duckdb and pytz")
+		t.Skip("needs DuckDB for Python: WEIR_TEST_PYTHON=$(scripts/python.sh)")
 	}
 	dir := archiveEveryType(t, 3000)
 	got := outputOf(t, ".", python, "testdata/read_archive.py", filepath.Join(dir, "records.jsonl"), filepath.Join(dir, "parquet"), filepath.Join(dir, "json"))
