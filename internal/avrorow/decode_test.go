@@ -190,6 +190,41 @@ func TestVersions(t *testing.T) {
 	rowtest.Check(t, "old columns", rowtest.Decode(latest, old.Columns(), rowtest.Whole(old.Columns()), utc, wire("bo", "Rome", 1, 0, "", 2)), `"bo" null {"city":"Rome"}`)
 }
 
+func TestDefaults(t *testing.T) {
+	empty := parse(t, `{"type":"record","name":"R","fields":[]}`)
+	for _, c := range []struct{ schema, given, want string }{
+		{`"long"`, `9007199254740993`, `9007199254740993`},
+		{`"float"`, `2`, `2`},
+		{`"double"`, `0.5`, `0.5`},
+		{`"boolean"`, `true`, `true`},
+		{`"bytes"`, `"\u00ff"`, `"/w=="`},
+		{`["null","string"]`, `"x"`, `"x"`},
+		{`{"type":"map","values":"int"}`, `{"default":1}`, `{"default":1}`},
+		{list, `{"n":1,"next":{"n":2}}`, `{"n":1,"next":{"n":2,"next":null}}`},
+		// These are invalid, but registries have them.
+		{`"string"`, `null`, `null`},
+		{`"int"`, `"1"`, `null`},
+		{suit, `"SPADES"`, `null`},
+	} {
+		reader := parse(t, recordOf(c.schema+`,"default":`+c.given))
+		rowtest.Check(t, c.schema, rowtest.Decode(empty.ReadAs(reader), reader.Columns(), rowtest.Whole(reader.Columns()), utc, nil), c.want)
+	}
+}
+
+func TestSchemasThatRegistriesAccept(t *testing.T) {
+	for schema, want := range map[string]string{
+		logical("bytes", "decimal"):                                                                      "STRING",
+		`{"type":"bytes","logicalType":"decimal","precision":2,"scale":3}`:                               "STRING",
+		`{"type":"fixed","name":"F","size":1,"logicalType":"decimal","precision":9}`:                     "STRING",
+		logical("int", "timestamp-millis"):                                                               "BIGINT",
+		`{"type":"string","avro.java.string":"String"}`:                                                  "STRING",
+		`{"type":"record","name":"größe","namespace":"my-topic","fields":[{"name":"a-b","type":"int"}]}`: `STRUCT<"a-b" BIGINT>`,
+		`{"type":"enum","name":"E","symbols":["A"],"default":"A"}`:                                       "STRING",
+	} {
+		rowtest.Check(t, schema, parse(t, recordOf(schema)).Columns()[0].Type.String(), want)
+	}
+}
+
 func TestReferences(t *testing.T) {
 	inner := schemarow.Reference{Name: "geo.Point", Text: `{"type":"record","name":"Point","namespace":"geo","fields":[{"name":"x","type":"int"}]}`}
 	outer := schemarow.Reference{Name: "geo.Line", Text: `{"type":"record","name":"geo.Line","fields":[{"name":"a","type":"Point"},{"name":"b","type":"geo.Point"}]}`}

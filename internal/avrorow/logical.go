@@ -1,6 +1,8 @@
 package avrorow
 
 import (
+	"math"
+
 	"github.com/twmb/avro"
 
 	"github.com/weir/weir/internal/schemarow"
@@ -42,17 +44,20 @@ func timeType(name string) (kind schemarow.Kind, unit int64) {
 // annotate gives a node the meaning of its logical type. One that is unknown or invalid is ignored, as Avro requires.
 func annotate(n *node, s *avro.SchemaNode) {
 	name, _ := s.Props["connect.name"].(string)
-	if s.LogicalType != "" && s.OkLogicalType() {
-		name = s.LogicalType
+	if logical, _ := s.Props[hidden+"logicalType"].(string); logical != "" {
+		name = logical
 	}
+	precision, _ := s.Props["precision"].(int64)
+	scale, _ := s.Props["scale"].(int64)
 	switch {
 	case n.Kind == schemarow.Integer:
-		if n.Kind, n.Unit = timeType(name); n.Kind == schemarow.Integer {
+		kind, unit := timeType(name)
+		if narrow := kind == schemarow.Date || kind == schemarow.TimeOfDay && unit == schemarow.Millis; kind == schemarow.Integer || narrow != n.Narrow {
 			return
 		}
-		n.Numbered = true
-	case n.Kind == schemarow.Bytes && name == "decimal" && s.Precision > 0:
-		n.Kind, n.Precision, n.Scale = schemarow.Decimal, s.Precision, s.Scale
+		n.Kind, n.Unit, n.Numbered = kind, unit, true
+	case n.Kind == schemarow.Bytes && name == "decimal" && scale >= 0 && precision >= max(scale, 1) && precision <= mostDigits(n):
+		n.Kind, n.Precision, n.Scale = schemarow.Decimal, int(precision), int(scale)
 	case n.Kind == schemarow.Bytes && !n.Fixed && name == "big-decimal":
 		n.Kind, n.Wire = schemarow.Decimal, wireBigDecimal
 	case n.Size == 16 && name == "uuid":
@@ -70,4 +75,12 @@ func annotate(n *node, s *avro.SchemaNode) {
 		return
 	}
 	n.Name = name
+}
+
+// mostDigits is the greatest precision of a decimal in bytes or a fixed.
+func mostDigits(n *node) int64 {
+	if n.Fixed {
+		return int64(math.Log10(2) * (8*float64(n.Size) - 1))
+	}
+	return math.MaxInt32
 }

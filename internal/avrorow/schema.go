@@ -48,7 +48,7 @@ func Parse(text string, references []schemarow.Reference) (*Schema, error) {
 	var cache avro.SchemaCache
 	b := builder{named: map[string]*node{}, defaults: map[*schemarow.Field]any{}}
 	parse := func(text string) (*node, error) {
-		parsed, err := cache.Parse(strings.TrimPrefix(text, "\ufeff"), avro.WithLaxNames(nil))
+		parsed, err := cache.Parse(hideAttributes(strings.TrimPrefix(text, "\ufeff")), avro.WithLaxNames(nil))
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +96,7 @@ type builder struct {
 	named    map[string]*node
 	unions   []*node
 	defaults map[*schemarow.Field]any
+	steps    int
 }
 
 var (
@@ -170,7 +171,7 @@ func (b *builder) define(s *avro.SchemaNode) (n *node, err error) {
 			if f.Node, err = b.build(&from.Type, name[:max(strings.LastIndex(name, "."), 0)]); err != nil {
 				return nil, err
 			}
-			b.defaults[f] = from.Default // with none, a field that can be null is
+			b.defaults[f] = from.Props[hidden+"default"] // with none, a field that can be null is
 		}
 	}
 	annotate(n, s)
