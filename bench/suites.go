@@ -24,6 +24,7 @@ var suites = []suite{
 	{"scale", "ten times the records, on Kafka and on a file", true, suiteScale},
 	{"shapes", "COUNT DISTINCT, one hot key, and 1 KB records", true, suiteShapes},
 	{"inferred", "the reference query with inferred columns against declared ones", true, suiteInferred},
+	{"formats", "the reference query on Avro and Protobuf against JSON", false, suiteFormats},
 	{"aggregates", "the cost of each aggregate as WINDOW over SLIDE grows", false, suiteAggregates},
 	{"idle", "no input", true, suiteIdle},
 	{"server", "100 small queries in one server, busy and idle", false, suiteServer},

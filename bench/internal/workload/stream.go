@@ -69,7 +69,7 @@ func (s Stream) AppendJSON(b []byte, e Event) []byte {
 	b = strconv.AppendInt(append(b, `","num":`...), int64(e.Num), 10)
 	if s.Wide {
 		// Before ts, so that a reader cannot stop ahead of the padding.
-		b = appendPadding(b, start+wideBytes-len(`,"ts":1741600800000}`), uint64(e.Millis)*numValues+uint64(e.Num))
+		b = appendPadding(b, start+wideBytes-len(`,"ts":1741600800000}`), e.paddingSeed())
 	}
 	b = strconv.AppendInt(append(b, `,"ts":`...), e.Millis, 10)
 	return append(b, '}')
@@ -82,7 +82,7 @@ func appendPadding(b []byte, size int, random uint64) []byte {
 		b = append(strconv.AppendInt(append(b, `,"field_`...), field, 10), `":`...)
 		switch field % 3 {
 		case 0:
-			b = append(strconv.AppendUint(append(b, `"/catalogue/items/`...), random>>32, 36), '"')
+			b = append(appendPath(append(b, '"'), random), '"')
 		case 1:
 			b = strconv.AppendUint(b, random%1_000_000, 10)
 		default:
