@@ -134,7 +134,7 @@ func TestReadOnATopicIsEnoughToQueryIt(t *testing.T) {
 	s.feed(20)
 	s.finish("SELECT COUNT(*) AS n FROM $clicks").mentions(`{"n":20}`, "$clicks is read as if no query wrote it")
 	s.weir("SELECT * FROM $other;", "shell", "--brokers", s.route).exits(1).
-		mentions(lacks+"Read on topic $other, so the brokers do not say whether it exists\nGrant it").neverSaid("Declare")
+		mentions(lacks + "Read on topic $other, so the brokers do not say whether it exists\nGrant it").neverSaid("Declare")
 }
 
 // The principal of a certificate, as weir gives it, must be the one that Kafka's own tool takes.
