@@ -22,9 +22,6 @@ type resultReader struct {
 	keys     *format.TextReader
 	columns  []*value.Column
 	encoder  *jsonrow.Encoder
-	absent   map[uint32]bool
-	// skipped means that it has said that it leaves out what it cannot read.
-	skipped bool
 }
 
 func newResultReader(target *sql.Stream, client *registry.Client, out *events) *resultReader {
@@ -33,7 +30,7 @@ func newResultReader(target *sql.Stream, client *registry.Client, out *events) *
 		wanted.Parts, names = append(wanted.Parts, jsonrow.Part{Field: f, Path: []jsonrow.Step{{Name: f.Name}}}), append(names, f.Name)
 	}
 	r := &resultReader{
-		out: out, registry: client, encoder: jsonrow.NewEncoder(names), absent: map[uint32]bool{},
+		out: out, registry: client, encoder: jsonrow.NewEncoder(names),
 		values: format.NewReader(target.ValueFormat(), wanted, client.Schemas()), keys: format.NewTextReader(target.KeyFormat(), client.Schemas()),
 	}
 	for i := range r.values.JSON.Columns {
@@ -47,7 +44,7 @@ func (r *resultReader) send(ctx context.Context, key, row []byte) error {
 		return r.out.emit(api.Event{Kind: api.RowEvent, Data: row})
 	}
 	text := key
-	flaw, err := r.registry.Resolve(ctx, r.out.notice, r.absent, func() (err error) {
+	flaw, err := r.registry.Resolve(ctx, r.out.notice, map[uint32]bool{}, func() (err error) {
 		if r.values.JSON.Reset(1); row != nil {
 			return r.values.Decode(row, 0)
 		} else if key != nil {
@@ -59,10 +56,7 @@ func (r *resultReader) send(ctx context.Context, key, row []byte) error {
 	case err != nil:
 		return err
 	case flaw != nil:
-		if !r.skipped {
-			r.out.notice(fmt.Sprintf("records that cannot be read are left out; of the first, %v", flaw))
-		}
-		r.skipped = true
+		r.out.notice(fmt.Sprintf("a record that cannot be read is left out: %v", flaw))
 		return nil
 	case row == nil:
 		return r.out.send(api.DeleteEvent, map[string]string{"key": string(text)})

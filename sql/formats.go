@@ -21,7 +21,11 @@ type SchemaOptions struct {
 // ownSchemaOptions cannot be SET, since they describe one topic.
 var ownSchemaOptions = []string{"schema", "message", "subject", "key_schema", "key_message", "key_subject"}
 
-const maxSubjectBytes = 1000
+const (
+	maxSubjectBytes = 1000
+	// maxStoredSchemaBytes leaves room in the one Kafka record that holds a query.
+	maxStoredSchemaBytes = 512 << 10
+)
 
 func setName(into *string, text string) error {
 	if *into = text; text == "" || text == "." || text == ".." || len(text) > maxSubjectBytes {
@@ -101,8 +105,11 @@ func (c *compiler) readSchemas(s *Stream, statement *createStream) {
 		if err == nil {
 			err = schema.parse(spec.Name, sources)
 		}
+		if err == nil && len(s.storedSchemas()) > maxStoredSchemaBytes {
+			err = fmt.Errorf("with its imports it is past the limit of %d KB that a stream can keep; put it in a Schema Registry", maxStoredSchemaBytes>>10)
+		}
 		if err != nil {
-			i := slices.IndexFunc(statement.options, func(o option) bool { return o.name.is(spec.Option("schema")) || o.value.text == schema.Path })
+			i := slices.IndexFunc(statement.options, func(o option) bool { return o.value.text == schema.Path })
 			fail(statement.options[i].value.at, "", "cannot read the schema %s: %v", schema.Path, err)
 		}
 	})
