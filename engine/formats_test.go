@@ -275,6 +275,7 @@ func TestFilesStandInForATopicOfAnyFormat(t *testing.T) {
 			"CREATE STREAM clicks WITH (format = 'avro', timestamp = 'ts', history = '%s', history_until = '%d'); SELECT k FROM clicks", history, base+1), config), `{"k":"past"}`, `{"k":"live"}`)
 		inputs := Config{Inputs: map[string]string{"s": history}}
 		w.expect("JSON lines", w.runToEnd("CREATE STREAM s WITH (format = 'protobuf', key_format = 'avro'); SELECT k, _key FROM s", inputs), `{"k":"past","_key":null}`)
+		w.expect("JSON lines for CSV", w.runToEnd("CREATE STREAM s WITH (format = 'csv'); SELECT k FROM s", inputs), `{"k":"past"}`)
 		w.expect("raw lines", w.runToEnd("CREATE STREAM s (line STRING) WITH (format = 'raw'); SELECT LEFT(line, 4) AS start FROM s", inputs), `{"start":"{\"k\""}`)
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 // listUses compiles a script to see which topics it needs. A topic that may not be read for its columns is taken for an empty one.
 func listUses(ctx context.Context, script string, config Config) (uses entry.Uses, err error) {
-	r := &run{Config: config, listing: true}
+	r := &run{Config: config, listing: true, impatient: true}
 	defer r.disconnect()
 	if err := r.checkConfig(); err != nil {
 		return uses, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/registry/registrytest"
@@ -24,6 +25,9 @@ func TestCommandsWithASchemaRegistry(t *testing.T) {
 	weir(t, "", "tail", "clicks", "--until", "end", "-X", "schema.registry.url="+url).expect(t, 0, row, "")
 
 	t.Setenv("WEIR_SCHEMA_REGISTRY", url+","+url)
+	if r := weir(t, "", "doctor"); r.status != 0 || !strings.Contains(r.stdout, url+" answers") {
+		t.Errorf("weir doctor: %+v", r)
+	}
 	weir(t, "word,n\na,2\nb,3000000000\n", "produce", "clicks", "--value-format", "avro").expect(t, 1, "", "line 3")
 	weir(t, "SELECT n FROM clicks LIMIT 1", "shell", "-X", "client.id=shell").expect(t, 0, `{"n":2}`+"\n", "")
 	weir(t, "", "run", "--until", "end", "-e", "CREATE STREAM sums WITH (format = 'protobuf', key_format = 'avro'); INSERT INTO sums SELECT word, SUM(n) AS n FROM clicks GROUP BY word").

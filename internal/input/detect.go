@@ -166,7 +166,7 @@ func (in *Input) recognise(o *opened, head []byte, final bool, declared []value.
 	case options.Format == "raw":
 		o.form = jsonLines
 		return nil
-	case options.Format == "csv":
+	case options.Format == "csv" && (!namedJSON || start != 0): // JSON lines can stand in for a topic of CSV
 	case len(text) == 0:
 		return nil
 	case start == 0, start > 0 && (!namedTable || options.Format == "json"):

@@ -19,8 +19,8 @@ import (
 
 const secret = "hunter2"
 
-// reach fetches the schema 1.
-func reach(t *testing.T, urls string, pairs ...string) error {
+// fetchFirst fetches the schema 1.
+func fetchFirst(t *testing.T, urls string, pairs ...string) error {
 	t.Helper()
 	s := properties.Set{}
 	for _, pair := range pairs {
@@ -72,7 +72,7 @@ func TestCredentials(t *testing.T) {
 		{basic, "bearer.auth.credentials.source=OAUTHBEARER", "needs bearer.auth.issuer"},
 		{basic, "use.latest.version=maybe", "expected false or true"},
 	} {
-		if err := reach(t, c.url, strings.Fields(c.properties)...); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+		if err := fetchFirst(t, c.url, strings.Fields(c.properties)...); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("%s with %s: got %v, want %q", c.url, c.properties, err, c.refusal)
 		}
 	}
@@ -92,11 +92,11 @@ func TestTLS(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	if err := reach(t, server.URL); !errors.As(err, new(*Unavailable)) || !strings.Contains(err.Error(), "certificate") {
+	if err := fetchFirst(t, server.URL); !errors.As(err, new(*Unavailable)) || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("with no authority: got %v", err)
 	}
 	for _, key := range []string{"schema.registry.ssl.truststore.certificates", "schema.registry.ssl.ca.pem", "ssl.ca.pem"} {
-		if err := reach(t, server.URL, key+"="+authority); err != nil {
+		if err := fetchFirst(t, server.URL, key+"="+authority); err != nil {
 			t.Errorf("%s: %v", key, err)
 		}
 	}
