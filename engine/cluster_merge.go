@@ -29,7 +29,9 @@ func trueFirst(a, b bool) int {
 
 // moreTelling puts first the part that best explains the whole: the one in trouble, or else the one that is furthest behind.
 func moreTelling(a, b api.Query) int {
-	troubled := func(q api.Query) bool { return strings.HasPrefix(q.WaitingFor, waitsForBrokers) }
+	troubled := func(q api.Query) bool {
+		return strings.HasPrefix(q.WaitingFor, waitsForBrokers) || strings.HasPrefix(q.WaitingFor, "it waits for "+databaseOfTable)
+	}
 	return cmp.Or(
 		slices.Index(gravity, b.State)-slices.Index(gravity, a.State), trueFirst(troubled(a), troubled(b)),
 		trueFirst(a.Records.Read > 0, b.Records.Read > 0), cmp.Compare(a.Watermark, b.Watermark), cmp.Compare(b.Lag, a.Lag),
@@ -44,12 +46,13 @@ func mergeStatuses(parts []api.Query) api.Query {
 	parts = slices.SortedStableFunc(slices.Values(parts), moreTelling)
 	q := parts[0]
 	q.Records, q.Rates, q.Lag, q.Restarts, q.Batches.ClosedBy, q.StateSize = api.Records{}, api.Rates{}, 0, 0, api.ClosedBy{}, api.StateSize{}
-	q.Partitions, q.Restore = nil, nil
+	q.Partitions, q.Restore, q.Lookups = nil, nil, nil
 	var watermarks []api.Time
 	var hits, used float64
 	for _, p := range parts {
 		addRecords(&q.Records, p.Records)
 		addSize(&q.StateSize, p.StateSize)
+		q.Lookups = addLookups(q.Lookups, p.Lookups)
 		q.Rates.Read, q.Rates.Rows, q.Restarts = q.Rates.Read+p.Rates.Read, q.Rates.Rows+p.Rates.Rows, q.Restarts+p.Restarts
 		q.DelayMillis, q.Batches.IntervalMillis, q.Batches.Auto = max(q.DelayMillis, p.DelayMillis), max(q.Batches.IntervalMillis, p.Batches.IntervalMillis), q.Batches.Auto || p.Batches.Auto
 		by, more := &q.Batches.ClosedBy, p.Batches.ClosedBy
@@ -90,6 +93,17 @@ func addRecords(sum *api.Records, n api.Records) {
 		Malformed: sum.Malformed + n.Malformed, Future: sum.Future + n.Future, Error: sum.Error + n.Error, Tombstone: sum.Tombstone + n.Tombstone,
 		PartlyLate: sum.PartlyLate + n.PartlyLate, Rows: sum.Rows + n.Rows, FailedRows: sum.FailedRows + n.FailedRows,
 	}
+}
+
+func addLookups(sums, more []api.Lookup) []api.Lookup {
+	for _, l := range more {
+		if i := slices.IndexFunc(sums, func(sum api.Lookup) bool { return sum.Table == l.Table }); i >= 0 {
+			sums[i].Add(l)
+		} else {
+			sums = append(sums, l)
+		}
+	}
+	return sums
 }
 
 func addSize(sum *api.StateSize, n api.StateSize) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/weir/weir/engine/internal/archive"
 	"github.com/weir/weir/internal/lines"
+	"github.com/weir/weir/internal/postgres"
 	"github.com/weir/weir/internal/security"
 	"github.com/weir/weir/state"
 )
@@ -104,6 +105,7 @@ type testHooks struct {
 	dialRegistry func(ctx context.Context, network, address string) (net.Conn, error)
 	disk         func(dir string) (state.Disk, error)
 	folders      archive.Disk
+	database     func(postgres.Config) databaseTable
 	threads      int
 	pieceRows    int
 	// batchBytes is how much output closes a batch.

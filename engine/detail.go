@@ -21,7 +21,7 @@ func (s *session) detail(status *Status) *api.Query {
 	q := &api.Query{
 		WaitingFor: s.explanation(status), Records: api.Records(s.pipe.Counts), Lag: status.Lag, Watermark: pipeline.TimeOf(s.watermark.Value),
 		Batches:   api.Batches{IntervalMillis: s.trigger.Interval().Milliseconds(), Auto: s.trigger.Auto != nil, ClosedBy: r.closedBy},
-		StateSize: s.stateSize(),
+		StateSize: s.stateSize(), Lookups: s.pipe.Lookups(),
 	}
 	for _, l := range s.lanes {
 		for p, part := range l.view.parts {

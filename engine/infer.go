@@ -52,10 +52,12 @@ func (r *run) compile(ctx context.Context, script string, env sql.Env, patient b
 	if env.Customs, err = r.customs(); err != nil {
 		return nil, err
 	}
+	r.withDatabases(&env)
 	compiled, err := env.Compile(script)
 	if errors.Is(err, errNeedsRecords) {
 		in := &inference{run: r, patient: patient, postpones: env.Postpones != nil}
 		env.Infer = func(s *sql.Stream) ([]value.Field, error) { return in.columns(ctx, s) }
+		env.Describe = func(s *sql.Stream) ([]value.Field, []string, error) { return in.describe(ctx, s) }
 		env.Spell = func(name string) string { return in.spell(ctx, name) }
 		if env.Stored == nil && len(r.Brokers) > 0 && !r.Reset {
 			env.Stored = func(query, topic string) (d sql.Definition, found bool) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,8 +16,8 @@ var errStoppedWaiting = errors.New("it was stopped while it waited")
 
 // outages is what a task knows of the services that it has waited for.
 type outages struct {
-	// waiting is held by the one thread that is waiting.
-	waiting sync.Mutex
+	// waiting holds a token while one thread waits. A mutex would keep a test's fake clock from moving.
+	waiting chan struct{}
 	// clause is nil unless the task is waiting, and then starts with "for".
 	clause atomic.Pointer[string]
 	// ended is when the last one did, in milliseconds. No partition has been silent since before that.
@@ -32,11 +31,13 @@ func (t *task) outlast(ctx context.Context, try, paused func() error) error {
 	if !errors.As(err, new(*pipeline.Outage)) {
 		return unlessCutShort(ctx, err)
 	}
-	if !t.outages.waiting.TryLock() {
-		t.outages.waiting.Lock()
+	select {
+	case t.outages.waiting <- struct{}{}:
+	default:
+		t.outages.waiting <- struct{}{}
 		err = try() // another thread may have waited it out
 	}
-	defer t.outages.waiting.Unlock()
+	defer func() { <-t.outages.waiting }()
 	outage, down := errors.AsType[*pipeline.Outage](err)
 	if !down {
 		return unlessCutShort(ctx, err)

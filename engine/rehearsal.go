@@ -75,7 +75,7 @@ func rehearse(ctx context.Context, script *sqltest.Script) (*rehearsal, error) {
 
 func (r *rehearsal) compile(ctx context.Context) (*sql.Script, error) {
 	in := &rehearsedInference{rehearsal: r, ctx: ctx}
-	env := sql.Env{Defaults: sql.NewDefaults(), Infer: in.columns, ReadFile: r.readSchemaFile}
+	env := sql.Env{Defaults: sql.NewDefaults(), Infer: in.columns, ReadFile: r.readSchemaFile, StandsIn: func(*sql.Stream) bool { return true }}
 	if err := env.Defaults.SetAll(r.script.Set); err != nil {
 		return nil, r.script.SetMistake(err)
 	}

@@ -81,7 +81,9 @@ func (r *rehearsal) wire(ctx context.Context, compiled *sql.Script) error {
 		r.fed[i], given[t] = feeding{t, step.Records}, given[t] || step.Kind == sqltest.Input
 	}
 	for _, t := range r.inputs() {
-		if s := t.streams[0]; s.Options.Path != "" && !given[t] {
+		if s := t.streams[0]; s.InDatabase() && !given[t] {
+			return fmt.Errorf("%s: a test asks no database, so give table %s its rows under -- in %[2]s --", r.script.Path, s.Name)
+		} else if s.Options.Path != "" && !given[t] {
 			records, err := r.readFile(ctx, r.locate(s.Options.Path), t)
 			if err != nil {
 				return fmt.Errorf("%s: table %s: %w; rows under -- in %[2]s -- can stand in for its file", r.script.Path, s.Name, err)

@@ -38,6 +38,8 @@ type run struct {
 	// keepsProgress, if it is set, says that a query which has yet to claim a stream is about to use its progress topic.
 	keepsProgress func(topic string) bool
 	opened        map[string]*inputFile // by their names in Inputs
+	// databases is nil unless the run is a server's.
+	databases *allowedDatabases
 	// rehearsal is set if the topics and the clock are a test file's.
 	rehearsal *rehearsal
 	// wereEmpty are the topics whose first record was waited for, which start = 'latest' must not pass over.
@@ -138,6 +140,9 @@ func (r *run) prepare(ctx context.Context, script *sql.Script) error {
 		return err
 	}
 	if err := r.checkRepeats(); err != nil {
+		return err
+	}
+	if _, err := r.checkDatabases(ctx, script.Queries); err != nil { // the queries say what they wait for
 		return err
 	}
 	if err := r.surveyNewHistories(ctx); err != nil {

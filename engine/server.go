@@ -70,6 +70,9 @@ func newServer(ctx context.Context, config entry.ServerConfig, test testHooks) (
 	if s.scaler, err = newScaler(s, config.Scale); err != nil {
 		return nil, err
 	}
+	if s.shared.databases, err = allowDatabases(config.Databases); err != nil {
+		return nil, err
+	}
 	if s.shared.files = (noFiles{}); config.FilesDir != "" {
 		if s.files, err = os.OpenRoot(config.FilesDir); err != nil {
 			return nil, invalidf("--files-dir: %w", err)

@@ -36,7 +36,7 @@ func (s *server) newAmendment(ctx context.Context, next *catalog.Catalog) *amend
 
 // newRun returns a run for one request. It borrows the server's client, and so is never disconnected.
 func (s *server) newRun() *run {
-	return &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool, registry: s.shared.registry, impatient: true}
+	return &run{Config: s.shared.Config, client: s.shared.client, pool: s.shared.pool, registry: s.shared.registry, databases: s.shared.databases, impatient: true}
 }
 
 // note records what becomes of an object, replacing anything said of it before.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/postgres"
 	"github.com/weir/weir/sql"
 )
 
@@ -26,7 +27,7 @@ func refusal(err error) error {
 	case errors.Is(err, ErrInvalid):
 		// A request's fields have the names of the flags, less their dashes.
 		return api.Errorf(api.Invalid, "%s", strings.TrimPrefix(err.Error(), "--"))
-	case errors.Is(err, kafka.ErrInterrupted), kafka.IsDenied(err):
+	case errors.Is(err, kafka.ErrInterrupted), kafka.IsDenied(err), errors.Is(err, postgres.ErrDown):
 		return api.Errorf(api.Unavailable, "%v", err)
 	}
 	return err

@@ -82,7 +82,7 @@ func (s *submission) plan() error {
 			return invalid{q.Place.Mistake("", "topic %s is internal, and cannot be written", topic)}
 		}
 	}
-	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planPostponed, s.planResets, s.checkChains, s.checkWriters, s.checkDroppedStreams, s.answer} {
+	for _, step := range []func() error{s.planDrops, s.planDeclarations, s.planQueries, s.planPostponed, s.planResets, s.checkChains, s.checkWriters, s.checkDroppedStreams, s.checkDatabases, s.answer} {
 		if err := step(); err != nil {
 			return err
 		}

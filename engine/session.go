@@ -152,6 +152,11 @@ func (s *session) loop(ctx context.Context) (err error) {
 	}
 	defer s.publish()
 	defer func() { s.busy.Set(time.Now(), false) }()
+	closeDatabases, err := s.openDatabases(ctx)
+	defer closeDatabases()
+	if err != nil {
+		return err
+	}
 	for {
 		now := time.Now()
 		s.busy.Set(now, true)

@@ -86,6 +86,7 @@ func newTask(r *run, q *sql.Query) *task {
 		run: r, query: q, claim: rand.Text(), wake: make(chan struct{}, 1), visits: make(chan func(*session)),
 		registered: make(chan struct{}), ended: make(chan struct{}), gone: make(chan struct{}),
 	}
+	t.outages.waiting = make(chan struct{}, 1)
 	for _, s := range q.Sources {
 		t.inlets = append(t.inlets, &inlet{Source: s, task: t})
 	}

@@ -87,7 +87,8 @@ func (o *topicOutput) pass(s *session) (full bool, err error) {
 		return o.passToFolder(s)
 	}
 	size := o.rows.Size() + o.letters.Size() + o.post(s, false)
-	if size >= sendBytes {
+	// A query that asks a database sends nothing before its commit, so that no transaction is open while it waits.
+	if size >= sendBytes && len(s.query.Databases) == 0 {
 		if o.sentBytes == 0 {
 			o.firstSent = time.Now()
 		}

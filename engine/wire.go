@@ -47,6 +47,8 @@ func (in *inlet) connect(file *inputFile) error {
 	case file != nil && in.isTable():
 		in.file = &inputFile{Input: file.Input, path: file.path, columns: file.columns, regular: true, identity: file.Stamp()}
 		in.rereads = true
+	case file == nil && in.StoodIn():
+		return invalidf("--input: table %s and another stream go by the same name; spell each as it is declared", in.Name)
 	case file == nil && len(t.run.Brokers) == 0 && len(in.writers) == 0:
 		if t.run.isJob {
 			return invalidf("stream %s has no source: name it in the Config's Feeds or Inputs, or give Brokers to read its topic", in.Name)

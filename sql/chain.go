@@ -17,7 +17,7 @@ const ChangesHint = "Each of its rows replaces an earlier one, so they would be 
 func (c *compiler) order() {
 	for _, s := range c.Streams {
 		for _, q := range c.Queries {
-			if q.Target != nil && q.Target.Options.Topic == s.Options.Topic {
+			if q.Target != nil && q.Target.Options.Topic == s.Options.Topic && !s.InDatabase() {
 				s.Writers = append(s.Writers, q)
 			}
 		}
@@ -44,6 +44,7 @@ func (c *compiler) order() {
 	}
 	c.Queries = ordered
 	for _, q := range ordered {
+		c.avoidBroadcast(q)
 		last := q.Last()
 		q.changes = last.changes()
 		for _, s := range q.Sources {

@@ -19,6 +19,11 @@ type Env struct {
 	Infer func(s *Stream) ([]value.Field, error)
 	// ReadFile reads a schema's. If it is nil, streams are left without their local schemas.
 	ReadFile func(path string) (string, error)
+	// Describe finds the columns and the key of a table in a database. StandsIn says whether such a table's rows come
+	// from a file or a test instead, and CheckDatabase refuses one that may not be connected to. Each may be nil.
+	Describe      func(s *Stream) (columns []value.Field, key []string, err error)
+	StandsIn      func(s *Stream) bool
+	CheckDatabase func(s *Stream) error
 	// Stored finds what a query that writes to a topic was last defined as. While its statement
 	// stays the same, it keeps the columns that were inferred then. It may be nil.
 	Stored func(query, topic string) (Definition, bool)

@@ -23,6 +23,9 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 		places[name] = o.value.at
 		o.check(options.set(name, o.value.text, nil))
 	}
+	if s.checkDatabase(stream, places) {
+		return stream
+	}
 	if at, given := places["file"]; given && !s.table {
 		fail(at, "Give a stream's file with --input "+s.name.text+"=PATH.", "only a TABLE takes the file option")
 	}
@@ -35,13 +38,7 @@ func (s *createStream) stream(defaults StreamOptions) *Stream {
 		}
 		return stream // setColumns checks the rest
 	}
-	for _, name := range s.primaryKey {
-		column := stream.column(name.text, name.at).Name
-		if slices.Contains(stream.PrimaryKey, column) {
-			fail(name.at, "", "the primary key has %s twice", name)
-		}
-		stream.PrimaryKey = append(stream.PrimaryKey, column)
-	}
+	stream.setPrimaryKey(s.primaryKey)
 	if len(options.Key) == 0 {
 		options.Key = stream.PrimaryKey
 	}

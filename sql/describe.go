@@ -134,7 +134,7 @@ func (d *describer) input(n *Node, side int, kept bool, suffix string) {
 	if n.Op != Aggregate || slices.ContainsFunc(in.Args, func(e *expr.Expr) bool { return tell(e).String() != e.String() }) {
 		d.Meaning["arguments"+suffix] = list(in.Args, typed)
 	}
-	if n.Op > Lookup || n.Op == Lookup && side == 1 || kept {
+	if n.Op > Lookup || n.Stateful() && side == 1 || kept {
 		d.Meaning["columns"+suffix] = list(in.Carried, typed)
 	}
 }

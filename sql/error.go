@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/weir/weir/internal/dburl"
 )
 
 // Error is a mistake in a script.
@@ -58,11 +60,11 @@ func (e *Error) locate(script string) {
 	line := script[start:spanOf(script, start, inLine)]
 	e.Line = strings.Count(script[:start], "\n") + strings.Count(script[:start], "\r") - strings.Count(script[:start], "\r\n") + 1
 	e.Column = utf8.RuneCountInString(script[start:e.at]) + 1
-	shown := []rune(printable(line))
+	shown := []rune(dburl.Redact(printable(line)))
 	from := min(max(e.Column-1-before, 0), len(shown))
 	e.excerpt = string(shown[from:min(len(shown), e.Column+after)])
 	e.caret = runewidth.StringWidth(string(shown[from:min(len(shown), e.Column-1)]))
-	e.Message, e.Fix = printable(e.Message), printable(e.Fix)
+	e.Message, e.Fix = dburl.Redact(printable(e.Message)), dburl.Redact(printable(e.Fix))
 }
 
 func printable(text string) string {

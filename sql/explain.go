@@ -73,13 +73,21 @@ func (x *explainer) node(n *Node) {
 	}
 	switch rule := n.rule(); n.Op {
 	case Scan:
-		x.scan(n.Source)
+		if n.Source.queried() {
+			x.database(n.Source)
+		} else {
+			x.scan(n.Source)
+		}
 	case Union:
 		x.line("union", "all the rows of %d inputs", len(n.Inputs))
 	case Unnest:
 		x.line("unnest", "%s", strings.TrimSuffix(n.Inputs[0].Args[0].String()+"; "+rule, "; "))
 	case Lookup:
-		x.line("lookup", "%s; the table is loaded first, and every thread reads it", rule)
+		if n.Database() != nil {
+			x.line("lookup", "%s; it waits while the database is down", rule)
+		} else {
+			x.line("lookup", "%s; the table is loaded first, and every thread reads it", rule)
+		}
 	case Aggregate:
 		x.aggregation(n.Aggregation)
 	case Ranking:

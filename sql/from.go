@@ -103,7 +103,7 @@ func (c *compiler) read(scan *Node, stream *Stream, role Role, at int) {
 	}
 	i := slices.IndexFunc(c.sources, func(s *Source) bool { return s.Name == stream.Name && s.Role == role })
 	if i < 0 {
-		if i, c.sources = len(c.sources), append(c.sources, &Source{Stream: stream, Role: role, places: map[value.Field]int{}}); i == maxSources {
+		if i, c.sources = len(c.sources), append(c.sources, &Source{Stream: stream, Role: role, at: at, places: map[value.Field]int{}}); i == maxSources {
 			fail(at, "Split it into queries that write to streams.", "a query reads at most %d streams and tables", maxSources)
 		}
 	}

@@ -30,6 +30,9 @@ func (c *compiler) target(s *insertStatement) *Stream {
 		target = &Stream{Name: s.target.text, Options: c.defaults.stream}
 		target.settleTopic(s.target)
 	}
+	if target.InDatabase() {
+		fail(s.target.at, "INSERT INTO a stream, and have the JDBC sink of Kafka Connect copy its topic to the database.", "table %s is in a database, which weir only reads", s.target)
+	}
 	if target.Options.Path != "" {
 		fail(s.target.at, "", "table %s comes from a file, and cannot be written", s.target)
 	}
@@ -111,8 +114,8 @@ func (c *compiler) define() {
 		for i := range q.Definition.Uses {
 			q.Definition.Uses[i].Changes = false // what others write to its target is no part of a query
 		}
-		for _, s := range q.Sources {
-			if o := s.Object(); !slices.Contains(q.Definition.Uses, o) {
+		for _, s := range slices.Concat(q.Sources, q.Databases) {
+			if o := s.used(); !slices.Contains(q.Definition.Uses, o) {
 				q.Definition.Uses = append(q.Definition.Uses, o)
 			}
 		}

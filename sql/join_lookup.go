@@ -24,7 +24,9 @@ func (x *joiner) lookup(right *relation) {
 	var asOf []*expr.Expr
 	var lag int64
 	if n := x.clause.item.asOf; n != nil {
-		role = Versions
+		if role = Versions; table.InDatabase() {
+			fail(n.start(), "Leave it out. For the row that held at a time, bring the table's changes into a topic with Kafka Connect.", "table %s is in a database, which has only its present rows, so it takes no AS OF", table.Name)
+		}
 		asOf, lag = x.asOf(n, table)
 	}
 	x.read(right.node, table, role, x.clause.at)

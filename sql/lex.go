@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/weir/weir/internal/dburl"
 )
 
 type tokenKind uint8
@@ -38,7 +40,7 @@ func (t token) matches(declared string) bool {
 }
 
 func (t token) String() string {
-	text := t.text
+	text := dburl.Redact(t.text)
 	if runes := []rune(text); len(runes) > 60 {
 		text = string(runes[:60]) + "..."
 	}

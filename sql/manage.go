@@ -117,7 +117,7 @@ func (c *compiler) drop(s *dropStatement) {
 	own := c.stream(s.name)
 	if own != nil {
 		if i := slices.IndexFunc(c.Queries, func(q *Query) bool {
-			return q.Target == own || slices.ContainsFunc(q.Sources, func(s *Source) bool { return s.Stream == own })
+			return q.Target == own || slices.ContainsFunc(slices.Concat(q.Sources, q.Databases), func(s *Source) bool { return s.Stream == own })
 		}); i >= 0 {
 			fail(s.name.at, "", "stream %s is used by query %s of this script", s.name, c.Queries[i].Name)
 		}

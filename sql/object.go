@@ -93,7 +93,7 @@ func (s *Stream) Object() Object {
 }
 
 func (s *Stream) kind() Kind {
-	if len(s.PrimaryKey) > 0 {
+	if len(s.PrimaryKey) > 0 || s.InDatabase() {
 		return TableKind
 	}
 	return StreamKind
@@ -101,7 +101,9 @@ func (s *Stream) kind() Kind {
 
 // Declaration returns what CREATE STREAM said, without any columns that were found later.
 func (s *Stream) Declaration() Object {
-	if s.implied || s.inferred {
+	if s.declaredAs != "" {
+		return Object{Kind: TableKind, Name: s.Name, SQL: s.declaredAs}
+	} else if s.implied || s.inferred {
 		return Object{Kind: StreamKind, Name: s.Name, SQL: s.ddl(nil), Schemas: s.storedSchemas()}
 	}
 	return Object{Kind: s.kind(), Name: s.Name, SQL: s.ddl(s.Columns), Schemas: s.storedSchemas()}

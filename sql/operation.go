@@ -123,7 +123,7 @@ type Function struct {
 }
 
 // Stateful reports whether the operation keeps anything.
-func (n *Node) Stateful() bool { return n.Op >= Lookup }
+func (n *Node) Stateful() bool { return n.Op >= Lookup && n.Database() == nil }
 
 // Columns are those of the operation's rows.
 func (n *Node) Columns() []value.Field {

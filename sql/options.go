@@ -72,7 +72,7 @@ func (d *Defaults) Set(name, text string) error {
 		d.given = d.given.with(name, text)
 		return prefixed(name, set(&d.settings, text))
 	}
-	if slices.Contains([]string{"topic", "file", "folder", "roll_interval", "history", "history_until"}, name) || slices.Contains(ownSchemaOptions, name) {
+	if slices.Contains([]string{"topic", "file", "folder", "roll_interval", "history", "history_until"}, name) || slices.Contains(ownSchemaOptions, name) || databaseOptions[name] != nil {
 		return unknownName{fmt.Errorf("%s belongs to one stream or table; give it in its WITH (%[1]s = '...')", name)}
 	}
 	return d.stream.set(name, text, slices.Sorted(maps.Keys(settings)))

@@ -41,11 +41,12 @@ func (p *parser) createStream(table bool) *createStream {
 	if p.peek().is("(") {
 		p.list(column)
 	}
-	if table && len(s.columns) == 0 && !p.peek().is("AS") {
+	needsKey := table && !p.namesDatabase()
+	if needsKey && len(s.columns) == 0 && !p.peek().is("AS") {
 		fail(s.name.at, "Write CREATE TABLE "+quoteName(s.name.text)+" (id BIGINT, name STRING, PRIMARY KEY (id)), with your own columns. DESCRIBE shows those of a topic, or of a file given with --input.",
 			"a TABLE needs its columns and a primary key, since they are not inferred")
 	}
-	if table && len(s.primaryKey) == 0 {
+	if needsKey && len(s.primaryKey) == 0 {
 		fail(s.name.at, "Add PRIMARY KEY (column) after its columns. For a topic of events, write CREATE STREAM.", "a TABLE holds the latest row for each key, and so needs a primary key")
 	}
 	if p.accept("WITH") {

@@ -64,6 +64,9 @@ type Stream struct {
 	hidden bool
 	// ownTimestamp is the option of a stream declared with no columns, if it is not just a default.
 	ownTimestamp string
+	// stoodIn is for a table in a database, and declaredAs is its statement if that left the columns or the key out.
+	stoodIn    bool
+	declaredAs string
 }
 
 // Changes reports whether each of the stream's rows replaces the one before it with the same key.
@@ -94,6 +97,7 @@ type Source struct {
 
 	places map[value.Field]int
 	scans  int
+	at     int
 }
 
 // Query is one continuous query.
@@ -107,6 +111,8 @@ type Query struct {
 
 	// Sources are in the order of their topics.
 	Sources []*Source
+	// Databases are the tables that are asked for rows, and so are not among the Sources.
+	Databases []*Source
 	// Stateful lists the operations that keep state, each after those whose rows it takes.
 	Stateful []*Node
 

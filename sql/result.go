@@ -68,6 +68,7 @@ func (c *compiler) plan(s *selectStatement, inserted bool) *Query {
 		return cmp.Or(cmp.Compare(a.Options.Topic, b.Options.Topic), cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
 	})
 	q.prune()
+	q.separateDatabases()
 	q.Key = q.keyColumns()
 	return q
 }

@@ -25,6 +25,7 @@ type StreamOptions struct {
 	Timestamp  string
 	Times      value.TimeReader
 	File       FileOptions
+	Database   DatabaseOptions
 	// Path is the file of a TABLE that has one.
 	Path      string
 	Lateness  int64

@@ -70,6 +70,7 @@ func (c *compiler) declare(statement *createStream) {
 		fail(statement.name.at, "Declare a stream once, before the statements that use it.", "stream %s already exists", statement.name)
 	default:
 		s := statement.stream(c.defaults.stream)
+		c.admit(s, statement.name)
 		c.register(s, statement.name)
 		c.readSchemas(s, statement)
 		c.Declarations = append(c.Declarations, s)
@@ -94,7 +95,9 @@ func (s *Stream) settleTopic(name token) {
 // those that a query writes to it, those stored with this query, and those of its records.
 func (c *compiler) source(name token) *Stream {
 	s := c.declared(name)
-	if s != nil && len(s.Columns) > 0 {
+	if s != nil && s.InDatabase() {
+		return c.databaseTable(s, name)
+	} else if s != nil && len(s.Columns) > 0 {
 		return s
 	}
 	written, isWritten := c.known(name, true)

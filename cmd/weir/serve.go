@@ -74,6 +74,7 @@ func serveCommand() *cobra.Command {
 	flags.StringSliceVar(&f.config.Hosts, "allow-host", nil, "another `HOST` that requests may name, such as a proxy's (repeatable)")
 	flags.StringSliceVar(&f.config.Origins, "allow-origin", nil, "the `ORIGIN` of a web site that may call the API, such as https://shop.example (repeatable)")
 	flags.StringVar(&f.config.FilesDir, "files-dir", "", "the only `DIR` whose files SQL sent to the server may read or write (default: none)")
+	flags.StringArrayVar(&f.config.Databases, "database", nil, "the `URL` of a PostgreSQL database that SQL sent to the server may look rows up in (repeatable; default: none)")
 	addScale(flags, &f.config.Scale)
 	flags.StringVar(&f.logFormat, "log-format", "text", "the `FORMAT` of the log: text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` that is logged: debug, info, warn or error")
@@ -89,6 +90,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	f.config.SchemaRegistry = registryURLs(cmd)
 	if f.config.Properties = client.values; len(f.config.Brokers) == 0 && client.secured() {
 		return mistakef("the embedded broker has no TLS or SASL; give --brokers, or bootstrap.servers among the properties")
+	}
+	if f.config.Databases, err = readDatabases(cmd, f.config.Databases); err != nil {
+		return err
 	}
 	if f.config.StateDir == "" {
 		return mistakef("--state-dir is empty")

@@ -49,6 +49,7 @@ var settings = map[string]setting{
 	"allow-host":       {list: true, check: checkHost},
 	"allow-origin":     {list: true, check: checkOrigin},
 	"files-dir":        {path: true},
+	"database":         {list: true},
 	"advertise":        {check: checkAdvertised},
 	"standby":          {choices: []string{"true", "false"}},
 	"session-timeout":  {check: checkDuration},

@@ -65,6 +65,10 @@ var (
 	restoreMetric            = queryMetric("query_restore_ratio", "How much of its changelog the query has read, while it restores its state.")
 	partialsMetric           = queryMetric("query_state_partials", "Partial results: one for each group in each pane.")
 	restartsMetric           = queryMetric("query_restarts_total", "Recoveries since the server started.")
+	lookupHitsMetric         = queryMetric("lookup_hits_total", "Lookups in a database's table that the cache answered.", "table")
+	lookupMissesMetric       = queryMetric("lookup_misses_total", "Keys that the database was asked for.", "table")
+	lookupQueriesMetric      = queryMetric("lookup_queries_total", "The batches that those keys went in.", "table")
+	lookupCacheMetric        = queryMetric("lookup_cache_bytes", "The size of the table's cache.", "table")
 	partitionLagMetric       = queryMetric("partition_lag_offsets", "Offsets left to read in one partition.", "topic", "partition")
 	partitionWatermarkMetric = queryMetric("partition_watermark_timestamp_seconds", "One partition's watermark, if it has one.", "topic", "partition")
 )
@@ -126,6 +130,12 @@ func (s querySeries) collect(q Query) {
 	}
 	s.gauge(partialsMetric, q.StateSize.Partials)
 	s.counter(restartsMetric, q.Restarts)
+	for _, l := range q.Lookups {
+		s.counter(lookupHitsMetric, l.Hits, l.Table)
+		s.counter(lookupMissesMetric, l.Misses, l.Table)
+		s.counter(lookupQueriesMetric, l.Queries, l.Table)
+		s.gauge(lookupCacheMetric, l.CacheBytes, l.Table)
+	}
 	for _, p := range q.Partitions {
 		s.gauge(partitionLagMetric, p.Lag, p.Topic, strconv.Itoa(p.Partition))
 		s.instant(partitionWatermarkMetric, p.Watermark, p.Topic, strconv.Itoa(p.Partition))

@@ -530,6 +530,7 @@ components:
         delay_ms: {type: integer, format: int64, description: How long the last batch's oldest record waited to be committed.}
         batches: {$ref: '#/components/schemas/Batches'}
         state_size: {$ref: '#/components/schemas/StateSize'}
+        lookups: {type: array, items: {$ref: '#/components/schemas/Lookup'}, description: One for each table in a database.}
         restore: {$ref: '#/components/schemas/Restore'}
         last_error: {$ref: '#/components/schemas/Fault'}
         restarts: {type: integer, format: int64, description: Recoveries since the server started.}
@@ -605,6 +606,17 @@ components:
         spilled_bytes: {type: integer, format: int64, description: "The state that has left memory, as it is stored."}
         cache_misses: {type: integer, format: int64, description: "Keys that were looked for on disk, since the query last started."}
         cache_hit_rate: {type: number, minimum: 0, maximum: 1, description: The share of the latest records that needed no such read. It is absent until the query has used a record.}
+    Lookup:
+      type: object
+      description: What a query has asked of a table in a database, since the query last started.
+      required: [table, database, hits, misses, queries, cache_bytes]
+      properties:
+        table: {type: string}
+        database: {type: string, description: "Its URL, with no password or parameters."}
+        hits: {type: integer, format: int64, description: Lookups that the cache answered.}
+        misses: {type: integer, format: int64, description: Keys that the database was asked for.}
+        queries: {type: integer, format: int64, description: The batches that those went in.}
+        cache_bytes: {type: integer, format: int64}
     Restore:
       type: object
       description: How far a query has read its changelog, in offsets. It is there only while the query restores its state.

@@ -53,6 +53,8 @@ type Query struct {
 	DelayMillis int64     `json:"delay_ms"`
 	Batches     Batches   `json:"batches"`
 	StateSize   StateSize `json:"state_size"`
+	// Lookups are those in databases.
+	Lookups []Lookup `json:"lookups,omitempty"`
 	// Restore is nil unless the query is restoring its state.
 	Restore *Restore `json:"restore,omitempty"`
 
@@ -135,6 +137,22 @@ type StateSize struct {
 	Misses int64 `json:"cache_misses"`
 	// HitRate is the share of the latest records that needed no such read. It is nil until the query has used a record.
 	HitRate *float64 `json:"cache_hit_rate,omitempty"`
+}
+
+// Lookup counts what a query has asked of a table in a database, since the query last started.
+type Lookup struct {
+	Table    string `json:"table"`
+	Database string `json:"database"`
+	// Misses are the keys that the database was asked for, in so many Queries. Hits are the lookups that needed no key of their own.
+	Hits       int64 `json:"hits"`
+	Misses     int64 `json:"misses"`
+	Queries    int64 `json:"queries"`
+	CacheBytes int64 `json:"cache_bytes"`
+}
+
+// Add takes in another's counts.
+func (l *Lookup) Add(more Lookup) {
+	l.Hits, l.Misses, l.Queries, l.CacheBytes = l.Hits+more.Hits, l.Misses+more.Misses, l.Queries+more.Queries, l.CacheBytes+more.CacheBytes
 }
 
 // Restore is how far a query has read its changelog, in offsets.

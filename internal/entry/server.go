@@ -28,6 +28,8 @@ type ServerConfig struct {
 	Memory int64
 	// FilesDir is the only place where SQL sent over HTTP can read files. With none, it can read none.
 	FilesDir string
+	// Databases are the URLs of the only ones that SQL sent over HTTP can look rows up in.
+	Databases []string
 	// Token, if it is not empty, must come with every request of the API.
 	Token string
 	// Loopback says that only this machine can connect, so that no other name for it is accepted.

@@ -61,6 +61,10 @@ func (o Output) figures(q api.Query) string {
 	if q.StateSize.MemoryLimit+q.StateSize.SpilledBytes > 0 {
 		line("Memory", "%s", memoryUse(q.StateSize))
 	}
+	for _, l := range q.Lookups {
+		line("Lookups", "%s, in %s: %s from the cache of %s, and %s asked for in %s", l.Table, l.Database,
+			count(l.Hits, "hit", "hits"), size(l.CacheBytes), count(l.Misses, "key", "keys"), count(l.Queries, "query", "queries"))
+	}
 	if q.Restarts > 0 {
 		line("Restarts", "%s since the server started", humanize.Comma(q.Restarts))
 	}

@@ -52,6 +52,7 @@ func (p *Pipeline) trace(from *sql.Node, r route) (feeders []*step) {
 	own := p.stepOf(from)
 	for i, in := range from.Inputs {
 		switch at := (side{from, i}); {
+		case i == 1 && from.Database() != nil:
 		case own == nil || own.table != nil && i == 0:
 			feeders = append(feeders, p.trace(in.From, route{slices.Insert(slices.Clone(r.stages), 0, at), r.end})...)
 		default:
@@ -63,6 +64,9 @@ func (p *Pipeline) trace(from *sql.Node, r route) (feeders []*step) {
 	}
 	for shard := range p.Shards {
 		f := p.newFlow(r, nil)
+		for _, s := range f.stages {
+			s.afterStep = true
+		}
 		if own.outlets = append(own.outlets, f); f.port != nil {
 			break
 		}

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/render"
@@ -43,6 +44,8 @@ type Config struct {
 	BlockBytes int
 	// Topology, if it is shared, makes a pipeline that owns no shard until one is installed. Blocks is then only for tables.
 	Topology sql.Topology
+	// Databases may be nil until the pipeline is given rows, or if the query has none.
+	Databases Databases
 }
 
 // Sink takes a query's results, on the goroutine that called the pipeline.
@@ -117,6 +120,10 @@ type Pipeline struct {
 
 	// loadingTable is held to load an entry of one, since a table has those of every shard.
 	loadingTable sync.Mutex
+
+	lookups []*databaseLookup
+	// fault is why a round's rows could not be looked up.
+	fault atomic.Pointer[error]
 
 	tenants, chosen []*tenant
 	tidied          int // the tenant that had the last turn

@@ -92,7 +92,12 @@ func (p *Pipeline) Process(pieces []Piece, clocks []Clock) error {
 	}
 	p.each(len(workers), size, func(i int) { workers[i].admit(p) })
 
+	hired := workers
 	workers, stop := p.stopAtFirstReject(workers)
+	if fault := p.fault.Swap(nil); fault != nil {
+		retreat(hired)
+		return *fault
+	}
 	if len(p.steps) > 0 {
 		p.each(p.Shards, size, func(shard int) {
 			for _, w := range workers {

@@ -32,6 +32,12 @@ type stage struct {
 	reads     window.LookupReads
 	found     []int32
 	foundKey  []byte
+
+	// For a table in a database. afterStep means that the rows come out of state.
+	database  *databaseLookup
+	answers   []*answer // by row
+	missing   []int32
+	afterStep bool
 }
 
 func (p *Pipeline) newStage(at side) *stage {
@@ -42,7 +48,11 @@ func (p *Pipeline) newStage(at side) *stage {
 		s.converter = jsonrow.NewConverter(n.Own[0].Type, value.TimeReader{})
 		s.made, s.gathered = make([]value.Column, len(n.Own)), make([]value.Column, len(in.Carried))
 	case sql.Lookup:
-		s.table, s.condition = p.stepOf(n).table, p.newSelection(n.Condition)
+		if s.condition = p.newSelection(n.Condition); n.Database() != nil {
+			s.database = p.databaseLookupOf(n)
+		} else {
+			s.table = p.stepOf(n).table
+		}
 		s.made = make([]value.Column, len(n.Inputs[1].Carried))
 	}
 	return s
@@ -126,7 +136,36 @@ func (s *stage) lookUp(b *batch, rows []int32, keys, asOf, carried []*value.Colu
 	for i, e := range s.node.Inputs[1].Carried {
 		s.made[i].Reset(e.Type, b.n)
 	}
-	s.found = s.found[:0]
+	if s.found = s.found[:0]; s.database != nil {
+		s.findInDatabase(b.n, rows, keys)
+	} else {
+		s.findInTable(rows, keys, asOf)
+	}
+	columns := pointers(append(s.out.columns[:0], carried...), s.made)
+	matched := s.condition.begin(columns, b.n, s.found, nil)
+	for row, err := range s.condition.failed.each {
+		s.failed.add(row, err)
+	}
+	if s.out = (batch{columns, b.n, matched, b.times, b.window, b.origins}); !s.node.Outer[0] {
+		return
+	}
+	s.picks = s.picks[:0]
+	for _, row := range rows {
+		if len(matched) > 0 && matched[0] == row {
+			matched = matched[1:]
+		} else {
+			for i := range s.made {
+				s.made[i].Null[row] = true
+			}
+		}
+		if !s.failed.has(row) {
+			s.picks = append(s.picks, row)
+		}
+	}
+	s.out.rows = s.picks
+}
+
+func (s *stage) findInTable(rows []int32, keys, asOf []*value.Column) {
 	spilled, foundAt := s.table.Spilled(), int64(0)
 	for _, row := range rows {
 		at, null := int64(0), false
@@ -152,26 +191,4 @@ func (s *stage) lookUp(b *batch, rows []int32, keys, asOf, carried []*value.Colu
 	if spilled {
 		s.found = s.table.FindAll(&s.reads, s.made, s.found)
 	}
-	columns := pointers(append(s.out.columns[:0], carried...), s.made)
-	matched := s.condition.begin(columns, b.n, s.found, nil)
-	for row, err := range s.condition.failed.each {
-		s.failed.add(row, err)
-	}
-	if s.out = (batch{columns, b.n, matched, b.times, b.window, b.origins}); !s.node.Outer[0] {
-		return
-	}
-	s.picks = s.picks[:0]
-	for _, row := range rows {
-		if len(matched) > 0 && matched[0] == row {
-			matched = matched[1:]
-		} else {
-			for i := range s.made {
-				s.made[i].Null[row] = true
-			}
-		}
-		if !s.failed.has(row) {
-			s.picks = append(s.picks, row)
-		}
-	}
-	s.out.rows = s.picks
 }

@@ -24,7 +24,7 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 		defer func() {
 			switch cause := recover().(type) {
 			case nil:
-			case window.Limit, state.Fault:
+			case window.Limit, state.Fault, halt:
 				broken.Store(&cause)
 			default:
 				broken.Store(new(any(fmt.Sprintf("%v\n%s", cause, debug.Stack()))))
@@ -44,7 +44,8 @@ func (p *Pipeline) each(n, rows int, do func(i int)) {
 	}
 }
 
-// CatchLimit, when deferred, makes an error of an operator that is full, or cannot read what it has spilled. The pipeline must not be saved after that.
+// CatchLimit, when deferred, makes an error of an operator that is full or cannot read what it has spilled, and of rows that cannot be looked up.
+// The pipeline must not be saved after that.
 func CatchLimit(err *error) {
 	switch cause := recover().(type) {
 	case nil:
@@ -52,6 +53,8 @@ func CatchLimit(err *error) {
 		*err = fmt.Errorf("%w; nothing since the last commit is kept. Hold fewer rows, or for a join or a ranking, reset the query with more shards", cause)
 	case state.Fault:
 		*err = cause
+	case halt:
+		*err = cause.error
 	default:
 		panic(cause)
 	}

@@ -38,7 +38,7 @@ func Choose(s Shape, l Load, c Cluster, fixed Fixed) Choice {
 	for _, topology := range []sql.Topology{sql.Single, sql.Broadcast, sql.Shuffle} {
 		options = append(options, Predict(s, l, c, topology))
 	}
-	ranked := slices.Clone(options)
+	ranked := slices.DeleteFunc(slices.Clone(options), func(o Option) bool { return o.Topology == sql.Broadcast && s.asksDatabase })
 	slices.SortStableFunc(ranked, func(a, b Option) int {
 		if a.Busy >= 1 && b.Busy >= 1 {
 			return cmp.Compare(b.MaxRate, a.MaxRate)

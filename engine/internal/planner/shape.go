@@ -30,6 +30,8 @@ type Shape struct {
 	combines, keepsValues bool
 	// keyless means that all rows have one key.
 	keyless bool
+	// asksDatabase means that under broadcast every server would ask it for every key.
+	asksDatabase bool
 	// steps is how many operations by key a row passes through in turn.
 	steps  int
 	shards int
@@ -42,7 +44,7 @@ func seconds(millis int64) float64 { return float64(millis) / 1000 }
 // ShapeOf describes a query whose state has so many shards.
 func ShapeOf(q *sql.Query, shards int) Shape {
 	s := Shape{steps: depth(q.From), shards: shards, floor: seconds(q.Settings.AutoDelayFloor), ceiling: seconds(q.Settings.AutoDelayCeiling)}
-	if q.Settings.MaxDelay != sql.Auto {
+	if s.asksDatabase = len(q.Databases) > 0; q.Settings.MaxDelay != sql.Auto {
 		s.floor = seconds(max(q.Settings.MaxDelay, 1))
 		s.ceiling = s.floor
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/weir/weir/internal/dburl"
 )
 
 // The history keeps this many statements, each of up to this many bytes.
@@ -43,8 +45,9 @@ func openHistory(path string, warn func(error)) *history {
 	return h
 }
 
+// recallable is false of what may hold a password.
 func recallable(entry string) bool {
-	return entry != "" && len(entry) <= maxHistoryEntry && !strings.ContainsFunc(entry, unicode.IsControl)
+	return entry != "" && len(entry) <= maxHistoryEntry && !strings.ContainsFunc(entry, unicode.IsControl) && dburl.Redact(entry) == entry
 }
 
 // add leaves out a statement that would mean something else on one line. A nil history keeps nothing.

@@ -27,7 +27,7 @@ type Local struct {
 	Output   present.Output
 
 	remembered []remembered
-	inferred   map[string][]value.Field // by the stream's declaration
+	inferred   map[string]sql.Stream // by the stream's declaration
 }
 
 type remembered struct {
@@ -58,6 +58,10 @@ func (l *Local) compile(ctx context.Context, statement string) (script *sql.Scri
 		}
 		return columns, err
 	}}
+	env.Describe = func(s *sql.Stream) ([]value.Field, []string, error) {
+		described, err := l.describe(ctx, s)
+		return described.Columns, described.PrimaryKey, err
+	}
 	err = after(l.texts(every), statement, func(text string) error {
 		script, err = env.Compile(text)
 		return err
@@ -119,7 +123,7 @@ func (l *Local) run(ctx context.Context, s sql.Statement, query *sql.Query) erro
 	visit = func(q *sql.Query) {
 		if q != nil && !feeding[q.Name] {
 			feeding[q.Name] = true
-			for _, source := range q.Sources {
+			for _, source := range slices.Concat(q.Sources, q.Databases) {
 				maps.Copy(inputs, l.inputsOf(source.Stream))
 				for _, writer := range source.Writers {
 					visit(writer)
@@ -169,28 +173,33 @@ func (l *Local) forget(ctx context.Context, s sql.Statement) bool {
 	return true
 }
 
-// infer has the engine describe a stream that has no columns, once.
 func (l *Local) infer(ctx context.Context, s *sql.Stream) ([]value.Field, error) {
+	described, err := l.describe(ctx, s)
+	return described.Columns, err
+}
+
+// describe has the engine describe a stream that has no columns, once.
+func (l *Local) describe(ctx context.Context, s *sql.Stream) (sql.Stream, error) {
 	declaration := s.Declaration().SQL
-	if columns, ok := l.inferred[declaration]; ok {
-		return columns, nil
+	if described, ok := l.inferred[declaration]; ok {
+		return described, nil
 	}
 	script := strings.Join(l.texts(none), "\n") + "\nDESCRIBE STREAM " + quote(s.Name) + ";"
 	text, err := l.Ask(ctx, script, l.inputsOf(s))
 	if mistake, ok := errors.AsType[*sql.Error](err); ok && ctx.Err() == nil {
-		return nil, errors.New(mistake.Message) // its place is not in the user's text
+		return sql.Stream{}, errors.New(mistake.Message) // its place is not in the user's text
 	} else if err != nil || ctx.Err() != nil {
-		return nil, errors.Join(err, ctx.Err())
+		return sql.Stream{}, errors.Join(err, ctx.Err())
 	}
 	described, err := sql.Object{Kind: sql.StreamKind, Name: s.Name, SQL: text}.Stream()
 	if err != nil {
-		return nil, err
+		return sql.Stream{}, err
 	}
 	if l.inferred == nil {
-		l.inferred = map[string][]value.Field{}
+		l.inferred = map[string]sql.Stream{}
 	}
-	l.inferred[declaration] = described.Columns
-	return described.Columns, nil
+	l.inferred[declaration] = *described
+	return *described, nil
 }
 
 func (l *Local) answer(ctx context.Context, s sql.Statement, script *sql.Script) error {
