@@ -84,7 +84,7 @@ func (d *fakeDatabase) wasAsked(t *testing.T, keys, queries int) {
 	}
 }
 
-func (w *world) sendKeys(keys ...string) {
+func (w *world) sendEach(keys ...string) {
 	var values [][]byte
 	for _, key := range keys {
 		values = append(values, fmt.Appendf(nil, `{"k":%q,"ts":%d}`, key, base))
@@ -92,7 +92,7 @@ func (w *world) sendKeys(keys ...string) {
 	w.produce("input", 0, values...)
 }
 
-func numbered(n int, format string) (keys []string) {
+func keysLike(n int, format string) (keys []string) {
 	for i := range n {
 		keys = append(keys, fmt.Sprintf(format, i))
 	}
@@ -104,13 +104,13 @@ func TestRowsAndAbsentKeysAreCachedForTheirTimeToLive(t *testing.T) {
 		d := &fakeDatabase{prices: map[string]string{"a": "1"}}
 		w.create("input", 1)
 		w.start(pricesInDatabase(", cache_ttl = '30s'")+lookUpPrices, Config{test: d.hooks()})
-		w.sendKeys("a", "b", "a")
+		w.sendEach("a", "b", "a")
 		w.after(29*time.Second, "out", 1, 0, 1)
 		d.with(func() { d.prices["a"], d.prices["b"] = "2", "3" })
-		w.sendKeys("a", "b")
+		w.sendEach("a", "b")
 		w.after(2*time.Second, "out", 1, 0, 1, 1, 0)
 		d.wasAsked(t, 2, 1)
-		w.sendKeys("a", "b")
+		w.sendEach("a", "b")
 		w.after(2*time.Second, "out", 1, 0, 1, 1, 0, 2, 3)
 		d.wasAsked(t, 4, 2)
 	})
@@ -120,17 +120,17 @@ func TestKeysAreAskedForOnceInBatchesWithinTheCachesSize(t *testing.T) {
 	for options, again := range map[string]int{"": 0, ", cache_size = '1MB'": 1, ", cache_ttl = 0": 1} {
 		t.Run(options, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
-				d, keys := new(fakeDatabase), numbered(400, "%03d"+strings.Repeat("x", 1000))
+				d, keys := new(fakeDatabase), keysLike(400, "%03d"+strings.Repeat("x", 1000))
 				w.create("input", 1)
 				w.start(pricesInDatabase(options)+lookUpPrices, Config{test: d.hooks()})
-				w.sendKeys(slices.Concat(keys[:250], keys[:250])...)
+				w.sendEach(slices.Concat(keys[:250], keys[:250])...)
 				time.Sleep(time.Second)
 				d.wasAsked(t, 250, 3)
 				for _, suffix := range []string{"y", "z"} {
-					w.sendKeys(numbered(400, "%03d"+strings.Repeat(suffix, 1000))...)
+					w.sendEach(keysLike(400, "%03d"+strings.Repeat(suffix, 1000))...)
 					time.Sleep(time.Second)
 				}
-				w.sendKeys(keys[0])
+				w.sendEach(keys[0])
 				time.Sleep(time.Second)
 				d.wasAsked(t, 1050+again, 11+again)
 			})
@@ -164,11 +164,11 @@ func TestOutageCommitsWhatCameBeforeAndIsNoIdleness(t *testing.T) {
 
 func TestOutageAfterAWindowLeavesNoTransactionOpen(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		d, keys := &fakeDatabase{prices: map[string]string{}}, numbered(800, "%03d"+strings.Repeat("x", 1000))
+		d, keys := &fakeDatabase{prices: map[string]string{}}, keysLike(800, "%03d"+strings.Repeat("x", 1000))
 		w.create("input", 1)
 		script := "SET max_delay = '20s';" + pricesInDatabase("") + "INSERT INTO out SELECT k, n FROM (SELECT k FROM input OVER (WINDOW 1 SECOND) GROUP BY k) LEFT JOIN prices USING (k)"
 		p := w.start(script, Config{test: d.hooks()})
-		w.sendKeys(keys...) // enough to be sent before the commit, by any other query
+		w.sendEach(keys...) // enough to be sent before the commit, by any other query
 		w.send("input", 0, 1000)
 		time.Sleep(time.Second)
 		d.setDown(true)
@@ -223,7 +223,7 @@ func TestDatabaseGivesWhatItsStandInDoesWhateverTheOutages(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
 				random, d, file := rand.New(rand.NewPCG(uint64(seed), 0)), &fakeDatabase{prices: map[string]string{}}, ""
-				for _, key := range numbered(200, "k%d") {
+				for _, key := range keysLike(200, "k%d") {
 					d.prices[key] = fmt.Sprint(random.IntN(300))
 					file += fmt.Sprintf(`{"k":%q,"n":%s}`+"\n", key, d.prices[key])
 				}
@@ -288,13 +288,13 @@ func TestServerCountsLookupsAndSaysWhatItWaitsFor(t *testing.T) {
 		w.check(err)
 		*s.shared.databases = *allowed
 		s.submits(apiScript(pricesInDatabase("")+lookUpPrices), "created input, created prices, created out")
-		w.sendKeys("a", "a", "b", "c", "a")
+		w.sendEach("a", "a", "b", "c", "a")
 		w.after(3*time.Second, "out", 5, 5, 0, 5)
 		w.contains(strings.Join(w.values("weir.dead-letter.out"), ""), `the row of table prices with k = \"b\" does not fit: column n: \"many\" is not a BIGINT`)
 		d.setDown(true)
-		w.sendKeys("d")
+		w.sendEach("d")
 		time.Sleep(time.Second)
-		w.sendKeys("a")
+		w.sendEach("a")
 		asked := time.Now()
 		q := s.is("out", api.Running, "It waits for the database of table prices")
 		if l := q.Lookups[0]; l.Hits != 2 || l.Misses != 3 || l.Queries != 1 || l.CacheBytes == 0 || q.Lag != 2 || time.Since(asked) >= statusPatience {

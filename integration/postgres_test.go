@@ -160,7 +160,7 @@ func (s shop) testMistakes() {
 	} {
 		s.lookUp(script+query, `{"id":1}`).exits(2).mentions(want)
 	}
-	s.lookUp(s.table("(id TIMESTAMP PRIMARY KEY)", "customers")+query, `{"id":"2025-03-10"}`).exits(2).mentions("has the type integer; declare it as BIGINT")
+	s.lookUp(s.table("(id BOOLEAN PRIMARY KEY)", "customers")+query, `{"id":true}`).exits(2).mentions("has the type integer; declare it as BIGINT")
 	s.lookUp(s.table("(id BIGINT PRIMARY KEY)", "twice")+query, `{"id":1}`).exits(1).mentions("twice has several rows with id = 1", "public.twice has no index on id")
 	s.lookUp(s.table("(id BIGINT PRIMARY KEY, n BIGINT)", "divided")+query, `{"id":1}`).exits(1).mentions("division by zero")
 }

@@ -233,7 +233,7 @@ func (c *compiler) avoidBroadcast(q *Query) {
 				if n.Op == Union && side > 0 {
 					columns[len(n.Own)+i] = columns[len(n.Own)+i] || depends(in, e)
 				} else {
-					columns = append(columns, depends(in, e) || side == 1 && (keyed || n.Database() != nil))
+					columns = append(columns, depends(in, e) || side == 1 && (keyed || n.Database() != nil && n.takesRecords()))
 				}
 			}
 		}
@@ -243,6 +243,11 @@ func (c *compiler) avoidBroadcast(q *Query) {
 		q.Settings.Topology = Shuffle
 		c.Warnings = append(c.Warnings, Warning{q, q.Name + ": it groups or joins by what it finds in a database, on which servers could disagree, so its topology is shuffle and not broadcast"})
 	}
+}
+
+// takesRecords reports whether any of the operation's rows come straight from a stream, through no state.
+func (n *Node) takesRecords() bool {
+	return n.Op == Scan && n.Source.Role == Rows || n.Op <= Lookup && slices.ContainsFunc(n.Inputs, func(in *Input) bool { return in.From.takesRecords() })
 }
 
 func (x *explainer) database(s *Source) {

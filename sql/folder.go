@@ -98,8 +98,13 @@ func (m Meaning) Written() string { return location(m.Target(), m.Folder()) }
 // Written is as for a Meaning.
 func (w Wait) Written() string { return location(w.Target, w.Folder) }
 
-// Location is where the stream's rows are: a topic, or a folder, which ends in a slash.
-func (s *Stream) Location() string { return location(s.Options.Topic, s.Options.Folder) }
+// Location is where the stream's rows are: a topic, a folder, which ends in a slash, or a database.
+func (s *Stream) Location() string {
+	if d := s.Options.Database; s.InDatabase() {
+		return d.Table + " of " + d.URL.Address
+	}
+	return location(s.Options.Topic, s.Options.Folder)
+}
 
 // Locations are those of the query's sources.
 func (q *Query) Locations() (all []string) {

@@ -13,6 +13,9 @@ state-dir: /var/lib/weir/state
 # SQL may read and write files only here. Outside /var/lib/weir, writing needs ReadWritePaths= in the unit.
 #files-dir: /var/lib/weir/files
 
+# SQL may look rows up only in these databases.
+#database: ["postgres://weir@db.example/crm?password_file=/etc/weir/crm.password"]
+
 # Any address but loopback needs a token.
 listen: 127.0.0.1:7470
 #token-file: token

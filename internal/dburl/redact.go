@@ -12,6 +12,7 @@ var (
 	namesPassword = regexp.MustCompile(`(?i)(?:password|passwd|pwd|[?&;]pass)['"]?\s*(?:=|%3d)\s*`)
 	// mayNamePassword also takes a parameter whose name has escapes, which could spell anything.
 	mayNamePassword = regexp.MustCompile(namesPassword.String() + `|[?&][\w%]*%[\w%]*=`)
+	wholeURL        = regexp.MustCompile(`postgres(?:ql)?://[^\s'/]*/[^\s']*`)
 	// restOfString stops before the quote that ends a string of SQL.
 	restOfString = regexp.MustCompile(`^(?:[^']|'')*`)
 )
@@ -27,7 +28,14 @@ func Redact(line string) string {
 			hidden[from] = true
 		}
 	}
-	if m := userinfo.FindStringSubmatchIndex(line); m != nil {
+	// A port would pass for the start of a password, if an @ came later in the line.
+	blanked := wholeURL.ReplaceAllStringFunc(line, func(text string) string {
+		if _, err := Parse(text); err == nil {
+			return strings.Repeat(" ", len(text))
+		}
+		return text
+	})
+	if m := userinfo.FindStringSubmatchIndex(blanked); m != nil {
 		hide(m[2], m[3])
 	}
 	firstURL, quotes, counted, done := strings.Index(line, "://"), 0, 0, 0
