@@ -149,16 +149,16 @@ func TestOutageCommitsWhatCameBeforeAndIsNoIdleness(t *testing.T) {
 		d.setDown(true)
 		w.send("input", 0, 1001)
 		w.after(time.Second, "out", 5)
-		w.after(10*time.Minute, "out", 5)
+		w.after(2*time.Minute, "out", 5)
 		w.contains(p.status(0).WaitingFor, "waiting for the database of table prices (postgres://ann@db.invalid:5432/shop)")
 		d.setDown(false)
 		time.Sleep(10 * time.Second)
 		w.send("input", 0, 1002, 2000)
 		w.after(21*time.Second, "out", 5, 15)
-		if n := p.status(0).Records; n.Read != 5 || n.Used != 5 || strings.Count(p.said(), "waiting for the database") > 6 {
+		if n := p.status(0).Records; n.Read != 5 || n.Used != 5 || strings.Count(p.said(), "waiting for the database") > 3 {
 			t.Fatalf("it has the counts %+v, and said:\n%s", n, p.said())
 		}
-		w.contains(p.said(), "is back, after 10m")
+		w.contains(p.said(), "is back, after 2m")
 	})
 }
 
@@ -173,7 +173,7 @@ func TestOutageAfterAWindowLeavesNoTransactionOpen(t *testing.T) {
 		time.Sleep(time.Second)
 		d.setDown(true)
 		w.send("input", 0, 2000)
-		time.Sleep(3 * kafka.TransactionTimeout)
+		time.Sleep(2 * kafka.TransactionTimeout)
 		w.contains(p.status(0).WaitingFor, "waiting for the database")
 		d.setDown(false)
 		time.Sleep(25 * time.Second)
@@ -270,7 +270,7 @@ func TestSharedQueryWaitsForItsDatabase(t *testing.T) {
 		w.afterAlphabet(2 * time.Second)
 		d.setDown(true)
 		w.sendAlphabet(1, 1)
-		w.afterAlphabet(5 * time.Minute)
+		w.afterAlphabet(80 * time.Second)
 		dealAll(nodes, func(shard int) int { return shard / 2 })
 		w.afterAlphabet(time.Minute)
 		d.setDown(false)
