@@ -1,4 +1,4 @@
-.PHONY: build demo dist test-dist licenses test test-race test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
+.PHONY: build demo dist test-dist licenses vulncheck test test-race test-console vendor-console screenshot test-kafka kafka simulate soak fuzz profile bench bench-quick bench-state clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -15,6 +15,10 @@ test-dist:
 
 licenses:
 	scripts/licenses.sh
+
+# It needs the network, for the database.
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
 
 test:
 	go test -pgo=off -tags synctests ./...

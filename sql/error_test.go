@@ -116,6 +116,10 @@ var mistakes = []mistake{
 	{"SET guarantee = at^-least-once", "expected the end", "single quotes"},
 	{"SET ^'auto.offset.reset' = 'latest'", "did you mean start?", ""},
 	{"^DELETE FROM s", "weir has no DELETE", ""},
+	{"^PRINT s", "weir has no PRINT", "weir tail"},
+	{"^TERMINATE q", "weir has no TERMINATE", "DROP QUERY"},
+	{"CREATE ^FUNCTION f AS 1", "weir has no CREATE FUNCTION", "in Go"},
+	{"SELECT * FROM s ^MATCH_RECOGNIZE (PATTERN (a))", "weir has no MATCH_RECOGNIZE", "LAG"},
 }
 
 func TestMistakes(t *testing.T) { checkMistakes(t, declared, mistakes) }

@@ -33,6 +33,9 @@ func (p *parser) fromItem() fromItem {
 	if p.peek().is("OVER") {
 		from.window = p.window()
 	}
+	if t := p.peek(); t.is("MATCH_RECOGNIZE") && p.ahead(1).is("(") {
+		fail(t.at, "LAG, frames, sessions and interval joins find many patterns.", "weir has no MATCH_RECOGNIZE")
+	}
 	listsColumns := p.ahead(2).isName() && p.ahead(3).is(",", ")")
 	if t := p.peek(); t.kind == wordToken && !t.is(clauseWords...) && !t.is("AS") && (p.ahead(1).is("BY") || p.ahead(1).is("(") && !listsColumns || p.ahead(1).isName() && !p.ahead(1).is(clauseWords...)) {
 		p.expected("OVER, WHERE, GROUP BY or the end of the statement", "OVER", "WHERE", "GROUP")

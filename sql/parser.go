@@ -144,6 +144,8 @@ func (p *parser) statement() statement {
 		switch p.accept("TEMPORARY"); {
 		case p.peek().is("MATERIALIZED"):
 			fail(p.peek().at, "Write INSERT INTO name SELECT ... to keep its rows in a topic, or CREATE VIEW to name the query.", "weir has no materialized views")
+		case p.peek().is("FUNCTION"):
+			fail(p.peek().at, "Functions of your own are written in Go, in a program that embeds weir.", "weir has no CREATE FUNCTION")
 		case p.accept("VIEW"):
 			return p.createView(orReplace)
 		case p.accept("TABLE"):
@@ -158,6 +160,10 @@ func (p *parser) statement() statement {
 		return p.show()
 	case p.accept("DESCRIBE"), p.accept("DESC"):
 		return &describeStatement{p.kind(), p.topicName()}
+	case t.is("PRINT"):
+		fail(t.at, "Write SELECT * FROM topic, or use weir tail.", "weir has no PRINT")
+	case t.is("TERMINATE", "PAUSE", "RESUME"):
+		fail(t.at, "Write DROP QUERY name, or use weir pause, weir resume or weir drop.", "weir has no %s statement", strings.ToUpper(t.text))
 	case t.is("UPDATE", "DELETE", "ALTER"):
 		fail(t.at, "", "weir has no %s: records are only ever added to a stream", strings.ToUpper(t.text))
 	}

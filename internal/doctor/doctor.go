@@ -78,7 +78,7 @@ func Run(ctx context.Context, config Config) (failures int, err error) {
 	}
 	e.Kafka.Security = cmp.Or(e.Kafka.Security, &security.Config{})
 	e.Kafka.Notice = func(message string) { e.retrying.Store(&message) }
-	if e.checkRegistry(ctx); !e.connect(ctx) {
+	if !e.connect(ctx) {
 		return e.failures, ctx.Err()
 	}
 	defer e.client.Close()
