@@ -37,7 +37,7 @@ func (*node) confirm(ctx context.Context) error { return ctx.Err() }
 func (*node) changed()                          {}
 
 func sharedCatalog(t *testing.T, script string, topology func() sql.Topology) *catalog.Catalog {
-	compiled, err := sql.Compile(script, sql.NewDefaults())
+	compiled, err := sql.Env{Defaults: sql.NewDefaults()}.Compile(script)
 	if err != nil {
 		t.Fatal(err)
 	}

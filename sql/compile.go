@@ -47,11 +47,6 @@ type compiler struct {
 	stored   func() []Object // with the query being planned; it may ask the brokers, and may be nil
 }
 
-// Compile is Env.Compile with no catalog.
-func Compile(script string, defaults Defaults) (*Script, error) {
-	return Env{Defaults: defaults}.Compile(script)
-}
-
 // Compile checks a whole script and plans its queries. The error, if any, is an *Error.
 func (env Env) Compile(script string) (*Script, error) {
 	return env.compile(script, func(*compiler) {})

@@ -18,7 +18,7 @@ import (
 // compile returns the last query of a script that follows the declaration of s.
 func compile(t *testing.T, script string) *Query {
 	t.Helper()
-	compiled, err := Compile(declared+script, NewDefaults())
+	compiled, err := noCatalog().Compile(declared + script)
 	if err != nil {
 		t.Fatalf("%.200s: %v", script, err)
 	}
@@ -93,7 +93,7 @@ func TestKeys(t *testing.T) {
 }
 
 func TestWritersComeBeforeReaders(t *testing.T) {
-	script, err := Compile(declared+"CREATE STREAM t (a INT); SELECT a FROM t; INSERT INTO t SELECT a FROM s; INSERT INTO t SELECT b FROM s", NewDefaults())
+	script, err := noCatalog().Compile(declared + "CREATE STREAM t (a INT); SELECT a FROM t; INSERT INTO t SELECT a FROM s; INSERT INTO t SELECT b FROM s")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -270,7 +270,7 @@ func FuzzCompile(f *testing.F) {
 
 // checkSound requires a script to give a mistake with a place, or plans that work. It reports which.
 func checkSound(t *testing.T, declarations, text string) (compiles bool) {
-	script, err := Compile(declarations+text, NewDefaults())
+	script, err := noCatalog().Compile(declarations + text)
 	if err != nil {
 		var e *Error
 		if !errors.As(err, &e) || e.Line < 1 || e.Column < 1 || strings.HasPrefix(e.Message, "weir cannot compile") || strings.Contains(e.Error(), "\x1b") {
@@ -290,3 +290,5 @@ func checkSound(t *testing.T, declarations, text string) (compiles bool) {
 	}
 	return true
 }
+
+func noCatalog() Env { return Env{Defaults: NewDefaults()} }

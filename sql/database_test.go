@@ -46,7 +46,7 @@ func TestNoMistakeShowsAPassword(t *testing.T) {
 		"CREATE TABLE t WITH (url 'postgres://ann:hunter2" + strings.Repeat("x", 200) + "@db')", "CREATE TABLE t WITH (" + databaseURL + ", password = 'hunter2')",
 		"CREATE TABLE t (a BIGINT PRIMARY KEY) WITH ('connector' = 'jdbc', 'url' = 'jdbc:postgresql://db/crm?password=hunter2', 'password' = 'hunter2')",
 	} {
-		if _, err := Compile(script, NewDefaults()); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := noCatalog().Compile(script); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s\ngives %v", script, err)
 		}
 	}

@@ -88,7 +88,7 @@ func TestDialectsAreShownInWeirsSQL(t *testing.T) {
 		notes, suggested, _ := strings.Cut(e.Fix, "Write: ")
 		if e.Line != 2 || e.Column != utf8.RuneCountInString(before)+1 || suggested != c.want+";" || !strings.Contains(notes, c.note) {
 			t.Errorf("%s: got\n%v\nwant\n%s", c.sql, e, c.want)
-		} else if _, err := Compile(declared+suggested, NewDefaults()); err != nil {
+		} else if _, err := noCatalog().Compile(declared + suggested); err != nil {
 			t.Errorf("%s does not compile: %v", suggested, err)
 		}
 	}
@@ -102,7 +102,7 @@ func TestDialectWordsCanBeNames(t *testing.T) {
 		"SELECT windowend, COUNT(*) FROM (SELECT a AS windowend FROM s) OVER (WINDOW 1 DAY) GROUP BY 1",
 		"SELECT window_end AS windowend, COUNT(*) FROM s OVER (WINDOW 1 DAY) EMIT FINAL",
 	} {
-		if _, err := Compile(declared+script, NewDefaults()); err != nil {
+		if _, err := noCatalog().Compile(declared + script); err != nil {
 			t.Errorf("%s: %v", script, err)
 		}
 	}
@@ -116,7 +116,7 @@ func TestBrokenDialectsGiveAPlainError(t *testing.T) {
 		for i, first := range tokens {
 			for _, last := range tokens[i:min(i+5, len(tokens))] {
 				broken := script[:first.at] + script[last.end:]
-				if _, err := Compile(declared+broken, NewDefaults()); err != nil && strings.Contains(err.Error(), "bug in weir") {
+				if _, err := noCatalog().Compile(declared + broken); err != nil && strings.Contains(err.Error(), "bug in weir") {
 					t.Errorf("%s: %v", broken, err)
 				}
 			}

@@ -13,7 +13,7 @@ const declared = "CREATE STREAM s (a BIGINT, b BIGINT, d DOUBLE, word STRING, ok
 func refusal(t *testing.T, script string) *Error {
 	t.Helper()
 	var e *Error
-	if _, err := Compile(script, NewDefaults()); !errors.As(err, &e) {
+	if _, err := noCatalog().Compile(script); !errors.As(err, &e) {
 		t.Errorf("%.200s: got %v, want a mistake", script, err)
 		return &Error{}
 	}

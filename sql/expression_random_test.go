@@ -44,7 +44,7 @@ func TestWhatCompilesRuns(t *testing.T) {
 	for seed := range uint64(6000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		text := anyExpression(r, 2)
-		if _, err := Compile(fmt.Sprint(typed, "SELECT ", text, " FROM v"), NewDefaults()); err != nil {
+		if _, err := noCatalog().Compile(fmt.Sprint(typed, "SELECT ", text, " FROM v")); err != nil {
 			if strings.Contains(err.Error(), "bug in weir") || strings.Contains(err.Error(), "%!") {
 				t.Errorf("%s: %v", text, err)
 			}

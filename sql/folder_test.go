@@ -41,7 +41,7 @@ func TestQueryToAFolderCompilesTheSameFromItsDefinition(t *testing.T) {
 		"SET format = 'csv'; SET partitions = 3; SET key = 'absent'; SET time_zone = '+05:30';" +
 			"CREATE STREAM g WITH (folder = './日本/', roll_interval = '1h'); INSERT INTO g SELECT k FROM s": "parquet files in 日本/date=YYYY-MM-DD/, by event time in +05:30",
 	} {
-		script, err := Compile(declaredFolder+statements, NewDefaults())
+		script, err := noCatalog().Compile(declaredFolder + statements)
 		if err != nil {
 			t.Fatalf("%s: %v", statements, err)
 		}

@@ -4,7 +4,7 @@ import "testing"
 
 func TestTypesReadBackAsWritten(t *testing.T) {
 	read := func(text string) string {
-		script, err := Compile("CREATE STREAM t (x "+text+")", NewDefaults())
+		script, err := noCatalog().Compile("CREATE STREAM t (x " + text + ")")
 		if err != nil {
 			t.Fatal(err)
 		}

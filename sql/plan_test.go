@@ -108,7 +108,7 @@ func TestColumnsOfStars(t *testing.T) {
 }
 
 func TestViewsOfTheCatalog(t *testing.T) {
-	first, err := Compile(several+"CREATE VIEW x (p) AS SELECT k FROM a WHERE v > 1; CREATE VIEW y AS SELECT p FROM x", NewDefaults())
+	first, err := noCatalog().Compile(several + "CREATE VIEW x (p) AS SELECT k FROM a WHERE v > 1; CREATE VIEW y AS SELECT p FROM x")
 	if err != nil {
 		t.Fatal(err)
 	}

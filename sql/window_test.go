@@ -68,7 +68,7 @@ func TestWindowMistakes(t *testing.T) {
 
 func TestTotalsWarnWithoutStateTTL(t *testing.T) {
 	for setting, want := range map[string]int{"": 1, "SET state_ttl = '1h';": 0, "SET state_ttl = '1h'; SET state_ttl = 'off';": 1} {
-		script, err := Compile(declared+setting+"SELECT word, COUNT(*) FROM s GROUP BY word", NewDefaults())
+		script, err := noCatalog().Compile(declared + setting + "SELECT word, COUNT(*) FROM s GROUP BY word")
 		if err != nil || len(script.Warnings) != want || want > 0 && !strings.Contains(script.Warnings[0].Text, "state_ttl") {
 			t.Errorf("after %q: got %+v, %v", setting, script, err)
 		}

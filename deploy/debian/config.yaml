@@ -6,6 +6,8 @@
 #cluster: weir
 
 # Keep files that hold secrets beside this one, with owner root:weir and mode 640.
+#command-config: client.properties
+#schema-registry: https://registry.example.com
 
 state-dir: /var/lib/weir/state
 #memory: 4GB

@@ -17,8 +17,8 @@ func (s *lineSink) Row(r Row)                { s.lines = append(s.lines, string(
 func (s *lineSink) DeadLetter(d *DeadLetter) { s.lines = append(s.lines, d.Detail) }
 
 func TestHiddenColumns(t *testing.T) {
-	script, err := sql.Compile(`CREATE STREAM s (v BIGINT);
-		SELECT *, _time, _timestamp, _key, _headers, _headers['id'] AS id, _partition, _offset, NOW() AS now FROM (SELECT v FROM s)`, sql.NewDefaults())
+	script, err := sql.Env{Defaults: sql.NewDefaults()}.Compile(`CREATE STREAM s (v BIGINT);
+		SELECT *, _time, _timestamp, _key, _headers, _headers['id'] AS id, _partition, _offset, NOW() AS now FROM (SELECT v FROM s)`)
 	if err != nil {
 		t.Fatal(err)
 	}
