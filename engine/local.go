@@ -54,6 +54,8 @@ func newLocalOutput(t *task) *localOutput {
 		fields = append(fields, value.Field{Name: column.Name, Type: column.Expr.Type})
 	}
 	o.printed = t.run.printer.NewResult(fields)
+	onlyFinal := t.bounded() && !t.query.Windowed()
+	o.printed.Deletes = t.query.Changes() && t.query.Filter != nil && !t.query.Once && !onlyFinal
 	if slices.ContainsFunc(t.run.tasks, func(other *task) bool {
 		return other != t && !other.durable() && other.query.Folder() == "" && len(other.readers.links) == 0
 	}) {

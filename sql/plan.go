@@ -161,6 +161,9 @@ func (q *Query) Last() *Aggregation { return q.From.Aggregation }
 // Changes reports whether each row replaces the one before it with the same key.
 func (q *Query) Changes() bool { return q.changes }
 
+// Windowed reports whether its rows are in windows.
+func (q *Query) Windowed() bool { return len(q.bounds) > 0 }
+
 // Counts reports whether the query would count a topic's rows twice, if they were changes.
 func (q *Query) Counts(topic string) bool {
 	return slices.ContainsFunc(q.Sources, func(s *Source) bool { return s.Counted && s.Options.Topic == topic })

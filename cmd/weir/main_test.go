@@ -163,6 +163,18 @@ func TestOutputFormats(t *testing.T) {
 	run("-o", "json").expect(t, 0, sumsJSON, "")
 }
 
+func TestCSVMarksDeletedRows(t *testing.T) {
+	const records = `{"k":"a","n":1}` + "\n" + `{"k":"a","n":5}` + "\n"
+	isolate(t, map[string]string{"s.jsonl": records})
+	run := func(input, having string) result {
+		return weir(t, records, "run", "-o", "csv", "--set", "batch_size=1", "--input", "s="+input,
+			"-e", "CREATE STREAM s (k STRING, n BIGINT); SELECT k, SUM(n) AS n FROM s GROUP BY k "+having)
+	}
+	run("-", "HAVING SUM(n) < 3").expect(t, 0, "k,n,_deleted\na,1,false\na,,true\n", "")
+	run("-", "").expect(t, 0, "k,n\na,1\na,6\n", "")
+	run("s.jsonl", "HAVING SUM(n) > 3").expect(t, 0, "k,n\na,6\n", "")
+}
+
 func TestDeadLetterFile(t *testing.T) {
 	isolate(t, map[string]string{"dead.jsonl": "earlier\n"})
 	input := events + "\x1b[2Jnonsense\n" + `{"word":"a","n":9,"ts":"2025-03-10T09:00:00Z"}`

@@ -30,6 +30,8 @@ func NewPrinter(to io.Writer, format Format) *Printer { return &Printer{format: 
 type Result struct {
 	// Title, unless it is empty, goes above a table's header.
 	Title string
+	// Deletes gives CSV a last column, _deleted.
+	Deletes bool
 
 	printer *Printer
 	fields  []value.Field
@@ -43,7 +45,16 @@ func (p *Printer) NewResult(fields []value.Field) *Result {
 }
 
 // Add takes a row from the format's Encoder.
-func (r *Result) Add(row []byte) { r.rows = append(append(r.rows, row...), '\n') }
+func (r *Result) Add(row []byte) { r.add(row, ",false") }
+
+func (r *Result) add(row []byte, deletedCell string) {
+	if r.rows = append(r.rows, row...); r.marksCSV() {
+		r.rows = append(r.rows, deletedCell...)
+	}
+	r.rows = append(r.rows, '\n')
+}
+
+func (r *Result) marksCSV() bool { return r.Deletes && r.printer.format == CSV }
 
 // AddDeleted takes the row of a group that no longer passes HAVING, in which only keys have values.
 func (r *Result) AddDeleted(row []byte) {
@@ -53,7 +64,7 @@ func (r *Result) AddDeleted(row []byte) {
 	case Table:
 		row = append(slices.Clip(row), "\t(deleted)"...)
 	}
-	r.Add(row)
+	r.add(row, ",true")
 }
 
 // Size is the number of bytes waiting.
@@ -75,6 +86,9 @@ func (r *Result) Flush() error {
 		var header []byte
 		for _, f := range r.fields {
 			header = append(appendCSVText(header, []byte(f.Name)), ',')
+		}
+		if r.marksCSV() {
+			header = append(header, "_deleted,"...)
 		}
 		text = append(append(header[:len(header)-1], '\n'), text...)
 	}

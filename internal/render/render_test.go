@@ -39,7 +39,7 @@ func TestCells(t *testing.T) {
 func TestPrinter(t *testing.T) {
 	for format, want := range map[Format]string{
 		JSON: `{"word":"日本","n":1}` + "\n" + `{"word":"b","n":2}` + "\n" + `{"word":"c","n":null,"_deleted":true}` + "\n" + `{"word":"d","n":4}` + "\n",
-		CSV:  "word,n\n日本,1\nb,2\nc,\nword,n\nd,4\n",
+		CSV:  "word,n,_deleted\n日本,1,false\nb,2,false\nc,,true\nword,n\nd,4\n",
 		Table: "word  n\n----  -\n日本  1\nb     2\n" +
 			"\nword     n\n----  ----\nc     NULL  (deleted)\n" + // a column has widened
 			"\nword  n\n----  -\nd     4\n",
@@ -47,6 +47,7 @@ func TestPrinter(t *testing.T) {
 		var out strings.Builder
 		p := NewPrinter(&out, format)
 		first, second := p.NewResult(fields), p.NewResult(fields)
+		first.Deletes = true
 		for _, add := range []func(){
 			func() { first.Add(encode(format, "日本", 1)) },
 			func() { first.Add(encode(format, "b", 2)) },
