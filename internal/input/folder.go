@@ -20,6 +20,8 @@ import (
 type walker struct {
 	in    lines.FileSystem
 	files []*file
+	// wanted, unless it is nil, picks among them.
+	wanted func(name string) bool
 }
 
 // inFolders gives the files in byte order of their paths. name is what the user wrote.
@@ -33,8 +35,12 @@ func inFolders(in lines.FileSystem, name string, folders ...string) ([]*file, er
 	if len(w.files) == 0 {
 		return nil, fmt.Errorf("folder %s has no files, other than any whose names start with . or _", name)
 	}
+	return w.sorted(), nil
+}
+
+func (w *walker) sorted() []*file {
 	slices.SortFunc(w.files, func(a, b *file) int { return strings.Compare(a.name, b.name) })
-	return w.files, nil
+	return w.files
 }
 
 func (w *walker) walk(name string, above []fs.FileInfo) error {
@@ -42,6 +48,8 @@ func (w *walker) walk(name string, above []fs.FileInfo) error {
 	switch {
 	case err != nil:
 		return err
+	case info.Mode().IsRegular() && w.wanted != nil && !w.wanted(name):
+		return nil
 	case info.Mode().IsRegular() && len(w.files) == MaxFiles:
 		return fmt.Errorf("with %s, the folder has more than the limit of %d files", name, MaxFiles)
 	case info.Mode().IsRegular():
@@ -73,17 +81,6 @@ func (w *walker) walk(name string, above []fs.FileInfo) error {
 
 // isAside goes by the marks that Hadoop, Spark and weir put on what is unfinished or is not data.
 func isAside(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
-
-// matchedAside reports whether a wildcard matched a hidden file, or a folder that is set aside.
-func matchedAside(pattern, name string) bool {
-	for isFile := true; strings.ContainsAny(pattern, "*?["); isFile = false {
-		if base := path.Base(name); isAside(base) && path.Base(pattern)[0] != base[0] && (!isFile || base[0] == '.') {
-			return true
-		}
-		pattern, name = path.Dir(pattern), path.Dir(name)
-	}
-	return false
-}
 
 // part is a folder named as Hive names them, such as date=2025-03-10. It is a column of the files within.
 type part struct {

@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -65,6 +64,8 @@ type file struct {
 
 	parts     []part
 	unordered bool
+	// unread is a folder that the file's pattern matched too.
+	unread string
 }
 
 // Find looks up files, folders and patterns. The path "-" is stdin.
@@ -127,56 +128,6 @@ func standardInput(stdin io.Reader) *file {
 type section struct{ *io.SectionReader }
 
 func (section) Close() error { return nil }
-
-// expand gives regular files in the order of their names, or if only folders match, the files in those.
-// As in a shell, a wildcard passes over what is hidden.
-func expand(in lines.FileSystem, pattern string) (files []*file, err error) {
-	pattern = filepath.ToSlash(pattern)
-	names, err := fs.Glob(directories{in}, pattern)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", pattern, err)
-	}
-	if len(names) > MaxFiles {
-		return nil, fmt.Errorf("%s matches more than the limit of %d files", pattern, MaxFiles)
-	}
-	slices.Sort(names)
-	var folders []string
-	for _, name := range names {
-		if matchedAside(pattern, name) {
-			continue
-		}
-		if info, err := in.Stat(name); err != nil {
-			return nil, err
-		} else if info.Mode().IsRegular() {
-			f := named(in, name, info)
-			f.parts = partsOf(name)
-			f.unordered, files = len(f.parts) > 0, append(files, f)
-		} else if info.IsDir() && !matchedAside(pattern+"/*", name+"/-") {
-			folders = append(folders, name)
-		}
-	}
-	if len(files) == 0 && len(folders) > 0 {
-		return inFolders(in, pattern, folders...)
-	} else if len(files) == 0 {
-		return nil, fmt.Errorf("no file matches %s", pattern)
-	}
-	return files, nil
-}
-
-// directories is as much of an fs.FS as fs.Glob needs, with absolute paths allowed.
-type directories struct{ in lines.FileSystem }
-
-func (d directories) Stat(name string) (fs.FileInfo, error) { return d.in.Stat(name) }
-
-func (d directories) Open(name string) (fs.File, error) {
-	if name == "" {
-		name = "/"
-	}
-	if info, err := d.in.Stat(name); err != nil || !info.IsDir() { // opening a named pipe would block
-		return nil, fs.ErrNotExist
-	}
-	return d.in.Open(name)
-}
 
 // Regular reports whether the input ends, and can be read again.
 func (in *Input) Regular() bool {

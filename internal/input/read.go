@@ -54,6 +54,9 @@ func (p *pass) readFile(f *file) error {
 		return unreadable{err}
 	}
 	defer func() { _ = file.Close() }()
+	if f.unread != "" {
+		p.notice("%s is a folder, so the pattern passes over it; to read the files in folders too, give the folder that holds them all", f.unread)
+	}
 	buffered := bufio.NewReaderSize(file, lines.PipeBytes)
 	if p.isParquet(f, buffered) {
 		return p.readParquet(f, file, buffered)
