@@ -125,6 +125,9 @@ func (f *custom) lower(cell **customPartial, _ *Call, out *value.Column, row int
 	if out.Null[row] = true; p == nil {
 		return true
 	}
+	if p.err == nil && p.unmeasured > 0 && p.size+p.unmeasured > maxCustomBytes/4 {
+		f.measure(p) // or else the answer would depend on whether a commit has stored it
+	}
 	err := p.err
 	if err == nil {
 		err = f.Lower(p.value, out, row)

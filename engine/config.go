@@ -59,7 +59,7 @@ type Config struct {
 	StateDir string
 	// Memory is the default of the memory setting, in bytes: state past it goes to the disk. 0 is half of what the process may use.
 	Memory int64
-	// Inputs maps names of streams to JSON or CSV files, or to patterns of them. The path "-" is Stdin.
+	// Inputs maps names of streams to files of JSON, CSV or Parquet, or to folders or patterns of them. The path "-" is Stdin.
 	Inputs map[string]string
 	Stdin  io.Reader
 	// Feeds names the streams and tables whose rows come from [Job.Send], and not from a topic or a file. They must declare their columns.

@@ -180,3 +180,23 @@ func TestStateOfAnotherVersionOfAFunctionIsRefused(t *testing.T) {
 		sameRows(t, "totals", w.values("out"), []string{`{"g":2,"n":1,"c":2}`, `{"g":2,"n":2,"c":4}`})
 	})
 }
+
+// Whether a partial result is too large must not depend on when it happens to be measured or stored.
+func TestLimitsOfAPartialResult(t *testing.T) {
+	long := Aggregate[string]{
+		Signature: "megabytes(n BIGINT) BIGINT",
+		Lift:      func(args []any) (string, error) { return strings.Repeat("x", int(args[0].(int64))<<20), nil },
+		Combine:   func(a, b string) string { return a + b },
+		Lower:     func(p string) (any, error) { return len(p) >> 20, nil },
+	}
+	e := embed(t, declareFed+"SELECT megabytes(v) FROM fed OVER (WINDOW 1 SECOND)", Config{Feeds: onlyFed, Functions: []Function{long}})
+	for second, sizes := range [][]int{{15, 17, 15, 15, 15, 3}, {15, 15, 15, 15, 5}, {1}} {
+		for _, size := range sizes {
+			e.send("fed", fed("a", size, second))
+		}
+	}
+	e.check(e.End("fed"))
+	e.expect("63", "1")
+	mustSay(t, errors.New(e.letters.String()), nil, "MEGABYTES(v) failed: the result is longer than the limit of 16 MB")
+	mustSay(t, errors.New(e.letters.String()), nil, "its partial result is past the limit of 64 MB")
+}

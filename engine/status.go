@@ -9,7 +9,7 @@ import (
 
 // Counts say what became of a query's records, over all its runs. Read is the sum of the seven
 // counts after it: each record is in the first that fits of Tombstone, Malformed, Future,
-// Filtered, Late, Error and Used.
+// Filtered, Late, Error and Used. More fields may be added.
 type Counts struct {
 	Read      int64
 	Used      int64
