@@ -130,7 +130,7 @@ func TestWhatOnlyLooksLikeParquet(t *testing.T) {
 	}
 	told := onDisk(t, "a", "a", `{"n":1}`)
 	told.Options.Format = "parquet"
-	if _, err := readAll(t.Context(), told); err == nil || !strings.Contains(err.Error(), "is not Parquet") {
+	if _, err := readAll(t.Context(), told); err == nil || !strings.Contains(err.Error(), "is not Parquet; if it is JSON lines, give format = 'json'") {
 		t.Errorf("JSON with format = 'parquet': %v", err)
 	}
 }

@@ -94,7 +94,7 @@ func readFooter(data io.ReaderAt, size int64) ([]byte, error) {
 	case string(head) == encryptedMagic:
 		return nil, errEncrypted
 	case size >= 4 && string(head) != plainMagic:
-		return nil, errors.New("it is not Parquet")
+		return nil, errors.New("it is not Parquet; if it is JSON lines, give format = 'json'")
 	}
 	tail, err := readBytes(data, max(size-8, 0), min(size, 8))
 	if err != nil {
