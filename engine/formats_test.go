@@ -82,7 +82,7 @@ func TestAChainGivesTheSameRowsInEveryFormat(t *testing.T) {
 		CREATE STREAM counts (b BOOLEAN, n DOUBLE, ends JSON) WITH (format = '%[1]s', key_format = '%[1]s');
 		INSERT INTO counts SELECT b, COUNT(*), window_end FROM mid OVER (WINDOW 10 SECONDS) GROUP BY b;
 		SELECT *, _key FROM mid; SELECT *, _key, _time FROM counts`
-	for seed, name := range []string{"json", "csv", "avro", "protobuf", "json-schema"} {
+	for seed, name := range []string{"json", "csv", "avro", "protobuf", "json-schema", "connect-json"} {
 		t.Run(name, func(t *testing.T) {
 			inputs := map[string]string{"src": writeFile(t, "src.jsonl", awkwardRows(rand.New(rand.NewPCG(uint64(seed), 1)), 200))}
 			var local strings.Builder
@@ -101,7 +101,7 @@ func TestAChainGivesTheSameRowsInEveryFormat(t *testing.T) {
 						t.Fatalf("got\n%s, and with no broker\n%s", got[i], want[i])
 					}
 				}
-				framed := seed > 1
+				framed := format.Spec{Name: name}.HasSchema()
 				for _, row := range w.read("mid") {
 					if row.Partition != record.Partition(row.Key, 3) || format.IsFramed(row.Key) != framed || format.IsFramed(row.Value) != framed {
 						t.Fatalf("partition %d has %q: %q", row.Partition, row.Key, row.Value)

@@ -96,6 +96,10 @@ func (s *topicSample) add(value []byte) {
 			s.csv.Write(bytes.TrimSuffix(value, []byte("\n")))
 			s.csv.WriteByte('\n')
 		}
+	case s.spec.Name == format.ConnectJSON:
+		if payload := s.envelopes.Add(value); payload != nil {
+			s.Add(payload, int64(s.taken))
+		}
 	case mayBeFramed(s.spec) && format.IsFramed(value):
 		s.frames = append(s.frames, bytes.Clone(value[:min(len(value), sampledFrameBytes)]))
 		if s.spec.Name == format.JSONSchema && s.unregistered {
@@ -112,7 +116,7 @@ func (in *inference) fromSample(ctx context.Context, s *sql.Stream, sample *topi
 	if spec.Name == format.CSV {
 		return fromCSV(ctx, s, &sample.csv)
 	}
-	var columns []value.Field
+	columns := format.MergeVersions(sample.envelopes.Versions)
 	if in.registry != nil && (len(sample.frames) > 0 || spec.HasSchema()) {
 		if columns, err = in.fromFrames(ctx, spec, sample.frames); err != nil {
 			return result, err
@@ -123,6 +127,8 @@ func (in *inference) fromSample(ctx context.Context, s *sql.Stream, sample *topi
 	case sample.Records > 0:
 		result, err = sample.result(topic)
 	case len(columns) > 0:
+	case sample.envelopes.Flaw != nil:
+		return result, fmt.Errorf("no record of topic %s gives columns as format = '%s'; of the first, %w", topic, spec.Name, sample.envelopes.Flaw)
 	case likely >= 0:
 		return result, in.failed(errStray(in.registry, topic, spec, format.IDOf(sample.frames[likely])))
 	case spec.HasSchema():

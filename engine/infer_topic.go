@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/connectrow"
 	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/infer"
 	"github.com/weir/weir/internal/kafka"
@@ -129,6 +130,7 @@ type topicSample struct {
 	unregistered bool
 	frames       [][]byte
 	csv          bytes.Buffer
+	envelopes    connectrow.Survey
 
 	reader *kafka.Reader
 	wake   chan struct{}

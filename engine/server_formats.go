@@ -84,8 +84,8 @@ func (s *server) newPoster(ctx context.Context, stream *sql.Stream, keyField str
 	values, keys, columns, r := stream.ValueFormat(), stream.KeyFormat(), stream.Columns, s.newRun()
 	if len(columns) == 0 && values.Name == format.Raw {
 		columns = format.RawColumns()
-	} else if len(columns) == 0 && values.Name == format.CSV {
-		return nil, api.Errorf(api.Invalid, "stream %s has no columns yet, so the order of its cells is not known; declare them", stream.Name)
+	} else if len(columns) == 0 && (values.Name == format.CSV || values.Name == format.ConnectJSON) {
+		return nil, api.Errorf(api.Invalid, "stream %s has no columns yet, and format = '%s' cannot be written without them; declare them", stream.Name, values.Name)
 	}
 	var keyColumns []value.Field
 	for _, name := range p.keyFields {

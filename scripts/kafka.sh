@@ -16,6 +16,7 @@ Usage: kafka.sh COMMAND
   stop-node N        shut node N down cleanly, keeping its data
   start-node N       start node N again
   tool NAME ARGS...  acls, console-consumer, console-producer, consumer-groups or topics
+  connect FILE...    run a standalone Connect worker, with its properties and its connectors'
 
 Environment:
   KAFKA_VERSION  default 4.4.0; 3.9 or later
@@ -37,7 +38,7 @@ nodes=${KAFKA_NODES:-1}
 port=${KAFKA_PORT:-9092}
 dir=${KAFKA_DIR:-$cache/kafka-$port}
 [[ $dir == /* ]] || dir=$PWD/$dir
-jars=$cache/kafka-jars-$version
+jars=$cache/kafka-jars-$version-$(cksum <"$here/kafka-pom.xml" | cut -d' ' -f1)
 secured=${KAFKA_SECURED:-0}
 
 readonly max_nodes=3 start_seconds=120 stop_seconds=60
@@ -362,5 +363,9 @@ start-node)
 	await_node "$1"
 	;;
 tool) run_tool "$@" ;;
+connect)
+	fetch_jars
+	exec "${short_java[@]}" org.apache.kafka.connect.cli.ConnectStandalone "$@"
+	;;
 *) usage ;;
 esac

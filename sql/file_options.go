@@ -35,7 +35,7 @@ func (f *FileOptions) Set(name, text string) error {
 }
 
 func (f *FileOptions) setFormat(text string) error {
-	if _, err := choose(text, "json", "csv", "tsv", "raw", "avro", "protobuf", "json-schema", "parquet"); err != nil {
+	if _, err := choose(text, "json", "csv", "tsv", "raw", "avro", "protobuf", "json-schema", "connect-json", "parquet"); err != nil {
 		return err
 	}
 	if f.Format = strings.ToLower(strings.TrimSpace(text)); f.Format == "tsv" {

@@ -35,7 +35,7 @@ func setName(into *string, text string) error {
 }
 
 func setKeyFormat(o *StreamOptions, text string) (err error) {
-	o.KeyFormat, err = choose(text, format.Raw, format.JSON, format.CSV, format.Avro, format.Protobuf, format.JSONSchema, format.Int, format.Long)
+	o.KeyFormat, err = choose(text, format.Raw, format.JSON, format.CSV, format.Avro, format.Protobuf, format.JSONSchema, format.ConnectJSON, format.Int, format.Long)
 	return err
 }
 

@@ -67,7 +67,7 @@ func (g generator) branches(name string, t value.Type) (string, error) {
 	case value.TimestampKind:
 		return `{"type":"long","logicalType":"timestamp-millis"}`, nil
 	case value.IntervalKind:
-		return `{"type":"long","connect.name":"` + intervalName + `"}`, nil
+		return `{"type":"long","connect.name":"` + schemarow.IntervalName + `"}`, nil
 	case value.JSONKind:
 		return `{"type":"string","connect.name":"` + schemarow.JSONName + `"}`, nil
 	case value.ArrayKind:

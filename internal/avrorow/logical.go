@@ -9,38 +9,6 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// intervalName marks a long that holds an INTERVAL. Avro's own duration cannot be negative, and Connect reads it as bytes.
-const intervalName = "weir.Interval"
-
-// timeType is the meaning of an int or a long with a logical type, or with a name that Connect gave it.
-func timeType(name string) (kind schemarow.Kind, unit int64) {
-	switch name {
-	case "date", "org.apache.kafka.connect.data.Date", "io.debezium.time.Date":
-		return schemarow.Date, 0
-	case "time-millis", "org.apache.kafka.connect.data.Time", "io.debezium.time.Time":
-		return schemarow.TimeOfDay, schemarow.Millis
-	case "time-micros", "io.debezium.time.MicroTime":
-		return schemarow.TimeOfDay, schemarow.Micros
-	case "io.debezium.time.NanoTime":
-		return schemarow.TimeOfDay, schemarow.Nanos
-	case "timestamp-millis", "org.apache.kafka.connect.data.Timestamp":
-		return schemarow.Timestamp, schemarow.Millis
-	case "timestamp-micros":
-		return schemarow.Timestamp, schemarow.Micros
-	case "timestamp-nanos":
-		return schemarow.Timestamp, schemarow.Nanos
-	case "local-timestamp-millis", "io.debezium.time.Timestamp":
-		return schemarow.LocalTimestamp, schemarow.Millis
-	case "local-timestamp-micros", "io.debezium.time.MicroTimestamp":
-		return schemarow.LocalTimestamp, schemarow.Micros
-	case "local-timestamp-nanos", "io.debezium.time.NanoTimestamp":
-		return schemarow.LocalTimestamp, schemarow.Nanos
-	case intervalName:
-		return schemarow.Duration, 0
-	}
-	return schemarow.Integer, 0
-}
-
 // annotate gives a node the meaning of its logical type. One that is unknown or invalid is ignored, as Avro requires.
 func annotate(n *node, s *avro.SchemaNode) {
 	name, _ := s.Props["connect.name"].(string)
@@ -51,7 +19,7 @@ func annotate(n *node, s *avro.SchemaNode) {
 	scale, _ := s.Props["scale"].(int64)
 	switch {
 	case n.Kind == schemarow.Integer:
-		kind, unit := timeType(name)
+		kind, unit := schemarow.TimeType(name)
 		if narrow := kind == schemarow.Date || kind == schemarow.TimeOfDay && unit == schemarow.Millis; kind == schemarow.Integer || narrow != n.Narrow {
 			return
 		}
@@ -66,9 +34,9 @@ func annotate(n *node, s *avro.SchemaNode) {
 		n.Kind = schemarow.Duration
 	case n.Kind == schemarow.String && name == schemarow.JSONName:
 		n.Kind = schemarow.JSONText
-	case n.Kind == schemarow.String && name == "io.debezium.time.ZonedTimestamp":
+	case n.Kind == schemarow.String && name == schemarow.ZonedTimestampName:
 		n.As = value.Timestamp
-	case n.Name == "io.debezium.data.VariableScaleDecimal" && len(n.Fields) == 2 && n.Fields[0].Node.Wire == wireVarint && n.Fields[1].Node.Wire == wireBytes:
+	case n.Name == schemarow.ScaledDecimalName && len(n.Fields) == 2 && n.Fields[0].Node.Wire == wireVarint && n.Fields[1].Node.Wire == wireBytes:
 		n.Kind, n.Wire, n.Fields = schemarow.Decimal, wireScaledDecimal, nil
 		return
 	default:

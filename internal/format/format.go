@@ -1,5 +1,5 @@
 // Package format reads and writes the values and keys of topics: JSON, CSV, plain text, Java's
-// integers, and Avro, Protobuf and JSON Schema with or without a Schema Registry's framing.
+// integers, Kafka Connect's envelopes, and Avro, Protobuf and JSON Schema with or without a Schema Registry's framing.
 // It reaches no network: whoever calls it fetches the schemas that it finds it lacks.
 package format
 
@@ -17,8 +17,10 @@ const (
 	Avro       = "avro"
 	Protobuf   = "protobuf"
 	JSONSchema = "json-schema"
-	Int        = "int"
-	Long       = "long"
+	// ConnectJSON is a schema and a payload in each record, as Kafka Connect's JsonConverter has them.
+	ConnectJSON = "connect-json"
+	Int         = "int"
+	Long        = "long"
 )
 
 // Spec is how a topic's values, or its keys, are written.
@@ -62,7 +64,7 @@ func (s Spec) KeyType() value.Type {
 // StandIn is the format of keys where there is no topic: text that reads as the same _key.
 func (s Spec) StandIn() Spec {
 	switch {
-	case s.HasSchema():
+	case s.Versioned():
 		return Spec{Name: JSON, Key: true}
 	case s.Name == Int, s.Name == Long:
 		return Spec{Name: Raw, Key: true}
@@ -73,8 +75,11 @@ func (s Spec) StandIn() Spec {
 // NeedsRegistry reports whether no record can be read without one.
 func (s Spec) NeedsRegistry() bool { return (s.Name == Avro || s.Name == Protobuf) && s.Local == nil }
 
-// HasSchema reports whether records are written with one.
+// HasSchema reports whether records are written with one that is kept apart from them.
 func (s Spec) HasSchema() bool { return s.Name == Avro || s.Name == Protobuf || s.Name == JSONSchema }
+
+// Versioned reports whether a record holds its schema or an id for it, so that equal rows can differ in their bytes.
+func (s Spec) Versioned() bool { return s.HasSchema() || s.Name == ConnectJSON }
 
 // Option is the name in SQL of an option such as format, which for keys is key_format.
 func (s Spec) Option(name string) string {

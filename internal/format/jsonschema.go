@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/jsonrow"
+	"github.com/weir/weir/internal/schemarow"
 	"github.com/weir/weir/internal/value"
 )
 
@@ -88,7 +89,7 @@ func appendJSONType(dst []byte, t value.Type) []byte {
 		dst = append(dst, `"type":"number"`...)
 	case value.DecimalKind:
 		dst = fmt.Appendf(dst, `"type":"number","title":%q,"connect.type":"bytes","connect.version":1,"connect.parameters":{"scale":"%d","connect.decimal.precision":"%d"}`,
-			connectDecimal, t.Scale(), t.Precision())
+			schemarow.DecimalName, t.Scale(), t.Precision())
 	case value.TimestampKind:
 		dst = append(dst, `"type":"string","format":"date-time"`...)
 	case value.ArrayKind:

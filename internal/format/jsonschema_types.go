@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/jsonrow"
+	"github.com/weir/weir/internal/schemarow"
 	"github.com/weir/weir/internal/value"
 )
 
 const (
-	connectDecimal = "org.apache.kafka.connect.data.Decimal"
 	// What lies past these limits in a JSON schema is of type JSON.
 	maxJSONSchemaDepth = 64
 	maxJSONSchemaNodes = 50_000
@@ -192,7 +192,7 @@ func numberType(n jsonNode) value.Type {
 	scale, err := strconv.Atoi(parameters.member("scale").word())
 	precision, _ := strconv.Atoi(parameters.member("connect.decimal.precision").word())
 	switch precision = cmp.Or(precision, value.MaxDigits); {
-	case n.member("title").word() == connectDecimal && err == nil && 0 <= scale && scale <= precision && precision <= value.MaxDigits:
+	case n.member("title").word() == schemarow.DecimalName && err == nil && 0 <= scale && scale <= precision && precision <= value.MaxDigits:
 		return value.DecimalOf(precision, scale)
 	case strings.HasPrefix(n.member("connect.type").word(), "float"):
 		return value.Double

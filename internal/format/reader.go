@@ -1,6 +1,7 @@
 package format
 
 import (
+	"github.com/weir/weir/internal/connectrow"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/value"
 )
@@ -30,6 +31,8 @@ func NewReader(spec Spec, wanted Wanted, schemas Schemas) *Reader {
 		r.own = newCSVDecoder(spec, wanted, r.JSON)
 	case Raw:
 		r.own = newRawDecoder(wanted, r.JSON)
+	case ConnectJSON:
+		r.own = connectrow.NewDecoder(r.JSON.Columns, wanted.Declared, wanted.Parts, wanted.Times)
 	case JSON:
 	default:
 		r.own = newUnframer(spec, schemas, func(l layout) Decoder { return l.newDecoder(wanted, r.JSON) })

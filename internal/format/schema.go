@@ -82,12 +82,17 @@ func Parse(format string, sources []Source) (s *Schema, err error) {
 	return s, nil
 }
 
+// recordName is not the topic's, so that equal keys have the same bytes, and so one partition, in every topic.
+func (s Spec) recordName() string {
+	if s.Key {
+		return "Key"
+	}
+	return "Value"
+}
+
 // SchemaFor returns one that holds any row with these columns.
 func SchemaFor(spec Spec, fields []value.Field) (*Schema, error) {
-	name := "Value" // not the topic's, so that equal keys have one id, and so one partition, in every topic
-	if spec.Key {
-		name = "Key"
-	}
+	name := spec.recordName()
 	var text string
 	var err error
 	switch spec.Name {
@@ -142,6 +147,14 @@ func (s *Schema) ColumnsOf(frame []byte, latest *Schema) ([]value.Field, error) 
 		}
 	}
 	return columns, err
+}
+
+// MergeVersions takes the columns of each version, oldest first. Those of the newest lead.
+func MergeVersions(versions [][]value.Field) (columns []value.Field) {
+	for _, version := range versions {
+		columns = MergeColumns(version, columns)
+	}
+	return columns
 }
 
 // MergeColumns adds to some columns, and to the STRUCTs among them, what only the others have.

@@ -4,16 +4,18 @@ import (
 	"errors"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/connectrow"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/value"
 )
 
 // TextReader gives whole keys or values as text: JSON, unless they are raw. Each thread needs its own.
 type TextReader struct {
-	spec   Spec
-	framed *unframer
-	cells  cellReader
-	text   []byte
+	spec      Spec
+	framed    *unframer
+	cells     cellReader
+	envelopes connectrow.Printer
+	text      []byte
 }
 
 // NewTextReader with no format leaves a record as it is, unless it is framed. With no registry, schemas is nil.
@@ -41,6 +43,10 @@ func (r *TextReader) Text(record []byte) ([]byte, error) {
 		return r.text, err
 	case name == JSON:
 		return jsonrow.Check(record)
+	case name == ConnectJSON:
+		var err error
+		r.text, err = r.envelopes.Append(r.text[:0], record)
+		return r.text, err
 	case name == CSV:
 		err := r.readCells(record)
 		return r.text, err

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/weir/weir/internal/connectrow"
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/value"
 )
@@ -17,7 +18,7 @@ type Writer struct {
 	newEncoder      func() Encoder
 }
 
-// NewWriter returns a writer of rows with these columns, in a format that has no schema.
+// NewWriter returns a writer of rows with these columns, in a format that needs no Schema.
 // It is nil for JSON values and raw keys, which the pipeline writes itself.
 func NewWriter(spec Spec, fields []value.Field) *Writer {
 	w := &Writer{fields: fields}
@@ -28,6 +29,8 @@ func NewWriter(spec Spec, fields []value.Field) *Writer {
 		w.newEncoder = func() Encoder { return rawEncoder{} }
 	case spec.Name == JSON && spec.Key:
 		w.newEncoder = func() Encoder { return newJSONEncoder(fields) }
+	case spec.Name == ConnectJSON:
+		w.newEncoder = func() Encoder { return connectrow.NewEncoder(spec.recordName(), fields) }
 	case spec.Name == Int, spec.Name == Long:
 		w.fields = []value.Field{{Name: fields[0].Name, Type: value.Bigint}}
 		w.newEncoder = func() Encoder { return integerEncoder(spec.Name) }

@@ -129,7 +129,7 @@ func (k *keys) fill(c *value.Column, row int) error {
 
 // kafkaKey is what a tombstone finds a table's row by. A key with a schema is the same under any version of that.
 func (w *worker) kafkaKey(row int) []byte {
-	if k := w.keys; k != nil && k.spec.HasSchema() && !k.texts.Null[row] {
+	if k := w.keys; k != nil && k.spec.Versioned() && !k.texts.Null[row] {
 		return k.texts.Text(row)
 	}
 	return w.list.Bytes(w.list.Records[row].Key)
