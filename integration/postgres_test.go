@@ -58,6 +58,7 @@ func TestLookupsInPostgreSQL(t *testing.T) {
 	cluster := pgtest.New(t)
 	cluster.Exec(`CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE DOMAIN small AS int CHECK (VALUE < 100); CREATE DOMAIN feeling AS mood;
 		CREATE DOMAIN price AS numeric(6,2); CREATE TYPE pair AS (a int, b text);
+		CREATE SCHEMA "Off path"; CREATE EXTENSION citext SCHEMA "Off path"; CREATE DOMAIN email AS "Off path".citext;
 		CREATE TABLE customers (id int PRIMARY KEY, name text, region text);
 		INSERT INTO customers SELECT i, 'n' || i, 'r' || i % 3 FROM generate_series(1, 200000) i; ANALYZE customers`)
 	for name, test := range map[string]func(shop){
@@ -82,6 +83,7 @@ func (s shop) testTypes() {
 		{"jsonb", `'"x"'`, "JSON", `"x"`}, {"int8[]", "'{1,NULL}'", "ARRAY<BIGINT>", "[1,null]"}, {"mood[]", "'{ok}'", "ARRAY<STRING>", `["ok"]`},
 		{"price[]", "'{2}'", "ARRAY<DECIMAL(6,2)>", "[2.00]"}, {"timestamptz[]", "'{2025-03-10 10:00Z}'", "ARRAY<TIMESTAMP>", `["2025-03-10T10:00:00.000Z"]`},
 		{"pair", "(1, 'x')", "JSON", `{"a":1,"b":"x"}`}, {"bytea", `'\x00ff'`, "STRING", `"\\x00ff"`}, {"inet", "'192.0.2.1'", "STRING", `"192.0.2.1"`},
+		{"char(3)[]", "'{a}'", "ARRAY<STRING>", `["a"]`}, {"email", "'Ann'", "STRING", `"Ann"`},
 	} {
 		name := fmt.Sprint("c", i)
 		columns, values, described, want = append(columns, name+" "+c[0]), append(values, c[1]), append(described, name+" "+c[2]+","), append(want, `"`+name+`":`+c[3])
@@ -112,6 +114,7 @@ func (s shop) testKeys() {
 		{"text", "'12'", "BIGINT", []string{"12"}, []string{"1"}},
 		{"uuid", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", "STRING", []string{`"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"`, `"A0EEBC999C0B4EF8BB6D6BB9BD380A11"`}, []string{`"x"`, `"a-0eebc999c0b4ef8bb6d6bb9bd380a11"`}},
 		{"feeling", "'ok'", "STRING", []string{`"ok"`}, []string{`"glad"`, `"sad"`}},
+		{"email", "'Ann'", "STRING", []string{`"Ann"`, `"aNN"`}, []string{`"An"`}},
 		{"bool", "true", "BOOLEAN", []string{"true"}, []string{"false"}},
 		{"date", "'2025-03-10'", "TIMESTAMP", []string{`"2025-03-10"`}, []string{`"2025-03-10 10:00"`, `"0000-01-01"`}},
 		{"date", "current_date", "STRING", nil, []string{`"today"`, `"2025-02-30"`}},
@@ -187,10 +190,16 @@ func (s shop) testPasswords() {
 		return s.verbatim(variables, `{"id":1}`, "run", "-e", script, "--input", "s=-")
 	}
 	run(script, "PGPASSFILE="+s.file("pgpass", fmt.Sprintf("127.0.0.1:%d:*:weir:%s\n", s.Port, strings.ReplaceAll(s.Password, ":", `\:`)))).prints(`{"name":"n1"}`)
-	run(strings.Replace(script, s.URL, s.URL+"?password_file="+s.file("password", "\ufeff"+s.Password+"\r\n"), 1), "PGPASSWORD=wrong").prints(`{"name":"n1"}`)
+	run(strings.Replace(script, s.URL, s.URL+"?password_file="+s.file("password", "\ufeff"+s.Password+" \r\n\r\n"), 1), "PGPASSWORD=wrong").prints(`{"name":"n1"}`)
+	wide := "\xff\xfe" + strings.Join(strings.Split(s.Password+"\r\n", ""), "\x00") + "\x00" // as PowerShell writes a file
+	run(strings.Replace(script, s.URL, s.URL+"?password_file="+s.file("password", wide), 1)).prints(`{"name":"n1"}`)
 	run(script, "PGPASSWORD=hunter2").exits(2).mentions("password authentication failed", "PGPASSWORD").neverSaid("hunter2")
 	run(strings.Replace(script, "weir@", "weir:hunter2@", 1)).exits(2).mentions("must not hold a password").neverSaid("hunter2")
-	run(strings.Replace(script, s.URL, s.URL+"?sslmode=require", 1), s.password()...).exits(2).mentions("server refused TLS")
+	run(strings.Replace(script, "table =", "password = 'hunter2', table =", 1)).exits(2).mentions("comes from PGPASSWORD").neverSaid("hunter2")
+	run(strings.Replace(script, s.URL, "jdbc:"+s.URL, 1)).exits(2).mentions("HOST:PORT/DATABASE")
+	for parameter, want := range map[string]string{"sslmode=require": "server refused TLS", "require_auth=md5": "require_auth", "channel_binding=require": "channel binding"} {
+		run(strings.Replace(script, s.URL, s.URL+"?"+parameter, 1), s.password()...).exits(2).mentions(want)
+	}
 	s.verbatim(nil, "", "serve", "--listen", "127.0.0.1:0", "--brokers", s.route, "--state-dir", s.stateDir, "--database", strings.Replace(s.URL, "weir@", "weir:hunter2@", 1)).
 		exits(2).mentions("must not hold a password").neverSaid("hunter2")
 	s.verbatim(nil, `{"id":1}`, "run", "-e", script, "--input", "s=-", "--input", "t="+s.file("t.csv", "id,name\n1,stand-in\n")).prints(`{"name":"stand-in"}`)

@@ -87,8 +87,11 @@ func (o *StreamOptions) set(name, text string, alsoKnown []string) error {
 	if _, ok := settings[name]; ok {
 		return unknownName{fmt.Errorf("%s is a setting of queries, not of a stream; write SET %[1]s = ... before the query", name)}
 	}
+	if slices.Contains([]string{"user", "username", "password"}, name) {
+		return unknownName{fmt.Errorf("there is no option %q; a database's user is part of its url, and its password comes from PGPASSWORD or the url's password_file", name)}
+	}
 	known := append(slices.Sorted(maps.Keys(streamOptions)), alsoKnown...)
-	near := map[string]string{"kafka_topic": "topic", "value_format": "format", "auto.offset.reset": "start"}[name]
+	near := map[string]string{"kafka_topic": "topic", "value_format": "format", "auto.offset.reset": "start", "table-name": "table"}[name]
 	if near == "" {
 		near = suggest.Nearest(name, known)
 	}

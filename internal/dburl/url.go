@@ -42,7 +42,8 @@ func (u URL) Connection() string { return u.connection }
 // ErrPassword is the mistake of a password where others would see it.
 var ErrPassword = errors.New("it must not hold a password; set PGPASSWORD, use a .pgpass file, or add ?password_file=PATH")
 
-var errForm = errors.New("expected postgres://USER@HOST:PORT/DATABASE, with any other @, / or ? in a part percent-encoded")
+// errForm has no second at sign, up to which Redact would take the port for a password.
+var errForm = errors.New("expected postgres://USER@HOST:PORT/DATABASE, with any at sign, slash or question mark inside a part percent-encoded")
 
 // parameters are those that a URL in SQL may have.
 var parameters = []string{

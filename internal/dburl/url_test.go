@@ -50,7 +50,7 @@ func TestPasswordIsRefusedAndHiddenInAnySpelling(t *testing.T) {
 			t.Errorf("%s is shown as %s", line, shown)
 		}
 	}
-	for _, line := range []string{"url = 'postgres://ann@db:5432/crm?password_file=/run/secret&passfile=x'", "not postgres://db:1/a, but postgres://ann@[::1]:2/b", "WHERE a.password = b.password AND n % 2 = 1"} {
+	for _, line := range []string{"url = 'postgres://ann@db:5432/crm?password_file=/run/secret&passfile=x'", "not postgres://db:1/a, but postgres://ann@[::1]:2/b", "WHERE a.password = b.password AND n % 2 = 1", errForm.Error(), ErrPassword.Error()} {
 		if shown := Redact(line); shown != line {
 			t.Errorf("%s is shown as %s", line, shown)
 		}

@@ -34,13 +34,15 @@ const (
 	asWritten = relations + `(n.nspname || '.' || c.relname = $1::text OR c.relname = $1::text AND pg_catalog.pg_table_is_visible(c.oid))`
 	readable  = relations + `n.nspname NOT IN ('pg_catalog', 'information_schema') AND pg_catalog.has_any_column_privilege(c.oid, 'SELECT') ORDER BY 2 LIMIT 10000`
 
-	// columnsOf looks through domains and arrays, to the type that values are made of.
+	// columnsOf looks through domains and arrays, to the type that values are made of. An extension's equality is named
+	// by its schema, which may be off the search path: a citext would then be compared as text, by case and with no index.
 	columnsOf = `WITH RECURSIVE c(number, name, type, modifier, depth) AS (
 			SELECT attnum, attname, atttypid, atttypmod, 0 FROM pg_catalog.pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped
 			UNION ALL
 			SELECT number, name, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END, greatest(modifier, t.typtypmod), depth + (t.typtype <> 'd')::int
 			FROM c JOIN pg_catalog.pg_type t ON t.oid = c.type WHERE t.typtype = 'd' OR t.typcategory = 'A' AND t.typelem <> 0)
-		SELECT name, type, modifier, depth, t.typtype, pg_catalog.format_type(type, -1)
+		SELECT name, type, modifier, depth, t.typtype, pg_catalog.format_type(type, -1), coalesce((SELECT format('OPERATOR(%s.=)', oprnamespace::regnamespace)
+			FROM pg_catalog.pg_operator WHERE oprname = '=' AND oprleft = type AND oprright = type AND oprnamespace = t.typnamespace), '=')
 		FROM c JOIN pg_catalog.pg_type t ON t.oid = c.type WHERE NOT (t.typtype = 'd' OR t.typcategory = 'A' AND t.typelem <> 0) ORDER BY number`
 
 	indexesOf = `SELECT i.indexrelid, i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL, a.attname
@@ -84,7 +86,7 @@ func (c connection) describe(ctx context.Context, table string) (*relation, erro
 			n, _ := strconv.Atoi(row[i]) // the catalog's are numbers
 			return n
 		}
-		r.columns = append(r.columns, column{name: row[0], oid: number(1), modifier: number(2), depth: number(3), kind: row[4], typeName: row[5]})
+		r.columns = append(r.columns, column{name: row[0], oid: number(1), modifier: number(2), depth: number(3), kind: row[4], typeName: row[5], equality: row[6]})
 	}
 	rows, err = c.texts(ctx, indexesOf, found[0])
 	for i, row := range rows {

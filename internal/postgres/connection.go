@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/weir/weir/internal/dburl"
+	"github.com/weir/weir/internal/lines"
 )
 
 const (
@@ -51,6 +52,9 @@ func hasState(err error, prefix string) bool {
 	return ok && strings.HasPrefix(f.state, prefix)
 }
 
+// mismatches are the driver's words for a server that cannot be logged in to as the URL says. Those errors have no types.
+var mismatches = []string{"x509:", "server refused TLS", "require_auth check failed", "channel binding required", "no GSSAPI provider"}
+
 // classify takes an error to be passing unless the server, or its certificate, shows that it is not.
 func classify(err error) error {
 	if err == nil {
@@ -72,7 +76,7 @@ func classify(err error) error {
 	if text = text[strings.LastIndexByte(text, '\n')+1:]; errors.Is(err, context.DeadlineExceeded) { // it has a line for each try
 		return &failure{"it does not answer", timedOut, true}
 	}
-	lasting := errors.As(err, new(*tls.CertificateVerificationError)) || strings.Contains(text, "x509:") || strings.Contains(text, "server refused TLS")
+	lasting := errors.As(err, new(*tls.CertificateVerificationError)) || slices.ContainsFunc(mismatches, func(words string) bool { return strings.Contains(text, words) })
 	return &failure{text: text, down: !lasting}
 }
 
@@ -121,10 +125,14 @@ func readPassword(path string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, maxPasswordBytes+1))
-	password := strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
+	text, err := lines.Text(file)
+	if err != nil {
+		return "", err
+	}
+	content, err := io.ReadAll(io.LimitReader(text, maxPasswordBytes+1))
+	password := strings.TrimSpace(string(content))
 	if err == nil && (password == "" || len(content) > maxPasswordBytes || strings.ContainsAny(password, "\r\n\x00")) {
-		err = fmt.Errorf("%s must hold the password alone, on one line of up to %d bytes of UTF-8", path, maxPasswordBytes)
+		err = fmt.Errorf("%s must hold the password alone, on one line of up to %d bytes", path, maxPasswordBytes)
 	}
 	return password, err
 }

@@ -36,7 +36,7 @@ func (k keyPart) equals(text string) string {
 	if k.kind == enumKind { // a cast would fail for text that is no label
 		return fmt.Sprintf("t.%s::%s = (SELECT e FROM unnest(pg_catalog.enum_range(NULL::%[2]s)) AS e WHERE e::text = %s)", quote(k.name), k.typeName, text)
 	}
-	return "t." + quote(k.name) + " = " + k.cast(text)
+	return "t." + quote(k.name) + " " + k.equality + " " + k.cast(text)
 }
 
 func (k keyPart) cast(text string) string {

@@ -41,6 +41,7 @@ type column struct {
 	kind                 string
 	// typeName is quoted, and has no length that a cast would cut a value to.
 	typeName string
+	equality string // the operator
 }
 
 // natural is the type that holds the column's values.
@@ -90,6 +91,8 @@ func (c column) selected(declared value.Type) (expression string, isJSON bool) {
 	nested := c.natural().Nested()
 	if c.depth == 0 && (c.oid == boolOID || c.oid == bpcharOID) && !declared.Nested() {
 		expression += "::text" // true for t, and no padding
+	} else if c.depth > 0 && c.oid == bpcharOID {
+		expression += "::text[]"
 	}
 	if declared.Nested() || nested {
 		return "pg_catalog.to_json(" + expression + ")", declared != value.String
