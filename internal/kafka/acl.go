@@ -123,7 +123,7 @@ func (d *Denied) internal() bool {
 
 // Grant is the command that adds the ACL. For an internal name it adds all that names of that kind need.
 func (d *Denied) Grant() string {
-	if login := d.options.Security.SASL; login != nil && login.Name() == "AWS_MSK_IAM" {
+	if d.options.Security.UsesIAM() {
 		return "the kafka-cluster actions of the role's IAM policy, which take the place of ACLs"
 	}
 	words := []string{"kafka-acls", "--bootstrap-server", strings.Join(d.options.Brokers, ","), "--command-config", "admin.properties",

@@ -116,6 +116,9 @@ func parse(text, path string) (Set, error) {
 	return parseLines(all, path, hasKey(javaOnly) || !hasKey(librdkafkaOnly))
 }
 
+// windowsPath starts a path whose backslashes are not doubled. Read as escapes, they would leave one that nobody means.
+var windowsPath = pattern(`^\s*[A-Za-z]:\\[^\\]`)
+
 func parseLines(all []string, path string, java bool) (Set, error) {
 	s := Set{}
 	for i := 0; i < len(all); i++ {
@@ -134,7 +137,7 @@ func parseLines(all []string, path string, java bool) (Set, error) {
 		}
 		whole.WriteString(line)
 		key, value := split(whole.String())
-		if java {
+		if java && !(strings.HasSuffix(key, ".location") && windowsPath().MatchString(value)) {
 			var keyErr, err error
 			key, keyErr = unescape(key)
 			if value, err = unescape(value); keyErr != nil || err != nil {

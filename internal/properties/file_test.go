@@ -50,6 +50,8 @@ func TestForms(t *testing.T) {
 		"\xff\xfea\x00=\x00b\x00":                         {"a": "b"},
 		"sasl.password=a\\b\\\nsasl.mechanisms=PLAIN":     {"sasl.password": `a\b\`, "sasl.mechanism": "PLAIN"},
 		"ssl.ca.location=C:\\users\\ca.pem":               {"ssl.ca.location": `C:\users\ca.pem`},
+		`ssl.truststore.location = C:\users\trust.jks`:    {"ssl.truststore.location": `C:\users\trust.jks`},
+		`ssl.truststore.location=C:\\users\\trust.jks`:    {"ssl.truststore.location": `C:\users\trust.jks`},
 		"sasl.username=\\u0061\nsasl.jaas.config=x":       {"sasl.username": "a", "sasl.jaas.config": "x"},
 		"ssl.ca.pem=" + pasted + "\nb=c":                  {"ssl.ca.pem": pasted, "b": "c"},
 	} {

@@ -143,3 +143,22 @@ func TestWhatKeytoolWrites(t *testing.T) {
 	}
 	f.check(t, cases)
 }
+
+func FuzzPEM(f *testing.F) {
+	ca := testca.Authority("ca")
+	f.Add(ca.PEM() + ca.KeyPEM())
+	f.Add(strings.ReplaceAll(ca.PEM(), "\n", `\n`))
+	f.Add("-----BEGIN EC PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: DES-EDE3-CBC,0011223344556677\n\nAAAAAAAAAAA=\n-----END EC PRIVATE KEY-----")
+	f.Fuzz(func(t *testing.T, text string) {
+		found, err := decodePEM(text, secrets{key: "hunter2", wantKey: true})
+		if err != nil {
+			return
+		} else if own := found.chain(); own != nil && len(own.Certificate) > len(found.certificates) {
+			t.Errorf("%d certificates make a chain of %d", len(found.certificates), len(own.Certificate))
+		}
+		// What can be read for its key can be read for its certificates alone.
+		if again, err := decodePEM(text, secrets{}); err != nil || again.key != nil || len(again.certificates) != len(found.certificates) {
+			t.Errorf("%q has %d certificates, and then %d, %v", text, len(found.certificates), len(again.certificates), err)
+		}
+	})
+}

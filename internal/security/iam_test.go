@@ -17,6 +17,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weir/weir/internal/kafka"
 )
 
 var secretKeys = map[string]string{"ENVIRONMENT": secret + "/1", "PROFILE": secret + "/2", "ROLE": secret + "/3"}
@@ -124,8 +126,10 @@ func TestIAM(t *testing.T) {
 			`awsProfileName="team"`: "PROFILE eu-north-1 " + host,
 			`awsRoleArn="arn:aws:iam::1:role/r" awsRoleExternalId=x awsDebugCreds=true`: "ROLE eu-north-1 " + host + " a+b/c=",
 		} {
-			if _, err := connect(t, g.address, iamKeys(mechanism, options)); err != nil {
+			if client, err := connect(t, g.address, iamKeys(mechanism, options)); err != nil {
 				t.Fatal(err)
+			} else if grant := client.Lacks(kafka.ACL{Resource: kafka.TopicResource, Name: "t"}).Grant(); !strings.Contains(grant, "IAM policy") {
+				t.Errorf("%s: a denial says to use %s", mechanism, grant)
 			} else if got, _ := signer(g.last()); got != want {
 				t.Errorf("%s %s: got %q, want %q", mechanism, options, got, want)
 			}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/asn1"
+	"fmt"
+	"slices"
+	"strings"
 )
 
 // Certificate is the client's own, or nil if it has none.
@@ -41,10 +43,54 @@ func (c Config) Principal() string {
 	if certificate == nil {
 		return "User:ANONYMOUS"
 	}
-	// The parsed subject has lost the order of its parts, which Kafka keeps.
-	var subject pkix.RDNSequence
-	if _, err := asn1.Unmarshal(certificate.RawSubject, &subject); err != nil {
+	if subject := distinguishedName(certificate.RawSubject); subject != "" {
+		return "User:" + subject
+	}
+	return ""
+}
+
+// keywords are the attributes that RFC 2253 has names for. Go's list differs: it lacks DC and UID, and has more.
+var keywords = map[string]string{
+	"2.5.4.3": "CN", "2.5.4.6": "C", "2.5.4.7": "L", "2.5.4.8": "ST", "2.5.4.9": "STREET", "2.5.4.10": "O", "2.5.4.11": "OU",
+	"0.9.2342.19200300.100.1.25": "DC", "0.9.2342.19200300.100.1.1": "UID",
+}
+
+// attributeSET is one part of a name. Package asn1 reads a set into a type whose name ends so.
+type attributeSET []struct {
+	Type  asn1.ObjectIdentifier
+	Value asn1.RawValue
+}
+
+// distinguishedName spells a subject as Java does, since an ACL must match it letter for letter.
+func distinguishedName(der []byte) string {
+	var sets []attributeSET
+	if _, err := asn1.Unmarshal(der, &sets); err != nil {
 		return ""
 	}
-	return "User:" + subject.String()
+	var parts []string
+	for _, set := range slices.Backward(sets) {
+		var attributes []string
+		for _, a := range set {
+			keyword, text := keywords[a.Type.String()], ""
+			if _, err := asn1.Unmarshal(a.Value.FullBytes, &text); keyword == "" || err != nil {
+				attributes = append(attributes, fmt.Sprintf("%s=#%x", cmp.Or(keyword, a.Type.String()), a.Value.FullBytes))
+			} else {
+				attributes = append(attributes, keyword+"="+escapeAttribute(text))
+			}
+		}
+		parts = append(parts, strings.Join(attributes, "+"))
+	}
+	return strings.Join(parts, ",")
+}
+
+func escapeAttribute(text string) string {
+	var escaped strings.Builder
+	from, to := len(text)-len(strings.TrimLeft(text, " ")), len(strings.TrimRight(text, " "))
+	for i, r := range text {
+		if strings.ContainsRune(`,=+<>#;"\`, r) || i < from || i >= to {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String()
 }

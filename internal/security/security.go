@@ -62,6 +62,13 @@ func (c Config) Prepare(ctx context.Context, address string) error {
 // UsesTLS reports whether connections are encrypted.
 func (c Config) UsesTLS() bool { return c.tls != nil }
 
+// UsesIAM reports whether the login is Amazon's, with either of its mechanisms.
+func (c Config) UsesIAM() bool {
+	mechanism, _ := c.SASL.(watched)
+	_, is := mechanism.Mechanism.(*iam)
+	return is
+}
+
 // Protocol is the value of security.protocol.
 func (c Config) Protocol() string { return protocol(c.UsesTLS(), c.SASL != nil) }
 
