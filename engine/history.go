@@ -159,8 +159,12 @@ func (s *session) startHistories(ctx context.Context, stored *position) error {
 			at = *stored.Inputs[i].History
 		}
 		if h := l.history; h.unfit == nil && at.Offset > 0 && at.Input != h.file.identity {
-			return invalidf("the history of %s has changed since %s of it were read: it was %s, and is %s.\nPut the files back as they were, or give --reset to start again",
-				l.Name, count(at.Offset, "record"), at.Input, h.file.identity)
+			was := s.resumedFiles(h.file, at.Input)
+			if was == nil {
+				return invalidf("the history of %s has changed since %s of it were read: it was %s, and is %s.\nPut the files back as they were, or give --reset to start again",
+					l.Name, count(at.Offset, "record"), at.Input, h.file.identity)
+			}
+			l.history = &historyFiles{file: was} // the run's other queries may have begun with other files
 		}
 		floors, err := l.surveyHistory(ctx)
 		if err != nil {

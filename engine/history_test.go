@@ -238,3 +238,34 @@ func TestCorrectedQueryRunsBesideTheOldOne(t *testing.T) {
 		w.after(3*time.Second, "out2", 3, 2, 2, 2, 1)
 	})
 }
+
+func TestArchiveThatHasGrownIsResumedAsItWas(t *testing.T) {
+	for _, as := range []string{"history", "folder"} {
+		t.Run(as, func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				w.create("input", 1)
+				dir, times := t.TempDir(), steadily(20000, 1)
+				add := func(name string, hour int64, records string) {
+					name = filepath.Join(dir, name)
+					w.check(os.WriteFile(name, []byte(records), 0o600))
+					w.check(os.Chtimes(name, time.Time{}, time.Unix(hour*3600, 0)))
+				}
+				add("a", 1, recordsAt(times[:10000]...))
+				add("c", 2, recordsAt(times[10000:]...))
+				script := "SET batch_size = 2500;" + countHistory(dir, 20_000)
+				if as == "folder" {
+					script = "SET batch_size = 2500;" + strings.Replace(countSeconds, "lateness", "folder = '"+dir+"', format = 'json', lateness", 1)
+				}
+				_ = w.start(script, Config{}, killAtCommit(5)).wait()
+
+				add("b", 0, recordsAt(7))
+				w.contains(fmt.Sprint(w.start(script, Config{Until: UntilEnd}).wait()), "--reset")
+				add("b", 3, recordsAt(7))
+				p := w.start(script, Config{Until: UntilEnd})
+				w.check(p.wait())
+				w.contains(p.said(), "has gained 1 file since")
+				w.after(0, "out", slices.Repeat([]int{1000}, 20)...)
+			})
+		})
+	}
+}

@@ -58,6 +58,16 @@ func (f *inputFile) pump(ctx context.Context, to *fanOut, skip int64, progress *
 	_ = to.send(ctx, message{promise: promise{finished: true}, err: err}) // its only error is that nobody is listening
 }
 
+// resumedFiles gives the files that a query started with, or nil if they have changed. An archive goes on growing while it is read.
+func (t *task) resumedFiles(f *inputFile, identity string) *inputFile {
+	was, added := f.AsItWas(identity)
+	if was == nil {
+		return nil
+	}
+	t.notice("%s has gained %s since the query began to read it; it goes on with those that it began with", f.path, count(int64(added), "file"))
+	return &inputFile{Input: was, path: f.path, columns: f.columns, regular: true, identity: identity}
+}
+
 func (c *Config) fileSystem() lines.FileSystem {
 	if c.files == nil {
 		return lines.Host{}

@@ -187,6 +187,11 @@ func (s *source) readFrom(ctx context.Context, from []int64, ended bool) (feed, 
 
 func (s *source) startFile(ctx context.Context, stored *inputPosition) (feed, error) {
 	position, other := int64(0), stored != nil && stored.Input != s.identity()
+	if other && s.Options.Folder != "" && s.file != nil {
+		if was := s.task.resumedFiles(s.file, stored.Input); was != nil {
+			s.file, other = was, false
+		}
+	}
 	if stored != nil && !other {
 		position = stored.Offsets[0]
 	}

@@ -186,6 +186,26 @@ func (in *Input) Identity() (string, error) {
 	return fmt.Sprintf("%s of %d bytes, starting with hash %016x", what, in.Size(), sample.Sum64()), nil
 }
 
+// AsItWas leaves out the newest files, and counts them, if that is all it takes to have an earlier Identity. Otherwise it returns nil.
+func (in *Input) AsItWas(identity string) (was *Input, added int) {
+	count := 1
+	_, _ = fmt.Sscanf(identity, "%d files", &count) // a single file is not counted
+	if count < 1 || count >= len(in.files) || !in.Regular() {
+		return nil, 0
+	}
+	byAge := slices.SortedStableFunc(slices.Values(in.files), func(a, b *file) int { return a.info.ModTime().Compare(b.info.ModTime()) })
+	newer := map[*file]bool{}
+	for _, f := range byAge[count:] {
+		newer[f] = true
+	}
+	was = &Input{Options: in.Options, AnyLines: in.AnyLines, Notice: in.Notice}
+	was.files = slices.DeleteFunc(slices.Clone(in.files), func(f *file) bool { return newer[f] })
+	if found, err := was.Identity(); err != nil || found != identity {
+		return nil, 0
+	}
+	return was, len(newer)
+}
+
 func (in *Input) notice(format string, args ...any) {
 	const most = 10
 	in.mu.Lock()

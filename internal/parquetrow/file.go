@@ -1,8 +1,9 @@
 // Package parquetrow converts between Parquet files and rows.
 //
 // Rows are read as JSON objects, so that they convert to a stream's columns by the same rules as any record.
-// parquet-go supplies the format's structures and the writer. Its reader is not used, since it allocates
-// whatever a page's header asks for, and misreads some of DuckDB's pages (delta.go). Here every size is checked first.
+// parquet-go supplies the format's structures and the writer. Its reader is not used, since it allocates whatever
+// a page's header asks for (over 1 GB for a damaged file of 300 bytes), and gives wrong numbers, with no error, for some
+// of DuckDB's pages (delta.go). Here every size is checked first.
 package parquetrow
 
 import (
