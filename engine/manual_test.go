@@ -19,7 +19,7 @@ var manualSources = []string{
 
 func TestExamplesOfTheSQLManual(t *testing.T) {
 	fenced := regexp.MustCompile("(?s)```(sql|txtar)\n(.*?)```")
-	for _, name := range []string{"sql", "windows", "joins", "postgres", "ranking", "formats", "archives", "migrating"} {
+	for _, name := range []string{"sql", "windows", "joins", "postgres", "ranking", "formats", "connect", "archives", "migrating"} {
 		page, err := os.ReadFile("../docs/" + name + ".md")
 		examples := fenced.FindAllStringSubmatch(string(page), -1)
 		if len(examples) == 0 {

@@ -30,18 +30,6 @@
         </exclusion>
       </exclusions>
     </dependency>
-    <!-- Connect's worker comes with the tools. These connectors are from the oldest Kafka that kafka.sh runs, so any worker takes them. -->
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>connect-file</artifactId>
-      <version>3.9.1</version>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>

@@ -38,7 +38,10 @@ nodes=${KAFKA_NODES:-1}
 port=${KAFKA_PORT:-9092}
 dir=${KAFKA_DIR:-$cache/kafka-$port}
 [[ $dir == /* ]] || dir=$PWD/$dir
-jars=$cache/kafka-jars-$version-$(cksum <"$here/kafka-pom.xml" | cut -d' ' -f1)
+part=kafka
+# The worker has a version of its own, since 4.4.0's file connectors could not be fetched and older ones do not load in it.
+[[ ${1:-} != connect ]] || part=connect version=4.3.1
+jars=$cache/$part-jars-$version
 secured=${KAFKA_SECURED:-0}
 
 readonly max_nodes=3 start_seconds=120 stop_seconds=60
@@ -56,7 +59,7 @@ fetch_jars() {
 	mkdir -p "$cache"
 	# Renamed into place, so an interrupted download is never taken for a whole one.
 	local partial=$jars.$$
-	if ! mvn -q -B -f "$here/kafka-pom.xml" -Dkafka.version="$version" \
+	if ! mvn -q -B -f "$here/$part-pom.xml" -Dkafka.version="$version" \
 		dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$partial" >&2; then
 		rm -rf "$partial"
 		die "could not fetch Kafka $version"

@@ -76,7 +76,7 @@ func (f *produceFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	load.Transcoder = writer.NewTranscoder(value.TimeReader{})
+	load.Transcoder, load.Wrap = writer.NewTranscoder(value.TimeReader{}), f.schema.wraps()
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	result := make(chan error, 1)
@@ -103,7 +103,7 @@ func findInput(cmd *cobra.Command, paths []string) (*input.Input, error) {
 			}
 		}
 	}
-	if (format.Spec{Name: options.Format}).HasSchema() {
+	if (format.Spec{Name: options.Format}).Versioned() {
 		return nil, fmt.Errorf("--format is that of the files; to write %s, give --value-format %[1]s", options.Format)
 	}
 	if len(paths) == 0 {

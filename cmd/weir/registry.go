@@ -33,18 +33,23 @@ func findRegistry(cmd *cobra.Command) (*registry.Client, error) {
 type schemaFlags struct{ format, path, message string }
 
 func (f *schemaFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.format, "value-format", "", "the `FORMAT` to write in, with the topic's latest schema: avro, protobuf or json-schema (default: JSON)")
+	cmd.Flags().StringVar(&f.format, "value-format", "", "the `FORMAT` to write in: avro, protobuf or json-schema, with the topic's latest schema; or connect-json (default: JSON)")
 	cmd.Flags().StringVar(&f.path, "schema", "", "an .avsc or .proto `FILE` to write with, registered if there is a Schema Registry")
 	cmd.Flags().StringVar(&f.message, "message", "", "the `NAME` of the Protobuf message to write (default: the schema's first)")
 }
 
-// writer is nil if the values are to stay JSON.
+// wraps reports whether the values go in Kafka Connect's envelope.
+func (f *schemaFlags) wraps() bool { return f.format == format.ConnectJSON }
+
+// writer is nil if the values are to stay JSON, in an envelope or not.
 func (f *schemaFlags) writer(cmd *cobra.Command, topic string, notice func(string)) (w *format.Writer, err error) {
 	spec := format.Spec{Name: cmp.Or(f.format, format.OfFile(f.path)), Message: f.message, Subject: topic + "-value"}
-	if *f == (schemaFlags{}) || *f == (schemaFlags{format: format.JSON}) {
+	if *f == (schemaFlags{}) || *f == (schemaFlags{format: format.JSON}) || *f == (schemaFlags{format: format.ConnectJSON}) {
 		return nil, nil
+	} else if f.wraps() {
+		return nil, mistakef("--value-format connect-json takes its schema from the input, and so no --schema or --message")
 	} else if !spec.HasSchema() {
-		return nil, mistakef("--value-format: expected avro, protobuf or json-schema, found %q", f.format)
+		return nil, mistakef("--value-format: expected avro, protobuf, json-schema or connect-json, found %q", f.format)
 	}
 	if f.path != "" {
 		sources, err := format.Load(spec.Name, f.path, func(path string) (string, error) { return format.ReadFile(lines.Host{}, path) })

@@ -51,5 +51,6 @@ func tailCommand() *cobra.Command {
 	flags.StringVar(&until, "until", "", "`WHEN` to stop: end is the offsets seen at the start")
 	flags.IntVarP(&dump.Limit, "limit", "n", 0, "stop after this `NUMBER` of records")
 	flags.BoolVar(&dump.Keys, "keys", false, "print each record's key and a tab before its value")
+	flags.BoolVar(&dump.Unwrap, "unwrap", false, "print only the payloads of Kafka Connect's JSON envelopes, with decimals and times decoded")
 	return cmd
 }

@@ -167,6 +167,16 @@ func TestANumberIsADoubleUnlessThatChangesIt(t *testing.T) {
 	}
 }
 
+func TestAnObjectLosesNoMember(t *testing.T) {
+	e := NewEncoder("Value", []value.Field{{Name: "s", Type: value.StructOf([]value.Field{{Name: "a", Type: value.Bigint}})}})
+	for object, want := range map[string]string{`{"s":{}}`: `"payload":{"s":{"a":null}}}`, `{"t":1}`: `no field for "t"`, `{"s":{"b":1}}`: `no field for "b"`} {
+		record, err := e.AppendJSON(nil, []byte(object))
+		if got := fmt.Sprint(string(record), err); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", object, got, want)
+		}
+	}
+}
+
 func FuzzEnvelopes(f *testing.F) {
 	for _, c := range readings {
 		f.Add(oneField(c.schema, c.payload))

@@ -14,7 +14,9 @@ import (
 // Encoder writes rows as envelopes. Each thread needs its own.
 type Encoder struct {
 	header []byte
-	shaper *schemarow.Shaper
+	root   *node
+	// rows and objects are the shapers of columns, and of JSON.
+	rows, objects *schemarow.Shaper
 	// unfit is why no row can be written.
 	unfit error
 }
@@ -22,8 +24,8 @@ type Encoder struct {
 // NewEncoder returns an encoder of structs of that name, with an optional field for each column.
 func NewEncoder(name string, columns []value.Field) *Encoder {
 	header, root := generator{}.appendStruct([]byte(beforeSchema+"{"), name, columns)
-	e := &Encoder{header: append(header, `,"optional":false}`+afterSchema...)}
-	e.shaper, e.unfit = schemarow.NewShaper(root, columns, value.TimeReader{})
+	e := &Encoder{header: append(header, `,"optional":false}`+afterSchema...), root: root}
+	e.rows, e.unfit = schemarow.NewShaper(root, columns, value.TimeReader{})
 	return e
 }
 
@@ -39,7 +41,7 @@ func (g generator) appendStruct(dst []byte, name string, fields []value.Field) (
 	n := &node{Kind: schemarow.Record, Name: "struct", Fields: make([]schemarow.Field, len(fields))}
 	dst = fmt.Appendf(dst, `"type":"struct","name":"weir.%s","fields":[`, name)
 	for i, f := range fields {
-		n.Fields[i].Name = f.Name
+		n.Fields[i].Name, n.Fields[i].Optional = f.Name, true
 		dst = append(jsonrow.AppendString(append(dst, `{"field":`...), []byte(f.Name)), ',')
 		dst, n.Fields[i].Node = g.appendOptional(dst, name+"_"+schemarow.LegalName(f.Name), f.Type)
 		dst = append(dst, ',')
@@ -91,7 +93,20 @@ func (e *Encoder) Append(dst []byte, columns []*value.Column, row int) ([]byte, 
 	if e.unfit != nil {
 		return dst, e.unfit
 	}
-	tape, err := e.shaper.Row(columns, row)
+	tape, err := e.rows.Row(columns, row)
+	return e.appendTape(dst, tape, err)
+}
+
+// AppendJSON is Append for a JSON object. One with a member that has no field is refused, so that nothing is lost.
+func (e *Encoder) AppendJSON(dst, object []byte) ([]byte, error) {
+	if e.objects == nil {
+		e.objects = schemarow.NewJSONShaper(e.root, value.TimeReader{})
+	}
+	tape, err := e.objects.JSON(object)
+	return e.appendTape(dst, tape, err)
+}
+
+func (e *Encoder) appendTape(dst []byte, tape schemarow.Tape, err error) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}

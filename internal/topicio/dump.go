@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/weir/weir/internal/connectrow"
 	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/record"
@@ -22,15 +23,18 @@ type Dump struct {
 	FromEnd, ToEnd bool
 	Limit          int // 0: none
 	Keys           bool
+	// Unwrap prints only the payloads of Kafka Connect's envelopes.
+	Unwrap bool
 	// Escape makes control characters harmless, for a terminal.
 	Escape bool
 	// Registry, which may be nil, has the schemas of framed records. Notice is told of the first that cannot be read, and of waits.
 	Registry *registry.Client
 	Notice   func(message string)
 
-	reader *format.TextReader
-	absent map[uint32]bool
-	said   bool
+	reader    *format.TextReader
+	envelopes connectrow.Printer
+	absent    map[uint32]bool
+	said      bool
 }
 
 // Run prints until the end or the limit, or else until the context ends.
@@ -92,8 +96,13 @@ func (d *Dump) appendRecord(ctx context.Context, dst, key, value []byte) (_ []by
 	return append(d.appendField(dst, value), '\n'), err
 }
 
-// unframe gives a framed field as JSON, and any other as it is.
+// unframe gives as JSON a field that is framed or to be unwrapped, and any other as it is.
 func (d *Dump) unframe(ctx context.Context, field []byte) (text []byte, err error) {
+	if d.Unwrap {
+		if payload, err := d.envelopes.Append(nil, field); err == nil {
+			return payload, nil
+		}
+	}
 	if !format.IsFramed(field) || !format.Likely(format.IDOf(field)) {
 		return field, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/connectrow"
 	"github.com/weir/weir/internal/format"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/jsonrow"
@@ -28,6 +29,8 @@ type Load struct {
 	KeyField   string
 	// Transcoder, unless it is nil, gives each value its format.
 	Transcoder *format.Transcoder
+	// Wrap puts each value in Kafka Connect's envelope, with a schema of the input's columns.
+	Wrap bool
 	// Surveyed and Copied count the bytes of the files that Prepare and Run have read.
 	Surveyed, Copied atomic.Int64
 
@@ -36,6 +39,7 @@ type Load struct {
 	written atomic.Int64
 	keys    *jsonrow.Decoder
 	compact bytes.Buffer
+	wrapper *connectrow.Encoder
 }
 
 // Written counts the records that the broker has acknowledged.
@@ -44,9 +48,12 @@ func (l *Load) Written() int64 { return l.written.Load() }
 // Prepare finds the types of a table's columns, and refuses an input that cannot be read.
 func (l *Load) Prepare(ctx context.Context, from *input.Input) error {
 	from.AnyLines = true
-	inferred, err := from.Infer(ctx, input.Inference{TablesOnly: true, KeepTime: true, Progress: &l.Surveyed})
+	inferred, err := from.Infer(ctx, input.Inference{TablesOnly: !l.Wrap, KeepTime: true, Progress: &l.Surveyed})
 	if err != nil {
 		return err
+	}
+	if l.Wrap {
+		l.wrapper = connectrow.NewEncoder("Value", inferred.Columns)
 	}
 	l.from, l.columns = from, input.Columns{Declared: inferred.Columns, Used: inferred.Columns, Times: new(value.TimeReader)}
 	return from.Check(l.columns)
@@ -114,6 +121,8 @@ func (l *Load) deal(block *input.Block, list *record.List, to *kafka.Batcher, pa
 		key, err := l.key(line)
 		if err == nil && l.Transcoder != nil {
 			line, err = l.Transcoder.Record(line)
+		} else if err == nil && l.Wrap {
+			line, err = l.wrapper.AppendJSON(nil, line)
 		}
 		if err != nil {
 			return i, err
