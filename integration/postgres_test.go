@@ -97,6 +97,11 @@ func (s shop) testTypes() {
 	s.lookUp(s.table("(id BIGINT, n DECIMAL(5,2), at TIMESTAMP, doc STRUCT<a STRUCT<b BIGINT>>, unused BIGINT)", "unfit")+"SELECT n, at, doc.a.b FROM s LEFT JOIN t USING (id)",
 		`{"id":1}`, `{"id":2}`, `{"id":3}`, `{"id":4}`, `{"id":5}`, `{"id":6}`).prints(`{"n":1.25,"at":null,"b":7}`).
 		mentions(`the row of table t with id = 2 does not fit: column n: "1.255" is not a DECIMAL(5,2)`, "id = 3", "id = 4", "id = 5", "id = 6")
+
+	s.Exec("CREATE TABLE dated AS SELECT 1 AS id, date '2025-03-10' AS day")
+	dated := s.table("(PRIMARY KEY (id))", "dated") + "SELECT day FROM s JOIN t USING (id)"
+	s.lookUp("SET time_format = '%d/%m/%Y';"+dated, `{"id":1}`).prints(`{"day":"2025-03-10T00:00:00.000Z"}`)
+	s.lookUp("SET time_format = '%Y-%d-%m';"+dated, `{"id":1}`).exits(2).mentions("time_format would misread column day")
 }
 
 func (s shop) testKeys() {

@@ -108,6 +108,9 @@ func (t *Table) plan(r *relation) error {
 			}
 		}
 		if slices.Contains(t.config.Used, declared.Name) {
+			if err := c.checkTimes(t.config.Times); err != nil {
+				return err
+			}
 			expression, isJSON := c.selected(declared.Type)
 			selected, t.fields = append(selected, expression), append(t.fields, field{append(jsonrow.AppendString(nil, []byte(declared.Name)), ':'), isJSON})
 		}

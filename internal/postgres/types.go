@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"fmt"
+
 	"github.com/weir/weir/internal/value"
 )
 
@@ -98,4 +100,18 @@ func (c column) selected(declared value.Type) (expression string, isJSON bool) {
 		return "pg_catalog.to_json(" + expression + ")", declared != value.String
 	}
 	return expression, false
+}
+
+// checkTimes refuses a time_format that fits the database's own spelling of a time but reads it as another, since it is tried first.
+func (c column) checkTimes(times value.TimeReader) error {
+	if c.oid != dateOID && c.oid != timestampOID && c.oid != timestamptzOID {
+		return nil
+	}
+	for _, text := range []string{"2001-02-03", "2001-02-03 04:05:06", "2001-02-03 04:05:06.7", "2001-02-03 04:05:06+00", "2001-02-03T04:05:06", "2001-02-03T04:05:06+00:00"} {
+		got, _ := times.Parse([]byte(text)) // the usual spellings take each of these
+		if want, _ := (value.TimeReader{Zone: times.Zone}).Parse([]byte(text)); got != want {
+			return fmt.Errorf("time_format would misread column %s, which the database writes like %s; give that option only to the streams that need it", c.name, text)
+		}
+	}
+	return nil
 }
