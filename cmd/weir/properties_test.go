@@ -39,7 +39,7 @@ func withSecuredBroker(t *testing.T) *kfake.Cluster {
 func TestEveryCommandOnASecuredBroker(t *testing.T) {
 	cluster := withSecuredBroker(t)
 	const file, warning = " --command-config kafka/client.properties", "kafka/client.properties:7: client.di: unknown key, ignored; did you mean client.id?"
-	weir(t, events, strings.Fields("produce s"+file)...).expect(t, 0, "", warning)
+	weir(t, events, strings.Fields("produce s -b SASL_SSL://"+cluster.ListenAddrs()[0]+file)...).expect(t, 0, "", warning)
 	if r := command(t, "run q.sql --until end"+file); r.status != 0 || strings.Count(r.stderr, "unknown key") != 1 {
 		t.Errorf("got %+v", r)
 	}

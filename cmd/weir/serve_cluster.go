@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/entry"
+	"github.com/weir/weir/internal/kafka"
 )
 
 func (f *serveFlags) addClusterFlags(flags *pflag.FlagSet) {
@@ -47,7 +48,7 @@ func (f *serveFlags) introduce(listener *net.TCPListener, web *http.Server) (err
 		}
 		return nil
 	}
-	host, err := advertisedHost(address.IP, f.config.Brokers, own)
+	host, err := advertisedHost(address.IP, kafka.Addresses(f.config.Brokers), own)
 	if err != nil {
 		f.config.Log.Warn(fmt.Sprintf("other servers cannot ask this one for its status, because %v; give --advertise URL", err))
 		return nil

@@ -87,12 +87,23 @@ func CheckBrokers(brokers []string) error {
 	if slices.ContainsFunc(brokers, func(address string) bool { return strings.Contains(address, "@") }) {
 		return errors.New("an address is HOST:PORT, with no user name or password")
 	}
-	return kgo.ValidateOpts(kgo.SeedBrokers(brokers...))
+	return kgo.ValidateOpts(kgo.SeedBrokers(Addresses(brokers)...))
+}
+
+// Addresses drops the listener's name that Kafka's own tools allow before an address, as in SASL_SSL://kafka:9093.
+func Addresses(brokers []string) (addresses []string) {
+	for _, address := range brokers {
+		if _, rest, found := strings.Cut(address, "://"); found {
+			address = strings.TrimSuffix(rest, "/")
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses
 }
 
 // New returns a client that connects when it is first used.
 func New(o Options) (*Client, error) {
-	o.Security = cmp.Or(o.Security, &security.Config{})
+	o.Brokers, o.Security = Addresses(o.Brokers), cmp.Or(o.Security, &security.Config{})
 	raw, err := newRaw(o)
 	return &Client{options: o, raw: raw}, err
 }

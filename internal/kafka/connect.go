@@ -23,7 +23,7 @@ func Connect(ctx context.Context, o Options) (*Client, error) {
 		return nil, err
 	}
 	if len(o.Brokers) > 0 {
-		err = c.options.Security.Prepare(ctx, o.Brokers[0])
+		err = c.options.Security.Prepare(ctx, c.options.Brokers[0])
 	}
 	if err == nil {
 		err = c.reach(ctx)

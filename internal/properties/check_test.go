@@ -39,7 +39,7 @@ func TestWarningsAndErrors(t *testing.T) {
 
 func TestBrokers(t *testing.T) {
 	got := FromMap(keys{"metadata.broker.list": "SSL://a:1, b:2 # in Dublin"}).Brokers()
-	if strings.Join(got, "|") != "a:1|b:2" {
+	if strings.Join(got, "|") != "SSL://a:1|b:2" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -113,16 +113,8 @@ func (s Set) at(key string, err error) error {
 	return err
 }
 
-// Brokers are the addresses of bootstrap.servers, without the listener's name that Java allows before each.
-func (s Set) Brokers() []string {
-	brokers := s.List("bootstrap.servers")
-	for i, address := range brokers {
-		if _, rest, found := strings.Cut(address, "://"); found {
-			brokers[i] = strings.TrimSuffix(rest, "/")
-		}
-	}
-	return brokers
-}
+// Brokers are the addresses of bootstrap.servers.
+func (s Set) Brokers() []string { return s.List("bootstrap.servers") }
 
 // Protocol is security.protocol: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
 func (s Set) Protocol() (string, error) {
