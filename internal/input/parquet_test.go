@@ -106,6 +106,18 @@ func TestFolderOfText(t *testing.T) {
 	}
 }
 
+func TestAnArchivesSubfoldersAreNoColumn(t *testing.T) {
+	for _, subfolder := range []string{"date", "event_date"} {
+		in, err := Find(lines.Host{}, nil, inFolder(t, subfolder+"=2025-03-10/a.jsonl", `{"n":1,"_time":"2025-03-10T10:00:00Z"}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if columns, _ := describe(t, in); columns.String() != "STRUCT<n NUMBER>" {
+			t.Errorf("under %s: %v", subfolder, columns)
+		}
+	}
+}
+
 func TestParquetInAPipe(t *testing.T) {
 	type row struct{ N int64 }
 	spare := t.TempDir()

@@ -2,12 +2,16 @@ package input
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/infer"
 	"github.com/weir/weir/internal/value"
 )
+
+// archivePart matches the names that weir gives to an archive's subfolders.
+var archivePart = regexp.MustCompile(`^(event_)*date$`)
 
 // schemas gathers the columns that files state, and that no record need show: Parquet's, and the parts of paths.
 type schemas struct {
@@ -25,7 +29,7 @@ func (s *schemas) add(from *origin) {
 	}
 	var parts []value.Field
 	for _, p := range from.parts {
-		if !from.timed || p.name != "date" { // an archive's folders only repeat its times, and are no part of the rows that were written
+		if !from.timed || !archivePart.MatchString(p.name) { // an archive's folders only repeat its times, and are no part of the rows that were written
 			parts = append(parts, p.field())
 		}
 	}

@@ -71,7 +71,7 @@ func Open(data io.ReaderAt, size int64) (*File, error) {
 		return nil, damaged("its footer does not decode: %v", err)
 	}
 	f := &File{data: data, end: size - 8 - int64(len(footer)), groups: meta.RowGroups}
-	schema := schemaParser{elements: meta.Schema}
+	schema := schemaParser{elements: meta.Schema, numbers: numberLeaves(meta.KeyValueMetadata)}
 	if f.columns, err = schema.columns(); err != nil {
 		return nil, err
 	}

@@ -47,6 +47,7 @@ type schemaNode struct {
 type schemaParser struct {
 	elements []format.SchemaElement
 	leaves   int
+	numbers  map[int]bool // by leaf
 }
 
 func (p *schemaParser) columns() ([]*schemaNode, error) {
@@ -88,7 +89,9 @@ func (p *schemaParser) node(parent *schemaNode, depth int) (n *schemaNode, err e
 	if e.NumChildren.V <= 0 && e.Type.Valid {
 		n.physical, n.chunk, n.leaves = e.Type.V, p.leaves, []*schemaNode{n}
 		p.leaves++
-		if n.width, err = widthOf(e); err == nil {
+		if n.width, err = widthOf(e); n.physical == format.Double && p.numbers[n.chunk] {
+			n.scalar = scalar{value.Number, appendNumber}
+		} else if err == nil {
 			n.scalar, err = scalarOf(e, n.width)
 		}
 	} else {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
@@ -35,7 +36,9 @@ func (l *Layout) NewWriter() *Writer {
 // Begin starts a file, and abandons any that has not ended.
 func (w *Writer) Begin(to io.Writer) {
 	w.file.Reset(to)
-	w.grouped = 0
+	if w.grouped = 0; len(w.layout.numbers) > 0 {
+		w.file.SetKeyValueMetadata(numbersKey, strings.Join(w.layout.numbers, ","))
+	}
 }
 
 // Write takes whole rows, as an Encoder of the same layout gave them.

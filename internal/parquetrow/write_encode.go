@@ -11,9 +11,6 @@ import (
 	"github.com/weir/weir/internal/value"
 )
 
-// maxExactInteger is the greatest up to which every integer is a DOUBLE.
-const maxExactInteger = 1 << 53
-
 // Encoder takes rows apart into the values of Parquet's columns, for a Writer. It is for one thread.
 //
 // Each value is its leaf's number, doubled, plus one unless it is NULL; its repetition and definition

@@ -3,6 +3,7 @@ package parquetrow
 import (
 	"fmt"
 	"reflect"
+	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -22,6 +23,8 @@ type Layout struct {
 	columns []*slot
 	// kinds are those of the leaves, which are Parquet's columns.
 	kinds []parquet.Kind
+	// numbers are the places of the leaves that are NUMBERs.
+	numbers []string
 }
 
 // slot is a column, or a part of one.
@@ -78,7 +81,9 @@ func (l *Layout) add(s *slot, depth int) (node parquet.Node) {
 		s.repeated++
 		node = parquet.Map(item(value.String, s.defined+1), item(s.of.Element(), s.defined+2))
 	default:
-		node = writtenLeaf(s.of)
+		if node = writtenLeaf(s.of); s.of == value.Number {
+			l.numbers = append(l.numbers, strconv.Itoa(len(l.kinds)))
+		}
 		l.kinds = append(l.kinds, node.Type().Kind())
 	}
 	s.end = len(l.kinds)

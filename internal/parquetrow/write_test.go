@@ -42,6 +42,24 @@ func TestNumberIsNeverRoundedToBeWritten(t *testing.T) {
 	}
 }
 
+func TestNumberComesBackAsOne(t *testing.T) {
+	const record = `{"x":1e+15,"n":[7,9007199254740991,-1000000000000000,2.5,1e+300]}`
+	of := value.StructOf([]value.Field{{Name: "x", Type: value.Double}, {Name: "n", Type: value.ArrayOf(value.Number)}})
+	layout, row, err := encodeOne(t, of, record)
+	if err != nil {
+		t.Fatal(err)
+	}
+	written := writeAndOpen(t, layout, row, 1)
+	f, err := Open(written, written.Size())
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, err := readRows(written, int(written.Size()))
+	if err != nil || f.Columns()[0].Type.String() != of.String() || rows[0] != `{"c":`+record+`}` {
+		t.Errorf("got %v of %v, and %v", rows, f.Columns()[0].Type, err)
+	}
+}
+
 type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
