@@ -87,6 +87,14 @@ message Events {
 }"""
 
 
+def drop_json_names(messages: Any) -> None:
+    """Leaves descriptors as generated modules have them."""
+    for message in messages:
+        for field in message.field:
+            field.ClearField("json_name")
+        drop_json_names(message.nested_type)
+
+
 def compile_protos(files: dict[str, str]) -> Any:
     """Returns the last file's descriptor, from Google's compiler and Confluent's own types."""
     from confluent_kafka.schema_registry.confluent import meta_pb2
@@ -107,6 +115,8 @@ def compile_protos(files: dict[str, str]) -> Any:
         if protoc.main(["protoc", *flags, *files]) != 0:
             sys.exit("protoc refused the schema")
         compiled = descriptor_pb2.FileDescriptorSet.FromString(Path(folder, "out").read_bytes())
+    for file in compiled.file:
+        drop_json_names(file.message_type)
     return [descriptor_pool.Default().AddSerializedFile(f.SerializeToString()) for f in compiled.file][-1]
 
 

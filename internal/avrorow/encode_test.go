@@ -96,7 +96,7 @@ func TestColumnsGoToFieldsByName(t *testing.T) {
 	rowtest.Check(t, "too few", write(t, schema, columns("n"), row, utc), "error: at the start, R needs a value for its field user_id")
 	rowtest.Check(t, "too many", write(t, schema, columns("user-id", "x"), row, utc), "error: at the start, R has no field for x; it has user_id, n, note")
 	rowtest.Check(t, "twice", write(t, schema, columns("user-id", "user id"), row, utc), "error: would both go to the field user_id")
-	rowtest.Check(t, "a bare key", write(t, must(SchemaForType("key", value.Bigint)), columns("n"), row, utc), "04")
+	rowtest.Check(t, "a bare key", write(t, `"long"`, columns("n"), row, utc), "04")
 	rowtest.Check(t, "a bare key of two", write(t, `"long"`, columns("n", "m"), row, utc), "error: takes one column, not 2")
 	rowtest.Check(t, "a union", write(t, events, columns("id"), `{"id":1}`, utc), "0202")
 	rowtest.Check(t, "a map", write(t, `{"type":"map","values":"int"}`, columns("n"), row, utc), "02026e0400")

@@ -14,15 +14,6 @@ func SchemaFor(name string, columns []value.Field) (string, error) {
 	return generator{}.record(schemarow.LegalName(name), columns)
 }
 
-// SchemaForType returns the schema of a bare value that is never null, such as a key.
-func SchemaForType(name string, t value.Type) (string, error) {
-	text, err := generator{}.branches(schemarow.LegalName(name), t)
-	if t == value.Number {
-		text = "[" + text + "]"
-	}
-	return text, err
-}
-
 // generator holds the names that records have taken.
 type generator map[string]bool
 

@@ -42,9 +42,6 @@ const branchField = "_type"
 
 // Parse reads a schema whose named types may be defined in the references, in any order.
 func Parse(text string, references []schemarow.Reference) (*Schema, error) {
-	if err := schemarow.CheckSize(text, references); err != nil {
-		return nil, err
-	}
 	var cache avro.SchemaCache
 	b := builder{named: map[string]*node{}, defaults: map[*schemarow.Field]any{}}
 	parse := func(text string) (*node, error) {
@@ -81,9 +78,6 @@ func Parse(text string, references []schemarow.Reference) (*Schema, error) {
 	b.nameBranches()
 	return &Schema{root}, nil
 }
-
-// Name is the full name of a named type, and otherwise the name of its kind.
-func (s *Schema) Name() string { return s.root.Name }
 
 // Columns returns a record's fields. Any other schema has one column, called value.
 func (s *Schema) Columns() []value.Field { return s.root.Columns() }

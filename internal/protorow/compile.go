@@ -60,6 +60,7 @@ func load(name, text string) (found protocompile.SearchResult, err error) {
 			return found, fmt.Errorf("%s is neither the text of a .proto file nor a descriptor", name)
 		}
 		found.Proto.Name = &name
+		nameForJSON(found.Proto.GetMessageType())
 		return found, nil
 	}
 	if found.AST, err = parser.Parse(name, strings.NewReader(text), reporter.NewHandler(nil)); err != nil || !strings.Contains(text, "map_entry") {
@@ -71,6 +72,24 @@ func load(name, text string) (found protocompile.SearchResult, err error) {
 		found = protocompile.SearchResult{Proto: parsed.FileDescriptorProto()}
 	}
 	return found, err
+}
+
+// nameForJSON supplies the names that generated code leaves out of its descriptors. The compiler would take them all as "".
+func nameForJSON(messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		for _, f := range m.GetField() {
+			if f.JsonName != nil {
+				continue
+			}
+			words := strings.Split(f.GetName(), "_")
+			for i := 1; i < len(words); i++ {
+				first := min(len(words[i]), 1)
+				words[i] = strings.ToUpper(words[i][:first]) + words[i][first:]
+			}
+			f.JsonName = proto.String(strings.Join(words, ""))
+		}
+		nameForJSON(m.GetNestedType())
+	}
 }
 
 func markEntries(messages []*descriptorpb.DescriptorProto) (some bool) {

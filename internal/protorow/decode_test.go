@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/schemarow"
@@ -220,4 +222,17 @@ func TestImports(t *testing.T) {
 	for _, name := range []string{"calendar_period", "color", "datetime", "dayofweek", "expr", "fraction", "interval", "latlng", "localized_text", "month", "phone_number", "postal_address", "quaternion"} {
 		parse(t, `import "google/type/`+name+`.proto"; import "confluent/types/decimal.proto"; import "confluent/type/variant.proto"; message M {}`)
 	}
+}
+
+func TestADescriptorWithNoJSONNames(t *testing.T) {
+	var file descriptorpb.FileDescriptorProto
+	if err := proto.Unmarshal(rawDescriptor(parse(t, `syntax = "proto3"; message M { int32 user_id = 1; map<string, int32> by__name_ = 2; }`)), &file); err != nil {
+		t.Fatal(err)
+	}
+	m := file.GetMessageType()[0]
+	for _, f := range append(m.GetField(), m.GetNestedType()[0].GetField()...) {
+		f.JsonName = nil
+	}
+	s, columns := parse(t, base64.StdEncoding.EncodeToString(must(proto.Marshal(&file)))), []value.Field{{Name: "userId", Type: value.Bigint}}
+	rowtest.Check(t, "by its JSON name", rowtest.Decode(s, columns, rowtest.Whole(columns), utc, []byte{8, 7}), "7")
 }

@@ -31,14 +31,6 @@ func SchemaFor(name string, columns []value.Field) (string, error) {
 	return text, nil
 }
 
-// SchemaForType returns a file whose first message has one field, called value, or a STRUCT's fields.
-func SchemaForType(name string, t value.Type) (string, error) {
-	if t.Kind() == value.StructKind {
-		return SchemaFor(name, t.Fields())
-	}
-	return SchemaFor(name, []value.Field{{Name: schemarow.ValueName, Type: t}})
-}
-
 type generator struct {
 	body    strings.Builder
 	imports map[string]bool

@@ -25,9 +25,6 @@ type Schema struct {
 // Parse reads a .proto file, or its descriptor in base64, and returns its first message. It can
 // import the references by their names, and the files that Google and Confluent define.
 func Parse(text string, references []schemarow.Reference) (*Schema, error) {
-	if err := schemarow.CheckSize(text, references); err != nil {
-		return nil, err
-	}
 	f, err := compile(text, references)
 	if err != nil {
 		return nil, fmt.Errorf("invalid Protobuf schema: %w", err)

@@ -93,6 +93,9 @@ type Field struct {
 	Virtual bool
 }
 
+// Reference is a schema that another one uses. Protobuf imports it by its name.
+type Reference struct{ Name, Text string }
+
 // JSONName marks a string that holds JSON, for Kafka Connect's converters.
 const JSONName = "io.debezium.data.Json"
 
