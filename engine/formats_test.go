@@ -143,14 +143,15 @@ func (w *world) keys(topic string) (keys []string) {
 
 func TestATableTakesItsKeyAndItsTombstonesFromAvroKeys(t *testing.T) {
 	inWorld(t, func(_ *testing.T, w *world) {
-		const keySchema = `{"type":"record","name":"Key","doc":"%s","fields":[{"name":"ID","type":"long"}]}`
+		const keySchema = `{"type":"record","name":"Key","fields":[{"name":"ID","type":"long"}%s]}`
 		r, config := w.registry()
-		older, newer := r.Add("users-key", sr.TypeAvro, fmt.Sprintf(keySchema, "a")), r.Add("users-key", sr.TypeAvro, fmt.Sprintf(keySchema, "b"))
+		older, newer := r.Add("users-key", sr.TypeAvro, fmt.Sprintf(keySchema, "")), r.Add("users-key", sr.TypeAvro, fmt.Sprintf(keySchema, `,{"name":"tenant","type":["null","string"]}`))
 		w.create("users", 1)
 		w.create("visits", 1)
 		w.deliver(delivery{topic: "users", key: registrytest.Frame(older, avroLong(1)), value: []byte(`{"name":"Ada"}`)},
 			delivery{topic: "users", key: registrytest.Frame(older, avroLong(2)), value: []byte(`{"name":"Bo"}`)},
-			delivery{topic: "users", key: registrytest.Frame(newer, avroLong(2))})
+			delivery{topic: "users", key: registrytest.Frame(newer, avroLong(2)+"\x00")},
+			delivery{topic: "users", key: registrytest.Frame(newer, avroLong(1)+"\x02"+avroText("other"))})
 		text := r.Add("visits-key", sr.TypeAvro, `"string"`)
 		for _, id := range []string{"1", "2"} {
 			w.deliver(delivery{topic: "visits", key: registrytest.Frame(text, avroText("v"+id)), value: []byte(`{"id":` + id + `}`)})

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -17,9 +18,9 @@ type keys struct {
 	topic, standIn *format.TextReader
 	normal         *jsonrow.Converter // nil if a key's text is not JSON
 	// texts has a row for each record.
-	texts   value.Column
-	primary []primaryColumn
-	scratch []byte
+	texts            value.Column
+	primary          []primaryColumn
+	scratch, present []byte
 }
 
 // primaryColumn is a column of a table's primary key, which the key supplies if the value does not.
@@ -130,7 +131,22 @@ func (k *keys) fill(c *value.Column, row int) error {
 // kafkaKey is what a tombstone finds a table's row by. A key with a schema is the same under any version of that.
 func (w *worker) kafkaKey(row int) []byte {
 	if k := w.keys; k != nil && k.spec.Versioned() && !k.texts.Null[row] {
-		return k.texts.Text(row)
+		return k.withoutNulls(k.texts.Text(row))
 	}
 	return w.list.Bytes(w.list.Records[row].Key)
+}
+
+// withoutNulls makes a field that is NULL the same as one that an older version lacks. The result is valid until the next call.
+func (k *keys) withoutNulls(text []byte) []byte {
+	if text[0] != '{' || !bytes.Contains(text, []byte(":null")) {
+		return text
+	}
+	k.present = append(k.present[:0], '{')
+	for items := jsonrow.ItemsOf(text); items.Next(); {
+		if items.Value[0] != 'n' {
+			k.present = append(append(append(append(k.present, items.Name...), ':'), items.Value...), ',')
+		}
+	}
+	k.present = jsonrow.Close(k.present, '}')
+	return k.present
 }
