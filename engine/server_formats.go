@@ -97,7 +97,7 @@ func (s *server) newPoster(ctx context.Context, stream *sql.Stream, keyField str
 	}
 	err = r.awaitRegistry(ctx, func(ctx context.Context) error {
 		w, err := r.registry.Feeder(ctx, values, columns)
-		if p.values = w.NewTranscoder(stream.Options.Times); err == nil && len(keyColumns) > 0 {
+		if p.values = w.NewTranscoder(stream.Options.Times, p.keyFields...); err == nil && len(keyColumns) > 0 {
 			w, err = r.registry.Feeder(ctx, keys, keyColumns)
 			p.keys = w.NewTranscoder(stream.Options.Times)
 		}

@@ -76,7 +76,7 @@ func (f *produceFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	load.Transcoder, load.Wrap = writer.NewTranscoder(value.TimeReader{}), f.schema.wraps()
+	load.Transcoder, load.Wrap = writer.NewTranscoder(value.TimeReader{}, load.KeyField), f.schema.wraps()
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	result := make(chan error, 1)

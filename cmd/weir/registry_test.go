@@ -29,6 +29,7 @@ func TestCommandsWithASchemaRegistry(t *testing.T) {
 		t.Errorf("weir doctor: %+v", r)
 	}
 	weir(t, "word,n\na,2\nb,3000000000\n", "produce", "clicks", "--value-format", "avro").expect(t, 1, "", "line 3")
+	weir(t, `{"word":"a","n":1,"typo":2}`, "produce", "clicks", "--value-format", "avro").expect(t, 1, "", `no field for "typo"`)
 	weir(t, "SELECT n FROM clicks LIMIT 1", "shell", "-X", "client.id=shell").expect(t, 0, `{"n":2}`+"\n", "")
 	weir(t, "", "run", "--until", "end", "-e", "CREATE STREAM sums WITH (format = 'protobuf', key_format = 'avro'); INSERT INTO sums SELECT word, SUM(n) AS n FROM clicks GROUP BY word").
 		expect(t, 0, "", "2 used")

@@ -188,6 +188,9 @@ func TestVersions(t *testing.T) {
 	rowtest.Check(t, "by name", rowtest.Decode(old, columns, parts, utc, record), `null {"city":"Oslo","floor":null} null null null null`)
 	rowtest.Check(t, "as the latest", rowtest.Decode(old.ReadAs(latest), columns, parts, utc, record), `"ann" {"city":"Oslo","floor":3} ["HEARTS"] 1.00 null 3`)
 	rowtest.Check(t, "old columns", rowtest.Decode(latest, old.Columns(), rowtest.Whole(old.Columns()), utc, wire("bo", "Rome", 1, 0, "", 2)), `"bo" null {"city":"Rome"}`)
+	text, raw := parse(t, recordOf(`["null","string"]`)), parse(t, recordOf(`"bytes"`))
+	rowtest.Check(t, "bytes as a string", rowtest.Decode(raw.ReadAs(text), text.Columns(), rowtest.Whole(text.Columns()), utc, wire("hi")), `"hi"`)
+	rowtest.Check(t, "a string as bytes", rowtest.Decode(text.ReadAs(raw), raw.Columns(), rowtest.Whole(raw.Columns()), utc, wire(1, "hi")), `"aGk="`)
 }
 
 func TestDefaults(t *testing.T) {

@@ -18,7 +18,9 @@ func (s *Schema) ReadAs(reader *Schema) *Schema {
 type resolver map[[2]*node]*node
 
 func (r resolver) resolve(writer, reader *node) *node {
-	if writer.Kind != schemarow.Union {
+	if promoted := promotion(writer, reader); promoted != nil {
+		return promoted
+	} else if writer.Kind != schemarow.Union {
 		reader = counterpart(writer, reader)
 	}
 	if reader == nil || writer.Kind < schemarow.Record {
@@ -59,6 +61,24 @@ func (r resolver) resolveFields(n, writer, reader *node) {
 			n.Fields = append(n.Fields, want)
 		}
 	}
+}
+
+// promotion returns the reader's string for the writer's bytes, or its bytes for a string, if it has only that. Numbers convert anyway.
+func promotion(writer, reader *node) (found *node) {
+	plain := func(n *node) bool {
+		return n.Wire == wireBytes && (n.Kind == schemarow.String || n.Kind == schemarow.Bytes)
+	}
+	if reader == nil || !plain(writer) {
+		return nil
+	}
+	for _, n := range append([]*node{reader}, reader.Branches...) {
+		if n.Kind == writer.Kind {
+			return nil
+		} else if plain(n) {
+			found = n
+		}
+	}
+	return found
 }
 
 // counterpart returns the reader's node, or the branch of it, that stands for the writer's, or nil.

@@ -42,6 +42,13 @@ func (l avroLayout) newDecoder(wanted Wanted, into *jsonrow.Decoder) Decoder {
 
 func (l avroLayout) newPrinter() printer { return l.schema.NewTranscoder(value.TimeReader{}).ToJSON }
 
+func (l avroLayout) newParser(times value.TimeReader) parser {
+	if l.schema.Type().Kind() != value.StructKind {
+		return nil
+	}
+	return l.schema.NewTranscoder(times).FromJSON
+}
+
 func (l avroLayout) newEncoder(fields []value.Field) (Encoder, error) {
 	return l.schema.NewEncoder(fields, value.TimeReader{})
 }

@@ -21,7 +21,7 @@ type cellReader struct {
 }
 
 func (r *cellReader) split(record []byte) (err error) {
-	r.cells, err = csvrow.SplitRecord(r.cells[:0], record, cmp.Or(r.delimiter, ','))
+	r.cells, err = csvrow.SplitRecord(r.cells[:0], bytes.TrimPrefix(record, []byte("\ufeff")), cmp.Or(r.delimiter, ','))
 	return err
 }
 

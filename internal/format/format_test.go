@@ -178,6 +178,9 @@ func FuzzJSONSchemas(f *testing.F) {
 			return
 		}
 		columns, _ := schema.Columns("")
+		if record, err := must(schema.NewWriter("", columns)).NewTranscoder(value.TimeReader{}).Record([]byte(sampleRow)); err == nil && !jsonrow.Valid(record) {
+			t.Errorf("%s gives the record %s", text, record)
+		}
 		for _, c := range columns {
 			if c.Name == "" || c.Type == value.Unknown {
 				t.Errorf("%s has the column %v", text, c)

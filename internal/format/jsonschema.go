@@ -41,6 +41,10 @@ func (jsonLayout) newPrinter() printer {
 	}
 }
 
+func (jsonLayout) newParser(value.TimeReader) parser {
+	return func(dst, object []byte) ([]byte, error) { return append(dst, object...), nil }
+}
+
 func (l jsonLayout) columns() ([]value.Field, error) {
 	if t := typeOfJSONSchema(l.sources); t.Kind() == value.StructKind {
 		return t.Fields(), nil
@@ -56,6 +60,10 @@ func (l jsonLayout) newEncoder(fields []value.Field) (Encoder, error) {
 				return nil, fmt.Errorf("the schema has no property %s", value.QuoteName(f.Name))
 			}
 		}
+	}
+	t := newJSONTyper(l.sources)
+	if nulls := t.nullsOf(t.roots[len(t.roots)-1:], value.StructOf(fields)); nulls != nil {
+		return &omittingEncoder{jsonEncoder: newJSONEncoder(fields), nulls: nulls}, nil
 	}
 	return newJSONEncoder(fields), nil
 }

@@ -68,11 +68,16 @@ type jsonReference struct {
 	text   string
 }
 
-func typeOfJSONSchema(sources []Source) value.Type {
+func newJSONTyper(sources []Source) *jsonTyper {
 	t := &jsonTyper{sources: sources, resolved: map[jsonReference]jsonNode{}}
 	for i, s := range sources {
 		t.roots = append(t.roots, jsonNode{bytes.TrimSpace([]byte(s.Text)), i})
 	}
+	return t
+}
+
+func typeOfJSONSchema(sources []Source) value.Type {
+	t := newJSONTyper(sources)
 	return t.typeOf(t.roots[len(t.roots)-1])
 }
 

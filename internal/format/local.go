@@ -1,6 +1,7 @@
 package format
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -49,8 +50,28 @@ func ReadFile(files lines.FileSystem, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, MaxSchemaBytes+1))
+	var text []byte
+	decoded, err := lines.Text(file)
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(decoded, MaxSchemaBytes+1))
+	}
 	return string(text), errors.Join(err, file.Close())
+}
+
+var stringsAndComments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//[^\r\n]*|/\*(?s:.*?)\*/`) })
+
+// plainJSON drops the comments that Avro's tools for Java allow, and says on which line anything else is amiss.
+func plainJSON(text string) (string, error) {
+	text = stringsAndComments().ReplaceAllStringFunc(text, func(found string) string {
+		if found[0] == '"' {
+			return found
+		}
+		return " " + strings.Repeat("\n", strings.Count(found, "\n"))
+	})
+	if invalid, is := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); is {
+		return "", fmt.Errorf("invalid JSON at line %d: %w", 1+strings.Count(text[:invalid.Offset], "\n"), invalid)
+	}
+	return text, nil
 }
 
 // Load gathers a schema's file and those that it imports. It is for Parse to miss an import that is not there.
@@ -72,10 +93,14 @@ type loader struct {
 	sources     []Source
 }
 
-func (l *loader) add(source Source) error {
-	source.Text = strings.TrimPrefix(source.Text, "\ufeff")
+func (l *loader) add(source Source) (err error) {
 	if l.size += len(source.Text); l.size > MaxSchemaBytes || len(l.seen) > MaxReferences {
 		return fmt.Errorf("with its imports it is past the limit of %d MB or %d files", MaxSchemaBytes>>20, MaxReferences)
+	}
+	if l.format != Protobuf {
+		if source.Text, err = plainJSON(source.Text); err != nil {
+			return fmt.Errorf("in %s, %w", source.Name, err)
+		}
 	}
 	for _, name := range Imports(l.format, source.Text) {
 		if l.seen[name] || !fs.ValidPath(path.Clean(name)) {

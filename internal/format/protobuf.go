@@ -84,6 +84,13 @@ func (l protobufLayout) newPrinter() printer {
 	return l.schema.NewTranscoder(value.TimeReader{}).ToJSON
 }
 
+func (l protobufLayout) newParser(times value.TimeReader) parser {
+	if l.schema.Type().Kind() != value.StructKind {
+		return nil
+	}
+	return l.schema.NewTranscoder(times).FromJSON
+}
+
 func (l protobufLayout) newEncoder(fields []value.Field) (Encoder, error) {
 	return l.schema.NewEncoder(fields, value.TimeReader{})
 }

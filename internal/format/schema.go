@@ -49,12 +49,17 @@ type layout interface {
 	// newDecoder fills the JSON decoder's columns.
 	newDecoder(wanted Wanted, into *jsonrow.Decoder) Decoder
 	newPrinter() printer
+	// newParser is nil for a layout that is no record.
+	newParser(times value.TimeReader) parser
 	newEncoder(fields []value.Field) (Encoder, error)
 	indexes() []byte
 }
 
 // printer writes a whole record as JSON.
 type printer func(dst, record []byte) ([]byte, error)
+
+// parser is the reverse.
+type parser func(dst, object []byte) ([]byte, error)
 
 // single is a schema with one layout.
 type single struct{ layout }
@@ -157,16 +162,38 @@ func MergeVersions(versions [][]value.Field) (columns []value.Field) {
 	return columns
 }
 
-// MergeColumns adds to some columns, and to the STRUCTs among them, what only the others have.
+// MergeColumns adds to some columns what only the others have, and widens them to hold the others' values.
 func MergeColumns(columns, others []value.Field) []value.Field {
 	columns = slices.Clone(columns)
 	for _, other := range others {
 		i := slices.IndexFunc(columns, func(f value.Field) bool { return f.Name == other.Name })
 		if i < 0 && !slices.ContainsFunc(columns, func(f value.Field) bool { return strings.EqualFold(f.Name, other.Name) && !slices.Contains(others, f) }) {
 			columns = append(columns, other)
-		} else if i >= 0 && columns[i].Type.Kind() == value.StructKind && other.Type.Kind() == value.StructKind {
-			columns[i].Type = value.StructOf(MergeColumns(columns[i].Type.Fields(), other.Type.Fields()))
+		} else if i >= 0 {
+			columns[i].Type = widen(columns[i].Type, other.Type)
 		}
 	}
 	return columns
+}
+
+// widen leaves a type as it is unless the other is another version's of the same thing. A NUMBER is only a guess from JSON.
+func widen(t, other value.Type) value.Type {
+	switch {
+	case t == value.Bigint && other == value.Double:
+		return value.Number
+	case t.Kind() != other.Kind():
+		return t
+	}
+	switch t.Kind() {
+	case value.StructKind:
+		return value.StructOf(MergeColumns(t.Fields(), other.Fields()))
+	case value.ArrayKind:
+		return value.ArrayOf(widen(t.Element(), other.Element()))
+	case value.MapKind:
+		return value.MapOf(widen(t.Element(), other.Element()))
+	case value.DecimalKind:
+		scale := max(t.Scale(), other.Scale())
+		return value.DecimalOf(min(scale+max(t.Precision()-t.Scale(), other.Precision()-other.Scale()), value.MaxDigits), scale)
+	}
+	return t
 }

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"errors"
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/connectrow"
@@ -74,36 +73,4 @@ func (r *TextReader) readCells(record []byte) error {
 	}
 	r.text = jsonrow.Close(r.text, ']')
 	return nil
-}
-
-// Transcoder writes JSON objects in a topic's format. Each thread needs its own.
-type Transcoder struct {
-	decoder *jsonrow.Decoder
-	columns []*value.Column
-	encoder Encoder
-}
-
-// NewTranscoder takes from each object the members that the writer has columns for. It is nil if the writer is.
-func (w *Writer) NewTranscoder(times value.TimeReader) *Transcoder {
-	if w == nil {
-		return nil
-	}
-	t := &Transcoder{decoder: jsonrow.NewDecoder(w.fields, nil, times), encoder: w.NewEncoder()}
-	for i := range t.decoder.Columns {
-		t.columns = append(t.columns, &t.decoder.Columns[i])
-	}
-	return t
-}
-
-// Record is nil for an object that is written as Kafka's null.
-func (t *Transcoder) Record(object []byte) ([]byte, error) {
-	t.decoder.Reset(1)
-	if err := t.decoder.Decode(object, 0); err != nil {
-		return nil, err
-	}
-	record, err := t.encoder.Append([]byte{}, t.columns, 0)
-	if errors.Is(err, ErrNull) {
-		return nil, nil
-	}
-	return record, err
 }

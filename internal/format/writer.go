@@ -14,8 +14,11 @@ import (
 type Writer struct {
 	fields []value.Field
 	// header starts every record. In that of a framed one, indexes follow the id.
-	header, indexes []byte
-	newEncoder      func() Encoder
+	header     []byte
+	newEncoder func() Encoder
+	// layout is nil for a format with no Schema.
+	layout layout
+	whole  bool
 }
 
 // NewWriter returns a writer of rows with these columns, in a format that needs no Schema.
@@ -59,7 +62,7 @@ func (s *Schema) NewWriter(message string, fields []value.Field) (*Writer, error
 	if _, err := l.newEncoder(fields); err != nil {
 		return nil, err
 	}
-	return &Writer{fields: fields, indexes: l.indexes(), newEncoder: func() Encoder {
+	return &Writer{fields: fields, layout: l, newEncoder: func() Encoder {
 		encoder, _ := l.newEncoder(fields) // as the first was made
 		return encoder
 	}}, nil
@@ -67,8 +70,9 @@ func (s *Schema) NewWriter(message string, fields []value.Field) (*Writer, error
 
 // Framed returns the writer of the same records, under a registry's id for their schema.
 func (w *Writer) Framed(id uint32) *Writer {
-	header := append(binary.BigEndian.AppendUint32([]byte{magic}, id), w.indexes...)
-	return &Writer{fields: w.fields, header: header, newEncoder: w.newEncoder}
+	framed := *w
+	framed.header = append(binary.BigEndian.AppendUint32([]byte{magic}, id), w.layout.indexes()...)
+	return &framed
 }
 
 type jsonEncoder struct{ *jsonrow.Encoder }

@@ -27,7 +27,7 @@ func (c *Client) Check(ctx context.Context, spec format.Spec, fields []value.Fie
 
 // Feeder is Writer for records from outside, which take the topic's schema if it has one: the local one, or else the latest.
 // Only failing that is one made of the columns. A value takes all that the schema has, and a key just the columns.
-func (c *Client) Feeder(ctx context.Context, spec format.Spec, columns []value.Field) (_ *format.Writer, err error) {
+func (c *Client) Feeder(ctx context.Context, spec format.Spec, columns []value.Field) (w *format.Writer, err error) {
 	schema, id := spec.Local, uint32(0)
 	if c != nil && spec.HasSchema() && schema == nil {
 		if id, schema, err = c.Latest(ctx, spec.Subject); err != nil {
@@ -36,15 +36,21 @@ func (c *Client) Feeder(ctx context.Context, spec format.Spec, columns []value.F
 			return nil, fmt.Errorf("%s has no subject %s, and so no schema to write with", c, spec.Subject)
 		}
 	}
-	if schema != nil && !spec.Key {
+	whole := schema != nil && !spec.Key
+	if whole {
 		if columns, err = schema.Columns(spec.Message); err != nil {
 			return nil, err
 		}
 	}
 	if id != 0 {
-		return latestWriter(spec, columns, id, schema)
+		w, err = latestWriter(spec, columns, id, schema)
+	} else {
+		w, err = c.Writer(ctx, spec, columns)
 	}
-	return c.Writer(ctx, spec, columns)
+	if err != nil || !whole {
+		return w, err
+	}
+	return w.Whole(), nil
 }
 
 func (c *Client) writer(ctx context.Context, spec format.Spec, fields []value.Field, dry bool) (_ *format.Writer, err error) {
