@@ -79,6 +79,19 @@ func TestCredentials(t *testing.T) {
 	}
 }
 
+func TestATokenWithNoLifetimeIsNotKeptForEver(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"access_token":"t"}`) // the client checks it
+	}))
+	defer server.Close()
+	i := &issuer{client: server.Client()}
+	i.config.TokenURL = server.URL
+	if _, err := i.token(t.Context()); err != nil || i.latest.Expiry.IsZero() {
+		t.Errorf("got %+v and %v", i.latest, err)
+	}
+}
+
 func TestURLsThatCouldShowAPasswordAreRefused(t *testing.T) {
 	for _, urls := range []string{"me:hunter2@registry", "http://me:1/hunter2@registry", "http://me:hunter2#@registry", "http://me:hunter2,x@registry", "ftp://registry", "registry:8081"} {
 		if err := CheckURLs(urls); err == nil || strings.Contains(err.Error(), secret) {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
@@ -86,6 +87,9 @@ func newBearer(s properties.Set, client *http.Client) (func(context.Context) (st
 	return issuer.token, nil
 }
 
+// unstatedLifetime is how long a token is used if its issuer does not say. It may still expire.
+const unstatedLifetime = time.Minute
+
 // issuer gets tokens by OAuth's client credentials, and keeps each until it is about to expire.
 type issuer struct {
 	client *http.Client
@@ -107,6 +111,9 @@ func (i *issuer) token(ctx context.Context) (_ string, err error) {
 	defer i.mu.Unlock()
 	if !i.latest.Valid() {
 		i.latest, err = i.config.Token(context.WithValue(ctx, oauth2.HTTPClient, i.client))
+		if err == nil && i.latest.Expiry.IsZero() {
+			i.latest.Expiry = time.Now().Add(unstatedLifetime)
+		}
 	}
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return "", tokenError{fmt.Sprintf("it answers %d", refused.Response.StatusCode)}
