@@ -41,8 +41,32 @@ func (jsonLayout) newPrinter() printer {
 	}
 }
 
-func (jsonLayout) newParser(value.TimeReader) parser {
-	return func(dst, object []byte) ([]byte, error) { return append(dst, object...), nil }
+// newParser gives the top level's scalars their properties' types, which those of a CSV file may lack, and copies the rest.
+func (l jsonLayout) newParser(times value.TimeReader) parser {
+	t, converters, omitted := newJSONTyper(l.sources), map[string]*jsonrow.Converter{}, map[string]bool{}
+	columns, _ := l.columns() // with none, everything is copied
+	nulls := t.nullsOf(t.own(), value.StructOf(columns))
+	for i, c := range columns {
+		if omitted[c.Name] = nulls != nil && nulls.omitted[i]; !c.Type.Nested() && c.Type != value.Timestamp {
+			converters[c.Name] = jsonrow.NewConverter(c.Type, times)
+		}
+	}
+	return func(dst, object []byte) (_ []byte, err error) {
+		dst = append(dst, '{')
+		for items := jsonrow.ItemsOf(object); items.Next(); {
+			name := jsonNode{text: items.Name}.word()
+			if omitted[name] && items.Value[0] == 'n' {
+				continue
+			}
+			if dst = append(append(dst, items.Name...), ':'); converters[name] == nil {
+				dst = append(dst, items.Value...)
+			} else if dst, err = converters[name].Append(dst, items.Value); err != nil {
+				return nil, fmt.Errorf("property %s: %w", value.QuoteName(name), err)
+			}
+			dst = append(dst, ',')
+		}
+		return jsonrow.Close(dst, '}'), nil
+	}
 }
 
 func (l jsonLayout) columns() ([]value.Field, error) {
@@ -62,7 +86,7 @@ func (l jsonLayout) newEncoder(fields []value.Field) (Encoder, error) {
 		}
 	}
 	t := newJSONTyper(l.sources)
-	if nulls := t.nullsOf(t.roots[len(t.roots)-1:], value.StructOf(fields)); nulls != nil {
+	if nulls := t.nullsOf(t.own(), value.StructOf(fields)); nulls != nil {
 		return &omittingEncoder{jsonEncoder: newJSONEncoder(fields), nulls: nulls}, nil
 	}
 	return newJSONEncoder(fields), nil

@@ -16,6 +16,9 @@ type nulls struct {
 	element *nulls
 }
 
+// own is the node that describes a whole record.
+func (t *jsonTyper) own() []jsonNode { return t.roots[len(t.roots)-1:] }
+
 // nullsOf takes the nodes that describe a value of the type.
 func (t *jsonTyper) nullsOf(nodes []jsonNode, of value.Type) *nulls {
 	nodes = t.spread(nodes)

@@ -176,10 +176,10 @@ func MergeColumns(columns, others []value.Field) []value.Field {
 	return columns
 }
 
-// widen leaves a type as it is unless the other is another version's of the same thing. A NUMBER is only a guess from JSON.
+// widen leaves a type as it is unless both are numbers, or of one kind.
 func widen(t, other value.Type) value.Type {
 	switch {
-	case t == value.Bigint && other == value.Double:
+	case t == value.Bigint && (other == value.Double || other == value.Number):
 		return value.Number
 	case t.Kind() != other.Kind():
 		return t

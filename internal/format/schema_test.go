@@ -61,7 +61,7 @@ func TestColumnsHoldTheValuesOfEveryVersion(t *testing.T) {
 	}{
 		{value.Double, value.Bigint, "DOUBLE"},
 		{value.Bigint, value.Double, "NUMBER"},
-		{value.Bigint, value.Number, "BIGINT"},
+		{value.Bigint, value.Number, "NUMBER"},
 		{value.Timestamp, value.Bigint, "TIMESTAMP"},
 		{value.DecimalOf(10, 2), value.DecimalOf(6, 4), "DECIMAL(12,4)"},
 		{value.DecimalOf(38, 2), value.DecimalOf(38, 4), "DECIMAL(38,4)"},
@@ -89,6 +89,8 @@ func TestWholeObjectsAreFittedToASchema(t *testing.T) {
 		{Protobuf, protobuf, at + `}`, at + `,"n":0}`},
 		{Protobuf, protobuf, at + `,"m":1}`, `error: has no field for "m"`},
 		{JSONSchema, json, at + `,"m":1}`, at + `,"m":1}`},
+		{JSONSchema, json, `{"at":null,"n":"12"}`, `{"n":12}`},
+		{JSONSchema, json, `{"n":"x"}`, "error: property n"},
 		{JSONSchema, json, at, "error: invalid JSON"},
 	} {
 		schema := must(Parse(c.format, []Source{{Text: c.schema}}))
