@@ -70,3 +70,24 @@ func TestAWellKnownMessageAsAKey(t *testing.T) {
 	rowtest.Check(t, "JSON", rowtest.Result(s.NewTranscoder(utc).ToJSON(nil, record)), `"x"`)
 	rowtest.Check(t, "column", rowtest.Decode(s, key, rowtest.Whole(key), utc, record), `"x"`)
 }
+
+func FuzzFromJSON(f *testing.F) {
+	schemas := []*Schema{parse(f, messageOf(edition, wellKnownFields))}
+	for seed := range 10 {
+		r := rowtest.NewRandom(seed)
+		s := parse(f, randomFile(r))
+		f.Add(uint8(len(schemas)), must(s.NewTranscoder(utc).ToJSON(nil, marshal(randomMessage(r, s.descriptor, 3)))))
+		schemas = append(schemas, s)
+	}
+	for _, c := range schemas[0].Columns() {
+		for _, text := range []string{`1.5`, `"2025-03-10"`, `"10:00:00.1234"`, `{"k":[1,null]}`} {
+			f.Add(uint8(0), []byte(`{"`+c.Name+`":`+text+`}`))
+		}
+	}
+	f.Fuzz(func(t *testing.T, choice uint8, text []byte) {
+		s := schemas[int(choice)%len(schemas)]
+		if record, err := s.NewTranscoder(utc).FromJSON(nil, text); err == nil {
+			rowtest.Check(t, string(text), rowtest.Decode(s, s.Columns(), nil, utc, record), "")
+		}
+	})
+}
