@@ -61,7 +61,7 @@ soak:
 FUZZTIME ?= 30s
 fuzz:
 	grep -ro --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$(dirname $$file)" </dev/null || exit 1; \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "$$(dirname $$file)" </dev/null || exit 1; \
 	done
 
 # Renews the profile that guides the compiler. A stale one costs speed, never correctness.

@@ -70,9 +70,9 @@ func TestRecomputeFromAFolder(t *testing.T) {
 	}
 	for script, want := range map[string][]string{
 		countTens: countedTens(all),
-		"CREATE STREAM input (k STRING) WITH (lateness = '1s');" + countTens:  countedTens(all),
-		"CREATE STREAM input WITH (timestamp = '_time');" + countTens:         countedTens(all),
-		"SELECT *, _time AS at FROM input":                                    sorted(whole),
+		"CREATE STREAM input (k STRING) WITH (lateness = '1s');" + countTens:            countedTens(all),
+		"CREATE STREAM input WITH (timestamp = '_time');" + countTens:                   countedTens(all),
+		"SELECT *, _time AS at FROM input":                                              sorted(whole),
 		"CREATE STREAM input (k STRING, date STRING); SELECT DISTINCT date FROM input ": {`{"date":"2000-01-01"}`},
 	} {
 		var out bytes.Buffer
