@@ -137,7 +137,7 @@ func (in *inference) fromSample(ctx context.Context, s *sql.Stream, sample *topi
 		return sample.result(topic)
 	}
 	result.Oddities = slices.DeleteFunc(result.Oddities, func(infer.Oddity) bool { return len(columns) > 0 })
-	result.Columns = format.MergeColumns(columns, result.Columns)
+	result.Columns = format.AddGuesses(columns, result.Columns)
 	return result, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/jsonrow"
 	"github.com/weir/weir/internal/schemarow"
@@ -43,12 +44,12 @@ func (jsonLayout) newPrinter() printer {
 
 // newParser gives the top level's scalars their properties' types, which those of a CSV file may lack, and copies the rest.
 func (l jsonLayout) newParser(times value.TimeReader) parser {
-	t, converters, omitted := newJSONTyper(l.sources), map[string]*jsonrow.Converter{}, map[string]bool{}
+	t, converters, omitted, timed := newJSONTyper(l.sources), map[string]*jsonrow.Converter{}, map[string]bool{}, map[string]bool{}
 	columns, _ := l.columns() // with none, everything is copied
 	nulls := t.nullsOf(t.own(), value.StructOf(columns))
 	for i, c := range columns {
-		if omitted[c.Name] = nulls != nil && nulls.omitted[i]; !c.Type.Nested() && c.Type != value.Timestamp {
-			converters[c.Name] = jsonrow.NewConverter(c.Type, times)
+		if omitted[c.Name] = nulls != nil && nulls.omitted[i]; !c.Type.Nested() {
+			converters[c.Name], timed[c.Name] = jsonrow.NewConverter(c.Type, times), c.Type == value.Timestamp
 		}
 	}
 	return func(dst, object []byte) (_ []byte, err error) {
@@ -58,7 +59,7 @@ func (l jsonLayout) newParser(times value.TimeReader) parser {
 			if omitted[name] && items.Value[0] == 'n' {
 				continue
 			}
-			if dst = append(append(dst, items.Name...), ':'); converters[name] == nil {
+			if dst = append(append(dst, items.Name...), ':'); converters[name] == nil || timed[name] && isDateTime(items.Value) {
 				dst = append(dst, items.Value...)
 			} else if dst, err = converters[name].Append(dst, items.Value); err != nil {
 				return nil, fmt.Errorf("property %s: %w", value.QuoteName(name), err)
@@ -67,6 +68,12 @@ func (l jsonLayout) newParser(times value.TimeReader) parser {
 		}
 		return jsonrow.Close(dst, '}'), nil
 	}
+}
+
+// isDateTime reports whether a time is already in JSON Schema's form, with digits that converting it would cut.
+func isDateTime(text []byte) bool {
+	_, err := time.Parse(time.RFC3339, jsonNode{text: text}.word())
+	return err == nil
 }
 
 func (l jsonLayout) columns() ([]value.Field, error) {

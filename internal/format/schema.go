@@ -163,34 +163,39 @@ func MergeVersions(versions [][]value.Field) (columns []value.Field) {
 }
 
 // MergeColumns adds to some columns what only the others have, and widens them to hold the others' values.
-func MergeColumns(columns, others []value.Field) []value.Field {
+func MergeColumns(columns, others []value.Field) []value.Field { return merge(columns, others, true) }
+
+// AddGuesses is MergeColumns for those inferred from plain JSON, whose NUMBER says less than a schema's BIGINT.
+func AddGuesses(columns, guesses []value.Field) []value.Field { return merge(columns, guesses, false) }
+
+func merge(columns, others []value.Field, stated bool) []value.Field {
 	columns = slices.Clone(columns)
 	for _, other := range others {
 		i := slices.IndexFunc(columns, func(f value.Field) bool { return f.Name == other.Name })
 		if i < 0 && !slices.ContainsFunc(columns, func(f value.Field) bool { return strings.EqualFold(f.Name, other.Name) && !slices.Contains(others, f) }) {
 			columns = append(columns, other)
 		} else if i >= 0 {
-			columns[i].Type = widen(columns[i].Type, other.Type)
+			columns[i].Type = widen(columns[i].Type, other.Type, stated)
 		}
 	}
 	return columns
 }
 
 // widen leaves a type as it is unless both are numbers, or of one kind.
-func widen(t, other value.Type) value.Type {
+func widen(t, other value.Type, stated bool) value.Type {
 	switch {
-	case t == value.Bigint && (other == value.Double || other == value.Number):
+	case stated && t == value.Bigint && (other == value.Double || other == value.Number):
 		return value.Number
 	case t.Kind() != other.Kind():
 		return t
 	}
 	switch t.Kind() {
 	case value.StructKind:
-		return value.StructOf(MergeColumns(t.Fields(), other.Fields()))
+		return value.StructOf(merge(t.Fields(), other.Fields(), stated))
 	case value.ArrayKind:
-		return value.ArrayOf(widen(t.Element(), other.Element()))
+		return value.ArrayOf(widen(t.Element(), other.Element(), stated))
 	case value.MapKind:
-		return value.MapOf(widen(t.Element(), other.Element()))
+		return value.MapOf(widen(t.Element(), other.Element(), stated))
 	case value.DecimalKind:
 		scale := max(t.Scale(), other.Scale())
 		return value.DecimalOf(min(scale+max(t.Precision()-t.Scale(), other.Precision()-other.Scale()), value.MaxDigits), scale)

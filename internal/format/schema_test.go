@@ -70,6 +70,7 @@ func TestColumnsHoldTheValuesOfEveryVersion(t *testing.T) {
 	} {
 		expect(t, c.newer.String()+" after "+c.older.String(), MergeColumns(one("x", c.newer), one("x", c.older))[0].Type.String(), nil, c.want)
 	}
+	expect(t, "plain JSON", AddGuesses(one("x", a), one("x", value.StructOf(one("a", value.Number))))[0].Type.String(), nil, a.String())
 }
 
 func TestWholeObjectsAreFittedToASchema(t *testing.T) {
@@ -90,6 +91,7 @@ func TestWholeObjectsAreFittedToASchema(t *testing.T) {
 		{Protobuf, protobuf, at + `,"m":1}`, `error: has no field for "m"`},
 		{JSONSchema, json, at + `,"m":1}`, at + `,"m":1}`},
 		{JSONSchema, json, `{"at":null,"n":"12"}`, `{"n":12}`},
+		{JSONSchema, json, `{"at":"2025-03-10 10:00"}`, `{"at":"2025-03-10T10:00:00.000Z"}`},
 		{JSONSchema, json, `{"n":"x"}`, "error: property n"},
 		{JSONSchema, json, at, "error: invalid JSON"},
 	} {
