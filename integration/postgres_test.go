@@ -162,7 +162,7 @@ func (s shop) testMistakes() {
 	for script, want := range map[string]string{
 		s.table("(id BIGINT PRIMARY KEY)", "custmers"):                    `there is no table "custmers"; did you mean public.customers?`,
 		s.table("", "x; DROP TABLE customers"):                            "this user can read",
-		s.table("(id BIGINT PRIMARY KEY, nmae STRING)", "customers"):      `public.customers has no column "nmae"; did you mean name?`,
+		s.table("(id BIGINT PRIMARY KEY, nami STRING)", "customers"):      `public.customers has no column "nami"; did you mean name?`,
 		s.table("(id BIGINT)", "divided"):                                 "has no primary key or unique index",
 		strings.Replace(s.table("", "customers"), "/postgres'", "/x'", 1): `database "x" does not exist`,
 	} {

@@ -145,9 +145,10 @@ func appendItems(dst []byte, tape schemarow.Tape, at int) []byte {
 	}
 	dst = append(dst, brackets[0])
 	for i, at := 0, at+1; at < end; i, at = i+1, tape.Next(at) {
-		if n.Kind == schemarow.Record {
+		switch n.Kind {
+		case schemarow.Record:
 			dst = append(jsonrow.AppendString(dst, []byte(n.Fields[i].Name)), ':')
-		} else if n.Kind == schemarow.Map {
+		case schemarow.Map:
 			dst, at = append(appendValue(dst, tape, at), ':'), at+1
 		}
 		dst = append(appendValue(dst, tape, at), ',')

@@ -120,7 +120,7 @@ func decodeValues(n *schemaNode, encoding format.Encoding, src []byte, count int
 	v = storedValues{width: n.width, count: count}
 	switch {
 	case count == 0:
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // older files have the deprecated one
 		return decodePicks(src, count, dictionary)
 	case count*n.width > maxPageBytes:
 		err = errPageTooLarge

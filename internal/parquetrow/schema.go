@@ -152,12 +152,12 @@ func (n *schemaNode) interpret(e *format.SchemaElement, repeatedOnce bool) {
 }
 
 func (n *schemaNode) sqlType() value.Type {
-	switch {
-	case n.kind == scalarNode:
+	switch n.kind {
+	case scalarNode:
 		return n.typ
-	case n.kind == listNode:
+	case listNode:
 		return value.ArrayOf(n.parts[0].sqlType())
-	case n.kind == mapNode:
+	case mapNode:
 		return value.MapOf(n.parts[1].sqlType())
 	}
 	if fields := fieldsOf(n.parts); len(fields) > 0 && n.unsupported == "" {

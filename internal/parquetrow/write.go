@@ -20,14 +20,14 @@ const (
 // Writer writes Parquet files, one after another, in the plain encoding that every reader knows, compressed with Zstandard.
 type Writer struct {
 	layout  *Layout
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	pending [][]parquet.Value // by leaf
 	grouped int
 }
 
 // NewWriter returns a writer that has yet to Begin.
 func (l *Layout) NewWriter() *Writer {
-	file := parquet.NewWriter(io.Discard, l.schema,
+	file := parquet.NewGenericWriter[any](io.Discard, l.schema,
 		parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest}), parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1),
 		parquet.PageBufferSize(min(max(rowGroupBytes/len(l.kinds), 4<<10), 256<<10)), parquet.DataPageStatistics(false))
 	return &Writer{layout: l, file: file, pending: make([][]parquet.Value, len(l.kinds))}

@@ -137,7 +137,7 @@ func parseLines(all []string, path string, java bool) (Set, error) {
 		}
 		whole.WriteString(line)
 		key, value := split(whole.String())
-		if java && !(strings.HasSuffix(key, ".location") && windowsPath().MatchString(value)) {
+		if onWindows := strings.HasSuffix(key, ".location") && windowsPath().MatchString(value); java && !onWindows {
 			var keyErr, err error
 			key, keyErr = unescape(key)
 			if value, err = unescape(value); keyErr != nil || err != nil {

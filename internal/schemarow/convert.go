@@ -38,10 +38,11 @@ func (f *Filler) convert(v *Value, c *value.Column, row int) (err error) {
 			return nil
 		}
 	case Float32, Float64:
-		if to == value.DoubleKind {
+		switch to {
+		case value.DoubleKind:
 			c.SetFloat(row, v.float())
 			return nil
-		} else if to == value.NumberKind {
+		case value.NumberKind:
 			c.SetNumberFloat(row, v.float())
 			return nil
 		}

@@ -54,7 +54,8 @@ func isolateAWS(t *testing.T, config string) (assumed chan string) {
 
 // signer checks a login by AWS's description of Signature Version 4, and gives its key, region, host and session token.
 func signer(message string) (string, error) {
-	query, host := url.Values{}, ""
+	var host string
+	query := url.Values{}
 	if token, isBearer := strings.CutPrefix(message, "n,,\x01auth=Bearer "); isBearer {
 		text, err := base64.RawURLEncoding.DecodeString(strings.TrimSuffix(token, "\x01\x01"))
 		if err != nil {

@@ -16,7 +16,7 @@ import uuid
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyarrow.parquet.encryption as encryption
+from pyarrow.parquet import encryption
 
 os.chdir(sys.argv[1])
 decimal.getcontext().prec = 100
@@ -47,7 +47,7 @@ def refuse(name, text):
 
 def clock(nanos):
     seconds, fraction = divmod(nanos, 10**9)
-    digits = "%09d" % fraction
+    digits = f"{fraction:09d}"
     digits = digits[:3] if digits[3:] == "000000" else digits[:6] if digits[6:] == "000" else digits
     return (datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=seconds)).isoformat() + "." + digits
 
@@ -94,7 +94,7 @@ def mapping(key_type, key, k):
     return pa.map_(key_type, k[0]), draw
 
 
-text = kind(pa.string(), lambda: dice.choice(["", "naïve 日本", 'a"b\\c\n\x00', "prefix%d" % dice.randrange(400)]))
+text = kind(pa.string(), lambda: dice.choice(["", "naïve 日本", 'a"b\\c\n\x00', f"prefix{dice.randrange(400)}"]))
 long = whole(pa.int64(), -(2**63), 2**63 - 1)
 short = whole(pa.int32(), -(2**31), 2**31 - 1)
 double = kind(pa.float64(), lambda: dice.choice([math.nan, math.inf, -math.inf, 5e-324, 1e300, 2.0**62, dice.uniform(-9, 9)]))
@@ -107,14 +107,14 @@ instants = {
     for unit, n in units.items()
     for zone in ("", "Z")
 }
-nested = dict(
-    numbers=array(long),
-    grid=array(array(text)),
-    place=struct(city=text, at=struct(x=double, y=flag), tags=array(short)),
-    lines=array(struct(price=money)),
-    attributes=mapping(pa.string(), lambda i: "k%d" % i, array(struct(a=short, b=text))),
-    by_number=mapping(pa.int32(), lambda i: i, text),
-)
+nested = {
+    "numbers": array(long),
+    "grid": array(array(text)),
+    "place": struct(city=text, at=struct(x=double, y=flag), tags=array(short)),
+    "lines": array(struct(price=money)),
+    "attributes": mapping(pa.string(), lambda i: f"k{i}", array(struct(a=short, b=text))),
+    "by_number": mapping(pa.int32(), lambda i: i, text),
+}
 everything = dict(
     text=text, long=long, short=short, double=double, single=single, flag=flag, money=money,
     tiny=whole(pa.int8(), -128, 127), unsigned=whole(pa.uint32(), 0, 2**32 - 1), huge=whole(pa.uint64(), 0, 2**64 - 1),
@@ -123,7 +123,7 @@ everything = dict(
     time_ms=whole(pa.time32("ms"), 0, 86399999, lambda v: clock(v * 10**6)[11:]),
     time_ns=whole(pa.time64("ns"), 0, 86399999999999, lambda v: clock(v)[11:]),
     id=kind(pa.uuid(), lambda: dice.randbytes(16), lambda v: str(uuid.UUID(bytes=v))),
-    doc=kind(pa.json_(), lambda: '{"a":\n [1, %d]}' % dice.randrange(9), json.loads),
+    doc=kind(pa.json_(), lambda: f'{{"a":\n [1, {dice.randrange(9)}]}}', json.loads),
     blob=kind(pa.binary(), lambda: dice.choice([b"old string", b"\xff\x00"]), lambda v: "\\xff00" if v[0] == 255 else v.decode()),
     nothing=kind(pa.null(), lambda: None),
     **instants, **nested,
@@ -140,15 +140,15 @@ def write(name, kinds, required=False, **options):
     return table, rows
 
 
-plain = dict(text=text, long=long, short=short, double=double, single=single, flag=flag, money=money)
+plain = {"text": text, "long": long, "short": short, "double": double, "single": single, "flag": flag, "money": money}
 for version in ("1.0", "2.0"):
     write("types-" + version, everything, data_page_version=version, write_page_checksum=True)
     write("plain-" + version, everything, data_page_version=version, use_dictionary=False, store_decimal_as_integer=True)
     for codec in ("none", "snappy", "gzip", "brotli", "lz4", "zstd"):
         write(codec + "-" + version, {**plain, "numbers": nested["numbers"]}, compression=codec, data_page_version=version)
 write("required", plain, required=True, dictionary_pagesize_limit=200)
-write("deltas", {**plain, "other": text}, use_dictionary=False, column_encoding=dict(
-    text="DELTA_BYTE_ARRAY", other="DELTA_LENGTH_BYTE_ARRAY", money="DELTA_BYTE_ARRAY", long="DELTA_BINARY_PACKED", short="DELTA_BINARY_PACKED", flag="RLE"))
+write("deltas", {**plain, "other": text}, use_dictionary=False, column_encoding={
+    "text": "DELTA_BYTE_ARRAY", "other": "DELTA_LENGTH_BYTE_ARRAY", "money": "DELTA_BYTE_ARRAY", "long": "DELTA_BINARY_PACKED", "short": "DELTA_BINARY_PACKED", "flag": "RLE"})
 write("split", plain, use_dictionary=False, column_encoding={c: "BYTE_STREAM_SPLIT" for c in ("long", "short", "double", "single", "money")})
 write("int96", {"at": instants["nsZ"]}, use_deprecated_int96_timestamps=True)
 write("items", nested, use_compliant_nested_type=False)
