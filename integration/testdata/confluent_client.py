@@ -16,7 +16,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import (
+    Schema,
+    SchemaReference,
+    SchemaRegistryClient,
+)
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 AT = datetime(2025, 3, 10, 10, 0, 5, 123000, UTC)
@@ -99,7 +103,12 @@ def compile_protos(files: dict[str, str]) -> Any:
     """Returns the last file's descriptor, from Google's compiler and Confluent's own types."""
     from confluent_kafka.schema_registry.confluent import meta_pb2
     from confluent_kafka.schema_registry.confluent.type import decimal_pb2
-    from google.protobuf import descriptor_pb2, descriptor_pool, duration_pb2, timestamp_pb2
+    from google.protobuf import (
+        descriptor_pb2,
+        descriptor_pool,
+        duration_pb2,
+        timestamp_pb2,
+    )
     from google.type import date_pb2
     from grpc_tools import protoc
 
