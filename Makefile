@@ -25,8 +25,8 @@ test:
 
 # The packages that have goroutines, with few seeds, since each costs ten times as much. It needs a C compiler.
 test-race:
-	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./engine -seeds 3 -skip 'RandomQueries|Calendars|TestScripts|SQLManual|AFrozenServer|AResetHappensOnce|EveryAggregate|StaysLevel|Unbroken'
-	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./internal/api ./internal/kafka ./internal/memory ./cmd/weir/internal/shell ./internal/topicio
+	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./engine -seeds 3 -skip 'RandomQueries|Calendars|TestScripts|SQLManual|AFrozenServer|AResetHappensOnce|EveryAggregate|StaysLevel|Unbroken|EveryFileOperation|AnyFileOperation|LimitsOfAPartial'
+	CGO_ENABLED=1 go test -race -pgo=off -tags synctests ./internal/api ./internal/kafka ./internal/memory ./internal/registry ./cmd/weir/internal/shell ./internal/topicio
 
 # These three need Node.js, and all but vendor-console need Chromium.
 CONSOLE := internal/console

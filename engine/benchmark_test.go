@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/embedded"
 	"github.com/weir/weir/internal/input"
 	"github.com/weir/weir/internal/kafka"
+	"github.com/weir/weir/internal/registry/registrytest"
 	"github.com/weir/weir/internal/topicio"
 )
 
@@ -24,7 +25,8 @@ func BenchmarkQueries(b *testing.B) {
 	for _, shape := range []struct {
 		name, window string
 		keys         int
-	}{{"sliding", "WINDOW 20 SECONDS, SLIDE 1 SECOND", 1000}, {"many keys", "WINDOW 1 MINUTE", 1_000_000}} {
+		formats      []string
+	}{{"sliding", "WINDOW 20 SECONDS, SLIDE 1 SECOND", 1000, []string{"avro", "protobuf"}}, {"many keys", "WINDOW 1 MINUTE", 1_000_000, nil}} {
 		var input bytes.Buffer
 		r := rand.New(rand.NewPCG(1, 1))
 		for i := range records {
@@ -46,6 +48,16 @@ func BenchmarkQueries(b *testing.B) {
 			config := Config{Brokers: loadBroker(b, "words", input.String()), StateDir: b.TempDir(), Until: UntilEnd, Reset: true}
 			measure(b, "INSERT INTO stats "+fmt.Sprintf(query, shape.window), config)
 		})
+		for _, format := range shape.formats {
+			b.Run(shape.name+"/"+format, func(b *testing.B) {
+				config := Config{Brokers: loadBroker(b, "json", input.String()), SchemaRegistry: registrytest.New(b).URL, StateDir: b.TempDir(), Until: UntilEnd, Reset: true}
+				copying := "CREATE STREAM words WITH (format = '" + format + "'); CREATE STREAM json (word STRING, num BIGINT, ts TIMESTAMP); INSERT INTO words SELECT * FROM json"
+				if _, err := Run(b.Context(), copying, config); err != nil {
+					b.Fatal(err)
+				}
+				measure(b, "INSERT INTO stats "+fmt.Sprintf(query, shape.window), config)
+			})
+		}
 	}
 	b.Run("nexmark", benchmarkNexmark)
 }

@@ -16,7 +16,7 @@ var mayImport = map[string][]string{
 	"cmd":    {"engine", "sql", "window", "aggregator", "state", "internal"},
 	"engine": {"sql", "window", "aggregator", "state", "internal"},
 	"sql": {
-		"aggregator", "internal/value", "internal/expr", "internal/function", "internal/jsonrow", "internal/format", "internal/memory", "internal/suggest",
+		"aggregator", "internal/value", "internal/expr", "internal/function", "internal/jsonrow", "internal/format", "internal/dburl", "internal/memory", "internal/suggest",
 	},
 	"window":     {"aggregator", "state", "internal/value"},
 	"aggregator": {"internal/value"},

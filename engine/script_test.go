@@ -46,14 +46,16 @@ func TestScripts(t *testing.T) {
 	}
 }
 
-// fitsKafka reports whether only records move time, as they must in runs that stop after every step.
+// fitsKafka reports whether only records move time, as they must in runs that stop after every step, and every stream can be a topic.
 func (r *rehearsal) fitsKafka() bool {
 	for i, step := range r.script.Steps {
 		if step.Kind == sqltest.Watermark || step.Kind == sqltest.Wait && (i > 0 || step.Time != r.script.Clock) {
 			return false
 		}
 	}
-	return r.outcome.Err == nil && !slices.ContainsFunc(r.topics, func(t *mockTopic) bool { return t.fromFile || len(t.streams) == 0 })
+	return r.outcome.Err == nil && !slices.ContainsFunc(r.topics, func(t *mockTopic) bool {
+		return t.fromFile || len(t.streams) == 0 || t.streams[0].Options.Folder != ""
+	})
 }
 
 // fitsFiles reports whether the input is plain records, with the tables' first, and there is one output to print.

@@ -245,7 +245,7 @@ func TestADropThatFailsSaysWhy(t *testing.T) {
 		})
 		outcome, err := s.Control(t.Context(), verb(api.Drop, "out"))
 		w.check(err)
-		w.contains(strings.Join(outcome.Warnings, ""), "tried again", "TOPIC_AUTHORIZATION_FAILED")
+		w.contains(strings.Join(outcome.Warnings, ""), "tried again", "lacks the ACL Delete on topic weir.progress.out")
 		if time.Sleep(time.Minute); len(s.Queries()) > 0 {
 			t.Error("it has not been dropped")
 		}

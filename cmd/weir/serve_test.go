@@ -37,7 +37,7 @@ func serve(t *testing.T, flags ...string) (stop func() result) {
 	select {
 	case log := <-listening:
 		t.Setenv("WEIR_SERVER", regexp.MustCompile(`https?://[0-9.:]+`).FindString(log))
-		t.Setenv("WEIR_BROKERS", regexp.MustCompile(`brokers"?[=:]"?([0-9.:]+)`).FindStringSubmatch(log)[1])
+		t.Setenv("WEIR_BROKERS", regexp.MustCompile(`brokers"?[=:]"?(?:\w+://)?([0-9.:]+)`).FindStringSubmatch(log)[1])
 	case code := <-status:
 		t.Fatalf("serve ended with status %d: %s", code, &stderr.text)
 	}
