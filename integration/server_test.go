@@ -183,7 +183,12 @@ func (w *world) inspect(query string, flags ...string) (rows []string) {
 		N, Total    int
 		Most, Kinds *int
 	}
-	for _, r := range decodeLines[row](w.weir("", append([]string{"inspect", query, "--output", "json"}, flags...)...)) {
+	var look *process
+	w.await("no shard of "+query+" is moving", func() bool {
+		look = w.weir("", append([]string{"inspect", query, "--output", "json"}, flags...)...).exits(0)
+		return !strings.Contains(look.stderr.String(), "is moving from one server to another")
+	})
+	for _, r := range decodeLines[row](look) {
 		text, size := fmt.Sprintf(`{"word":%q,"closed":%q,"n":%d,"total":%d`, r.Word, stamp(r.Closed), r.N, r.Total), time.Minute
 		if r.Most != nil && r.Kinds != nil {
 			text, size = text+fmt.Sprintf(`,"most":%d,"kinds":%d`, *r.Most, *r.Kinds), 10*time.Second
