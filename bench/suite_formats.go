@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 
-	"github.com/weir/weir/bench/internal/proc"
 	"github.com/weir/weir/bench/internal/workload"
 )
 
@@ -66,15 +65,7 @@ func (b *bench) weirOnEncoding(e encoding, j job, registry string) contender {
 		if err != nil {
 			return m, err
 		}
-		cmd, output, err := b.weirInsert(ctx, dir, input, j.query.Select(), "--until", "end", "--schema-registry", registry)
-		if err != nil {
-			return m, err
-		}
-		if m, err = b.withBrokerCPU(func() (proc.Usage, error) { return proc.Run(cmd) }); err != nil {
-			return m, err
-		}
-		m.records, m.rows = j.stream.Records, b.answer(j).Rows()
-		return m, b.verifyTopic(ctx, output, b.answer(j))
+		return b.measureOnTopic(ctx, dir, input, j, "--schema-registry", registry)
 	}}
 }
 

@@ -38,16 +38,21 @@ func (b *bench) weirOnKafka(name string, j job) contender {
 		if err != nil {
 			return m, err
 		}
-		cmd, output, err := b.weirInsert(ctx, dir, input, j.query.Select(), "--until", "end")
-		if err != nil {
-			return m, err
-		}
-		if m, err = b.withBrokerCPU(func() (proc.Usage, error) { return proc.Run(cmd) }); err != nil {
-			return m, err
-		}
-		m.records, m.rows = j.stream.Records, b.answer(j).Rows()
-		return m, b.verifyTopic(ctx, output, b.answer(j))
+		return b.measureOnTopic(ctx, dir, input, j)
 	}}
+}
+
+// measureOnTopic runs the job to the end of its input, and checks the output.
+func (b *bench) measureOnTopic(ctx context.Context, dir, input string, j job, flags ...string) (m measurement, err error) {
+	cmd, output, err := b.weirInsert(ctx, dir, input, j.query.Select(), append([]string{"--until", "end"}, flags...)...)
+	if err != nil {
+		return m, err
+	}
+	if m, err = b.withBrokerCPU(func() (proc.Usage, error) { return proc.Run(cmd) }); err != nil {
+		return m, err
+	}
+	m.records, m.rows = j.stream.Records, b.answer(j).Rows()
+	return m, b.verifyTopic(ctx, output, b.answer(j))
 }
 
 // fileOptions vary a run on a file.
